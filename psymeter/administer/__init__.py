@@ -1,0 +1,1 @@
+"""Plans presentations, asks, and reads replies into answers."""

@@ -1,0 +1,1 @@
+"""Statistics, as pure functions from answers and tidy frames to tidy frames."""

@@ -1,0 +1,1 @@
+"""One report model, its figures, and the HTML and PDF renderers."""

@@ -1,0 +1,1 @@
+"""The study folder: one SQLite file of requests and raw replies."""

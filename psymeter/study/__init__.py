@@ -1,0 +1,1 @@
+"""A whole study: its plan, running it, and loading its results."""
