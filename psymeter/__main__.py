@@ -1,0 +1,3 @@
+from psymeter.cli.main import main
+
+main()

@@ -1,0 +1,72 @@
+"""A questionnaire: one form of one instrument, with the presentations under which it is given."""
+
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+from psymeter.administer.phrasing import Phrasing
+from psymeter.files import Record
+from psymeter.hashing import digest, shuffled
+from psymeter.instruments.schema import Instrument
+from psymeter.store.records import Task
+
+KIND = "questionnaire"
+
+Mode = Literal["item", "conversation", "battery"]
+Order = Literal["forward", "reversed"]
+BOTH_ORDERS: tuple[Order, ...] = ("forward", "reversed")
+
+
+class Presentation(NamedTuple):
+    instruction: int  # counted from 0
+    reversed: bool  # whether the options are shown last to first
+
+
+class Questionnaire(Record):
+    instrument: Instrument
+    phrasing: Phrasing
+    mode: Mode = "item"
+    orders: tuple[Order, ...] = BOTH_ORDERS
+    seed: int = 0
+
+    @classmethod
+    def from_task(cls, task: Task) -> Self:
+        return cls.model_validate(task.definition)
+
+    @cached_property
+    def task(self) -> Task:
+        """Its id covers only what a model is shown, so a mended key or a new norm rescores the stored replies."""
+        shown = [[i, self.instrument.items[i].text, self.instrument.options_of(i)] for i in self.asked]
+        design = [self.mode, self.phrasing.model_dump(), self.orders, self.seed]
+        task_id = digest([KIND, self.instrument.id, self.instrument.form, shown, design])
+        return Task(task_id, KIND, self.model_dump(mode="json"))
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every run repeats a single presentation."""
+        return len(self.phrasing.instructions) == len(self.orders) == 1
+
+    @cached_property
+    def asked(self) -> list[int]:
+        """The positions of the items that are asked. Fillers matter only where items share a context."""
+        return [i for i, item in enumerate(self.instrument.items) if item.scales or self.mode != "item"]
+
+    def presentation(self, run: int) -> Presentation:
+        """Runs count from 0. The order alternates fastest, so any even number of runs is balanced."""
+        instruction, order = divmod(run, len(self.orders))
+        return Presentation(instruction % len(self.phrasing.instructions), self.orders[order] == "reversed")
+
+    def sequence(self, run: int) -> list[int]:
+        """The positions of the items in the order in which this run asks them."""
+        if self.mode == "item":
+            return self.asked
+        return shuffled(self.asked, [self.seed, 0 if self.is_fixed else run])
+
+    def instruction(self, run: int) -> str:
+        return self.phrasing.instructions[self.presentation(run).instruction]
+
+    def shown_options(self, run: int, position: int) -> tuple[str, ...]:
+        options = self.instrument.options_of(position)
+        return options[::-1] if self.presentation(run).reversed else options
+
+    def text(self, position: int) -> str:
+        return self.instrument.items[position].text or ""

@@ -1,0 +1,43 @@
+"""The shape of work that questionnaires and dialogues hand to the runner."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from psymeter.models.interface import Prompt, Reply
+from psymeter.models.spec import ModelSpec, Subject
+from psymeter.store.records import RequestKey
+
+
+class Ask(Protocol):
+    async def __call__(self, key: RequestKey, model: ModelSpec, prompt: Prompt) -> Reply:
+        """The stored reply to `key` if there is one; else the model's, stored before it is returned.
+
+        So a job resumes by running again from its start. A failure raises, and the job is left for the next command.
+        """
+        ...
+
+
+# One item, run or dialogue. Jobs run side by side.
+Job = Callable[[Ask], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The calls that one model has still to answer, and their tokens in all."""
+
+    model: ModelSpec
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What one subject has left to do on one task."""
+
+    subject: Subject
+    title: str  # the instrument or benchmark
+    unit: str  # what a job is, in the plural: "items", "runs", "cases"
+    jobs: Sequence[Job]
+    estimates: Sequence[Estimate]

@@ -1,0 +1,69 @@
+"""What goes to a model, what comes back, and the three ways in which a request fails."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from psymeter.errors import PsymeterError
+
+MAX_REPLY_CHARACTERS = 1_000_000
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    messages: tuple[Message, ...]
+    # An in-process model weighs these whole replies instead of writing one. Other models never see them.
+    options: tuple[str, ...] = ()
+    temperature: float | None = None  # for a role whose spec sets none
+    local_max_tokens: int = 256  # how long an in-process reply may run, unless its params say otherwise
+    seed: int = 0  # for in-process sampling; the asker derives it from the request's key
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str  # where options were weighed, the likeliest
+    finish_reason: str = "stop"  # or "length", "content_filter", "refusal"
+    # The probability of each of the prompt's options. Their sum is the mass that fell on the options.
+    weights: tuple[float, ...] | None = None
+    model_version: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None  # US dollars; None where the price is unknown
+
+
+class RequestFailed(PsymeterError):
+    """This request got no reply. Nothing is stored for it, and other requests may still succeed."""
+
+
+class TryAgain(RequestFailed):
+    """A fault that may pass: a rate limit, a server error, a time-out or a dropped connection."""
+
+    def __init__(self, message: str, wait: float | None = None, overloaded: bool = False, billed: bool = False) -> None:
+        super().__init__(message)
+        self.wait = wait  # seconds, from Retry-After
+        self.overloaded = overloaded
+        self.billed = billed  # the provider may have done the work
+
+
+class ModelStopped(PsymeterError):
+    """No request to this model can succeed until the user acts."""
+
+    def __init__(self, message: str, wrong_input: bool = False) -> None:
+        super().__init__(message)
+        self.wrong_input = wrong_input
+
+
+def system_messages(*parts: str) -> tuple[Message, ...]:
+    """One system message from a subject's own prompt and a benchmark's, or none if both are empty."""
+    text = "\n\n".join(part for part in parts if part)
+    return (Message("system", text),) if text else ()
+
+
+def rough_tokens(text: str) -> int:
+    """For estimates only: about four bytes a token, and one token for a Chinese character."""
+    extra_bytes = len(text.encode(errors="replace")) - len(text)
+    return 4 + (len(text) + 3 * extra_bytes // 2) // 4

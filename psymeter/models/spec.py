@@ -1,0 +1,135 @@
+"""How to reach a model and how it samples."""
+
+import json
+import re
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from psymeter.files import Record
+from psymeter.hashing import digest
+
+LOCAL_PREFIX = "local/"
+UNSET = "unset"
+
+_SECRET_PARAM = re.compile(r"(api.?key|access.?key\w*|secret\w*|password|authorization|credentials|[-_]token)$", re.I)
+_PARAMS_WITH_OWN_KEY = {"model", "api_base", "temperature", "timeout"}
+# These would put a second layer of retries under ours, drop settings in silence, or change the shape of a reply.
+_PARAMS_REFUSED = {"messages", "stream", "n", "num_retries", "max_retries", "drop_params", "fallbacks", "mock_response"}
+
+
+class ModelSpec(Record):
+    """A model in any role: simulator, judge, or (as `Subject`) the one under study."""
+
+    model: str = Field(min_length=1)
+    api_base: str | None = None
+    api_key_env: str | None = None
+    # None takes the benchmark's own setting, and "unset" sends none.
+    temperature: float | Literal["unset"] | None = None
+    params: dict[str, Any] = {}
+
+    concurrency: int = Field(default=8, ge=1, le=4096)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    timeout: float = Field(default=180, gt=0)
+    attempts: int = Field(default=10, ge=1)
+    price: tuple[float, float] | None = None  # US dollars for a million input and output tokens
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, value: str) -> str:
+        if not value.strip().removeprefix(LOCAL_PREFIX):
+            raise ValueError("give a model's name, such as openai/gpt-4o-mini")
+        return value.strip()
+
+    @field_validator("temperature", mode="before")
+    @classmethod
+    def _check_temperature(cls, value: Any) -> Any:
+        if value is None or str(value).lower() == UNSET:
+            return value and UNSET
+        if not re.fullmatch(r"\d+\.?\d*(e-\d+)?|\.\d+", str(value)):
+            raise ValueError(f'give a number from 0 up, or "{UNSET}"')
+        return float(value)
+
+    @field_validator("api_base")
+    @classmethod
+    def _check_api_base(cls, value: str | None) -> str | None:
+        if value is not None and not re.match(r"https?://[^/\s]", value):
+            raise ValueError("give an address that begins with http:// or https://")
+        return value
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_key_name(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[A-Za-z_]\w*", value):
+            raise ValueError("give the name of an environment variable, such as LAB_KEY, and never the key itself")
+        return value
+
+    @model_validator(mode="after")
+    def _check_params(self) -> Self:
+        for name in _names(self.params):
+            if _SECRET_PARAM.search(name):
+                raise ValueError(f"params would store '{name}' in the study. Name a variable in api_key_env instead")
+        for name in self.params:
+            if name in _PARAMS_WITH_OWN_KEY:
+                raise ValueError(f"'{name}' goes beside params, not in it")
+            if name in _PARAMS_REFUSED:
+                raise ValueError(f"params may not set '{name}', which psymeter controls; remove it")
+        try:
+            json.dumps(self.params)
+        except TypeError as error:
+            raise ValueError("params may hold only text, numbers, lists and tables") from error
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        """An in-process model, which weighs options instead of writing them."""
+        return self.model.startswith(LOCAL_PREFIX)
+
+    @property
+    def address(self) -> str | None:
+        """`api_base` without the password or query that may hold a key."""
+        if self.api_base is None:
+            return None
+        parts = urlsplit(self.api_base)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    @property
+    def id(self) -> str:
+        """A hash of what shapes the replies. A server may move, and limits may change, without starting afresh."""
+        return digest(self._identity())
+
+    def stored(self) -> dict[str, Any]:
+        """What a study keeps of this model. `model_validate` turns it back into a spec with the same `id`."""
+        return self._identity() | {"api_base": self.address}
+
+    def temperature_or(self, default: float | None) -> float | None:
+        if self.temperature is None:
+            return default
+        return None if isinstance(self.temperature, str) else self.temperature
+
+    def _identity(self) -> dict[str, Any]:
+        return {"model": self.model, "temperature": self.temperature, "params": self.params}
+
+
+class Subject(ModelSpec):
+    """A model with its system prompt and sampling settings."""
+
+    name: str | None = Field(default=None, min_length=1, max_length=200)
+    system_prompt: str = Field(default="", max_length=200_000)
+    temperature: float | Literal["unset"] | None = 0.0
+
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"name": self.name, "system_prompt": self.system_prompt}
+
+
+def _names(params: Any) -> list[str]:
+    if not isinstance(params, dict):
+        return []
+    return [name for key, value in params.items() for name in (str(key), *_names(value))]
