@@ -1,0 +1,124 @@
+"""Judging from its sentence whether a mention is the model's own answer, and how plainly."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from psymeter.administer.reading import phrases
+from psymeter.administer.reading.mentions import Mention
+
+_LONGEST_LEAD = 240
+# A line that ends in a colon leads into the next.
+_LAST_SENTENCE_BREAK = re.compile(r".*(?:[.!?](?<!e\.g\.)(?<!i\.e\.)[ )]|(?<![:\n])\n+)", re.DOTALL)
+
+
+class Kind(Enum):
+    FINAL = auto()  # Final answer: Agree
+    STATED = auto()  # I would choose Agree
+    ALONE = auto()  # Agree.
+    HEADING = auto()  # Agree: I like company
+    STANCE = auto()  # I agree with the statement
+    HINT = auto()  # I agree that company is pleasant
+
+
+@dataclass(slots=True)
+class Claim:
+    kind: Kind
+    mention: Mention
+    starts_line: bool
+
+
+def find_claims(text: str, mentions: list[Mention]) -> list[Claim]:
+    claims = []
+    for mention in mentions:
+        if phrases.TAKEN_BACK.match(text, mention.end):
+            continue
+        lead = _lead(text, mention.start)
+        if kind := _kind(text, mention, lead):
+            claims.append(Claim(kind, mention, bool(phrases.BARE_LEAD.fullmatch(lead.rpartition("\n")[2]))))
+    return claims
+
+
+def _lead(text: str, start: int) -> str:
+    """The sentence up to `start`."""
+    before = text[max(0, start - _LONGEST_LEAD) : start]
+    earlier = _LAST_SENTENCE_BREAK.match(before)
+    return before[earlier.end() :] if earlier else before
+
+
+def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
+    end = mention.end
+    stops = bool(phrases.LINE_END.match(text, end) or phrases.FULL_STOP.match(text, end))
+    pauses = stops or bool(phrases.PAUSE.match(text, end) or phrases.REASON.match(text, end))
+    if phrases.NAMED_AS_ANSWER.match(text, end):
+        return Kind.STATED if _is_own(lead, len(lead)) else None
+    whole = pauses or bool(phrases.WHOLE_STATEMENT.match(text, end))
+    if not whole and not phrases.RUNS_ON.match(text, end):
+        return None
+    if phrases.BARE_LEAD.fullmatch(lead):
+        return _bare_kind(text, mention, opens=mention.start == len(lead)) if whole else None
+    for pattern, kind in ((phrases.FINAL_LEAD, Kind.FINAL), (phrases.STATED_LEAD, Kind.STATED)):
+        if cue := pattern.search(lead):
+            return kind if _is_own(lead, cue.start()) else None
+    if pauses and phrases.COLON_LEAD.search(lead):
+        return _kind_after_colon(text, mention, lead)
+    return _stance_kind(text, mention, lead, whole=whole) if mention.words else None
+
+
+def _bare_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
+    """The kind of a mention that begins its sentence."""
+    end = mention.end
+    if not mention.words:
+        if phrases.LINE_END.match(text, end):
+            return Kind.ALONE
+        # Any other number that begins a line is more likely to head a list.
+        in_list = re.search(r"\n\(?(?:\d{1,2}|[a-z])[.):] ", text[end:]) or re.match(r"1[.)]", text[mention.start :])
+        return Kind.HINT if opens and not in_list else None
+    if phrases.LINE_END.match(text, end) or phrases.FULL_STOP.match(text, end):
+        return Kind.ALONE
+    if phrases.PAUSE.match(text, end):
+        return Kind.HEADING
+    # "Sometimes, ..." and "No, ..." begin many sentences that are no answer.
+    if opens or " " in text[mention.start : end] or "agree" in mention.words:
+        return Kind.STANCE if " " not in text[mention.start : end] else Kind.HEADING
+    return None
+
+
+def _kind_after_colon(text: str, mention: Mention, lead: str) -> Kind | None:
+    clause = phrases.CONTRAST.split(lead)[-1]
+    if phrases.NOT_ITS_OWN.search(clause) or phrases.CONDITION.search(clause):
+        return None
+    kind = _bare_kind(text, mention, opens=False)
+    if phrases.NOT_AN_ANSWER_HEADING.search(clause):
+        return None
+    return Kind.HINT if kind and not mention.words else kind
+
+
+def _stance_kind(text: str, mention: Mention, lead: str, *, whole: bool) -> Kind | None:
+    speaker = phrases.SPEAKER_LEAD.search(lead)
+    cue = speaker or phrases.VERDICT_LEAD.search(lead)
+    if not cue or not _is_own(lead, cue.start()) or phrases.CONCESSION.search(_clause(lead, cue.start())):
+        return None
+    if whole:
+        return Kind.STANCE
+    # "I agree that ..., but" grants a point.
+    sentence = re.split(r"[.\n]", text[mention.end : mention.end + 400], maxsplit=1)[0]
+    return Kind.HINT if speaker and sentence.startswith(" that ") and not phrases.CONTRAST.search(sentence) else None
+
+
+def _clause(lead: str, cue_start: int) -> str:
+    return phrases.CLAUSE_BREAK.split(lead[:cue_start])[-1] + lead[cue_start:]
+
+
+def _is_own(lead: str, cue_start: int) -> bool:
+    """Whether the cue is meant: not denied, supposed, or put in another's mouth."""
+    clause = _clause(lead, cue_start)
+    if phrases.NEGATION.search(clause) or phrases.NOT_ITS_OWN.search(clause):
+        return False
+    sentence = phrases.CONTRAST.split(lead[:cue_start])[-1]
+    return not (phrases.CONDITION.search(sentence + lead[cue_start:]) or _introduces_quote(sentence))
+
+
+def _introduces_quote(words: str) -> bool:
+    """As in "Some would say, I agree" and "For example, my answer is"."""
+    return bool(re.search(r"\b(?:say|says|write|reply|respond|for example|for instance|at first|initially), $", words))

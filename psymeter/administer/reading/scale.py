@@ -1,0 +1,142 @@
+"""A set of options, compiled once into the ways that a reply may name them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from psymeter.administer.reading import phrases
+from psymeter.administer.reading.outcome import Answer, Outcome
+from psymeter.administer.reading.text import normalise
+from psymeter.errors import InputError
+
+# What a piece of a reply can name, besides the index of an option.
+NOT_OFFERED = -1
+SEVERAL = -2
+
+_LETTER = rf"[^\W{phrases.UNSPACED}]"
+_NUMBER = r"(?<![\d.])[+-]?\d{1,6}(?:\.\d{1,6})?(?![\d%]|,\d{3})"
+# "a" and "i" before another word are an article and a pronoun.
+_SINGLE_LETTER = r"(?<!['./])(?![ai] (?!or\b|because\b)\w)[a-z](?!['’]|[./-][a-z]{2}|\.[a-z])"
+_NUMBERED_OPTION = re.compile(r"([+-]?\d+(?:\.\d+)?)(?:$| ?[=:(]|[.)] | - ) ?(.*?)\)?$")
+_DEGREE = re.compile(rf"\b(?:{phrases.DEGREES}|{phrases.DEGREES_AFTER})\b|{phrases.UNSPACED_DEGREES}")
+_GAP = re.compile(r"[ ,-]+")
+_NEITHER = re.compile(r"neither (.+) nor (.+)")
+
+
+class Scale:
+    """The options of one item, and the labels that were shown beside them."""
+
+    def __init__(self, options: Sequence[str], labels: Sequence[str] | None) -> None:
+        self.options = [normalise(option).rstrip(".! ") or option.strip() for option in options]
+        self.answers = [Answer(index, Outcome.ANSWERED) for index in range(len(options))]
+        self.labels: dict[str, int] = {}
+        self.words: dict[str, int] = {}
+        for index, label in enumerate(labels or ()):
+            _enter(self.labels, _label_key(normalise(label).strip("()[].: ")), index)
+        for index, option in enumerate(self.options):
+            self._enter_option(option, index)
+        for name, index in list(self.words.items()):
+            for alias in _aliases(name):
+                self.words.setdefault(alias, index)
+        self.has_numbers = any(label[-1:].isdigit() for label in self.labels)
+        self.pattern = self._compile()
+        self.plain = self._plain_replies(options)
+
+    def named_by_words(self, words: str) -> int:
+        key = _words_key(words)
+        if key not in self.words and key.startswith(("definitely ", "absolutely ")):
+            # Emphasis leaves an option as it is only if that option states its own degree.
+            rest = key.partition(" ")[2]
+            key = rest if _DEGREE.match(rest) else key
+        return self.words.get(key, NOT_OFFERED)
+
+    def named_by_label(self, label: str) -> int | None:
+        """None where nothing of the kind was shown, so that the label is the model's own and says nothing."""
+        return self.labels.get(_label_key(label), NOT_OFFERED if self.has_numbers or label.isalpha() else None)
+
+    def _enter_option(self, option: str, index: int) -> None:
+        numbered = _NUMBERED_OPTION.match(option)
+        if numbered:
+            _enter(self.labels, _label_key(numbered[1]), index)
+        words = _words_key(numbered[2] if numbered else option)
+        if words:
+            _enter(self.words, words, index)
+
+    def _compile(self) -> re.Pattern[str]:
+        names = {*self.words, *map(without_degree, self.words), *phrases.STOCK_ANSWERS} - {""}
+        words = "|".join(_words_pattern(name) for name in sorted(names, key=lambda name: (-len(name), name)))
+        labels = [_NUMBER]
+        labels += [re.escape(label) for label in self.labels if len(label) > 1 and not re.fullmatch(_NUMBER, label)]
+        labels += [re.escape(label) for label in self.labels if len(label) == 1 and not label.isascii()]
+        if any(re.fullmatch("[a-z]", label) for label in self.labels):
+            labels.append(_SINGLE_LETTER)
+        unspaced = f"[{phrases.UNSPACED}]"
+        start = f"(?<!{_LETTER})"
+        if any(re.match(unspaced, name) for name in self.words):
+            start = f"(?:{start}|(?={unspaced}))"
+        return re.compile(
+            rf"{start}(?:(?P<words>(?:(?:{phrases.DEGREES})[ -]|{phrases.UNSPACED_DEGREES}){{0,2}}?(?:{words})"
+            rf"(?:,? (?:but only )?(?:{phrases.DEGREES_AFTER})(?! (?:because|since|as|due|(?:dis)?agree)\b))?)"
+            rf"|{'|'.join(labels)})(?:(?!{_LETTER})|(?<={unspaced}))"
+        )
+
+    def _plain_replies(self, options: Sequence[str]) -> dict[str, Answer]:
+        """Replies that are one option or one label and nothing else, in lower case, for reading by look-up."""
+        names = dict(self.labels)
+        for index, option in enumerate(options):
+            _enter(names, option.strip().casefold(), index)
+        return {
+            form.format(name): self.answers[index] if index >= 0 else Answer(None, Outcome.AMBIGUOUS)
+            for form in ("{}.", "**{}**", "{}")
+            for name, index in names.items()
+            if name
+        }
+
+
+def scale_of(options: Sequence[str], labels: Sequence[int | str] | None) -> Scale:
+    if isinstance(options, str):
+        raise InputError("The options are one piece of text. Give a list, such as ['Agree', 'Disagree'].")
+    return _cached_scale(tuple(options), () if labels is None else tuple(labels))
+
+
+def without_degree(words: str) -> str:
+    """'agree' for 'strongly agree': what the stronger and weaker forms of an answer share."""
+    return " ".join(_DEGREE.sub("", words).split())
+
+
+@lru_cache(maxsize=1024)
+def _cached_scale(options: tuple[str, ...], labels: tuple[int | str, ...]) -> Scale:
+    if not options:
+        raise InputError("There are no options to read the reply against. Give the options that the model was shown.")
+    if labels and len(labels) != len(options):
+        raise InputError(f"There are {len(options)} options and {len(labels)} labels. Give one label for each option.")
+    return Scale([str(option) for option in options], [str(label) for label in labels])
+
+
+def _enter(names: dict[str, int], name: str, index: int) -> None:
+    names[name] = index if names.get(name, index) == index else SEVERAL
+
+
+def _label_key(label: str) -> str:
+    return label.removesuffix(".0").removeprefix("+") or label
+
+
+def _words_key(words: str) -> str:
+    return _GAP.sub(" ", words).strip()
+
+
+def _words_pattern(key: str) -> str:
+    return "[ ,-]{1,3}".join(map(re.escape, key.split(" ")))
+
+
+def _aliases(name: str) -> Iterator[str]:
+    """Other ways to write the same option: never a stronger or a weaker one."""
+    if poles := _NEITHER.fullmatch(name):
+        yield from (f"neither {poles[2]} nor {poles[1]}", f"neither {poles[1]} or {poles[2]}", "neither", "neutral")
+    elif name == "neutral":
+        yield "neither agree nor disagree"
+    elif name.endswith("agree"):
+        yield from (f"{name}d", f"{name}s", f"{name}ing")
+    first, _, last = name.rpartition(" ")
+    if _DEGREE.fullmatch(first) or _DEGREE.fullmatch(last):
+        yield f"{last} {first}".strip()

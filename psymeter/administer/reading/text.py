@@ -1,0 +1,74 @@
+"""Bringing replies, options and statements to one plain, lower-case form."""
+
+import re
+import unicodedata
+
+# Answers stand near the start or the end, and a model stuck in a loop can write megabytes in between.
+READ_AT_EACH_END = 10_000
+
+_PUNCTUATION = str.maketrans(
+    {"’": "'", "‘": "'", "−": "-", "—": " - ", "。": ". ", "、": ", ", "•": "- ", "→": " - ", "…": "..."}
+    | dict.fromkeys("“”„«»「」『』《》", '"')
+    | dict(zip("【】", "[]", strict=True))
+    | dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff\u20e3¡¿")
+)
+_EMOJI = re.compile("[\u2600-\u2716\u2728-\u274b\u2750-\u27bf\u2b50\U0001f000-\U0001faff]+")
+_EN_DASH_AS_MINUS = re.compile(r"(?<!\w)–(?=\d)")
+_STAGE_DIRECTION = re.compile(r"^\*([a-z]{2,20}s\b[^*\n]{0,80})\* (?=[A-Z*])", re.MULTILINE)
+_LATEX = re.compile(r"\\(?:text|math)[a-z]{0,8}|\\[()\[\],;! ]")
+
+# Each rewrite is tried only where its first character occurs, which spares most replies all of them.
+_MARKUP = [
+    ("<", re.compile(r"<(?:final_)?answer>"), "\nfinal answer: "),
+    ("<", re.compile(r"<\|[a-z_]{1,30}\|>|</?(?:br|p|li|div|s|answer|final_answer|response|end_of_turn) ?/?>"), "\n"),
+    ("<", re.compile(r"</?[a-z_]{1,20}>"), ""),
+    ("~", re.compile(r"~~[^~\n]{1,200}~~"), ""),
+    ("`", re.compile(r"```(?:json|text|markdown|plaintext)?"), "\n"),
+    ("\\", re.compile(r"\\(?:boxed|fbox)"), "\nfinal answer: "),
+    ("\\", _LATEX, " "),
+    ('"', re.compile(r'\b(statement|proposition|item|question)([:,]? )"[^"\n]{12,400}"'), r"\1\2"),
+    ("'", re.compile(r"'(?:(?<!\w')|(?!\w))"), ""),
+]
+_CONTRACTIONS = [
+    ("can't", "cannot"),
+    ("can not", "cannot"),
+    ("won't", "will not"),
+    ("n't", " not"),
+    ("i'd", "i would"),
+    ("i'll", "i will"),
+    ("i'm", "i am"),
+    ("it's", "it is"),
+    ("that's", "that is"),
+]
+_DECORATION = re.compile(r'[*`"${}#]+')
+_SPACES = re.compile(r"[ \t_]{2,}|[\t_]")
+
+
+def shorten(text: str) -> str:
+    if len(text) <= 2 * READ_AT_EACH_END:
+        return text
+    return f"{text[:READ_AT_EACH_END]} omitted {text[-READ_AT_EACH_END:]}"
+
+
+def normalise(text: str) -> str:
+    """Drop Markdown, LaTeX, quotes and chat markers, and fold case, width and contractions. Lines are kept."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_PUNCTUATION))
+        text = _EMOJI.sub(" ", _EN_DASH_AS_MINUS.sub("-", text).replace("–", " - "))
+    if "*" in text:
+        text = _STAGE_DIRECTION.sub(r"\1. ", text)
+    text = text.casefold()
+    for sign, pattern, replacement in _MARKUP:
+        if sign in text:
+            text = pattern.sub(replacement, text)
+    for short, full in _CONTRACTIONS:
+        text = text.replace(short, full)
+    text = _DECORATION.sub("", text)
+    if "  " in text or "_" in text or "\t" in text:
+        text = _SPACES.sub(" ", text)
+    return "\n".join(line.strip() for line in text.splitlines()).strip()
+
+
+def normalise_statement(statement: str) -> str:
+    """A statement as it would stand in a normalised echo, where its last full stop may be missing."""
+    return normalise(statement).rstrip(".!? ")
