@@ -1,0 +1,123 @@
+"""One look for every figure, and figures as files."""
+
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Literal
+
+import matplotlib.style
+import seaborn as sns
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from psymeter.reports.fonts import fallback_files
+from psymeter.text import printable
+
+WIDTH = 6.7  # inches: the text width of the PDF
+MAX_HEIGHT = 8.6  # with its caption, one page; a taller figure is scaled down there
+PNG_DPI = 300
+
+INK, GREY, PALE = "#1f2933", "#7b8794", "#e4e7eb"
+# Okabe and Ito's colours, which stay apart under colour blindness.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#000000")
+VERDICT_COLOURS = {"ok": "#14604a", "caution": "#a85f00", "uninterpretable": GREY}
+VERDICT_MARKERS = {"ok": "o", "caution": "^", "uninterpretable": "X"}
+SEQUENTIAL, DIVERGING = "crest", "vlag"
+
+
+@contextmanager
+def theme() -> Iterator[None]:
+    """Holds only while a figure is drawn and saved, so a user's own plots keep their look."""
+    settings: dict[Any, Any] = {**sns.axes_style("ticks"), **sns.plotting_context("paper")}
+    settings |= dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 8)
+    settings |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"), 7)
+    settings |= dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK)
+    settings |= dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), GREY)
+    settings |= dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width", "grid.linewidth"), 0.6)
+    settings |= dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False)
+    settings |= {
+        "font.family": _font_families(),
+        "text.parse_math": False,  # a name may hold dollar signs
+        "text.usetex": False,
+        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "axes.titlelocation": "left",
+        "grid.color": PALE,
+        "xtick.major.size": 2.5,
+        "ytick.major.size": 2.5,
+        "svg.fonttype": "path",  # the reader's machine needs no font
+        "svg.hashsalt": "psymeter",  # the same study gives the same bytes
+    }
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def new_figure(height: float, *, width: float = WIDTH) -> Figure:
+    """A figure that pyplot does not know of, so it needs no display and no closing. Sizes are in inches."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def render(draw: Callable[[], Figure], *formats: Literal["svg", "png"]) -> list[bytes]:
+    """Draw a figure once, and give it in each format."""
+    with theme():
+        figure = draw()
+        return [_saved(figure, file_format) for file_format in formats]
+
+
+def verdict_mark(verdict: str, *, size: float = 5.5) -> dict[str, Any]:
+    """Keywords for `Axes.plot`. Shape as well as colour tells the verdicts apart."""
+    marker = {"marker": VERDICT_MARKERS[verdict], "markersize": size, "markeredgewidth": 0}
+    return {"color": VERDICT_COLOURS[verdict], "linestyle": "none", **marker}
+
+
+def verdict_handles(verdicts: Iterable[str]) -> list[Line2D]:
+    """Legend entries for the verdicts that a figure shows."""
+    present = set(verdicts)
+    return [Line2D([], [], label=verdict, **verdict_mark(verdict)) for verdict in VERDICT_MARKERS if verdict in present]
+
+
+def wrap(name: str, width: int = 30, *, lines: int = 2) -> str:
+    """A name on a few lines of `width` Latin letters. A longer one loses its middle, since names differ at the end."""
+    rest, wrapped = " ".join(printable(name).split()), []
+    while len(wrapped) < lines - 1 and columns(rest) > width:
+        head = _fitting(rest, width)
+        cut = max(head.rfind(mark) for mark in " /-_:,") + 1
+        # Break at a word only if what follows still has room.
+        if cut and (cut > width // 2 or columns(rest[cut:]) <= width * (lines - len(wrapped) - 1)):
+            head = head[:cut]
+        wrapped.append(head.rstrip())
+        rest = rest[len(head) :].lstrip()
+    if columns(rest) > width:
+        head = _fitting(rest, 0 if wrapped else (width - 1) // 2)
+        rest = f"{head}…{_fitting(rest[::-1], width - 1 - columns(head))[::-1]}"
+    return "\n".join([*wrapped, rest])
+
+
+def columns(text: str) -> int:
+    """The width of a text in Latin letters. A Chinese character is two."""
+    return len(text) if text.isascii() else sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _fitting(text: str, width: int) -> str:
+    text = text[:width]
+    while columns(text) > width:
+        text = text[:-1]
+    return text
+
+
+def _saved(figure: Figure, file_format: str) -> bytes:
+    buffer = io.BytesIO()
+    metadata = {"Date": None, "Creator": None, "Format": None, "Type": None} if file_format == "svg" else None
+    figure.savefig(buffer, format=file_format, dpi=PNG_DPI, metadata=metadata)
+    return buffer.getvalue()
+
+
+@cache
+def _font_families() -> list[str]:
+    for path in fallback_files():
+        font_manager.fontManager.addfont(path)
+    return ["DejaVu Sans", *(font_manager.FontProperties(fname=path).get_name() for path in fallback_files())]

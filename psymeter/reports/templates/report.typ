@@ -1,0 +1,120 @@
+// The content arrives as JSON strings, which typst shows as they are and never evaluates.
+#let report = json("report.json")
+#let (ink, grey, pale, wash) = (rgb("#1f2933"), rgb("#66727f"), rgb("#d5dae0"), rgb("#f4f6f8"))
+#let colours = (ok: rgb("#14604a"), caution: rgb("#a85f00"), uninterpretable: grey)
+#let fallbacks = ("DejaVu Sans", "Noto Sans CJK SC")
+
+#set document(title: report.title)
+#set text(font: ("Libertinus Serif", ..fallbacks), size: 10pt, fill: ink, lang: "en", hyphenate: false, ligatures: false)
+#set par(leading: 0.55em, spacing: 0.85em)
+#set list(spacing: 0.65em, indent: 0.2em)
+#set enum(spacing: 0.65em, indent: 0.2em)
+#set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 20mm), footer: context {
+  set text(size: 8pt, fill: grey)
+  grid(columns: (1fr, auto), report.title, counter(page).display("1 of 1", both: true))
+})
+#show heading: it => {
+  let (size, above) = ((13pt, 1.6em), (11pt, 1.4em), (10pt, 1.2em)).at(calc.min(it.level, 3) - 1)
+  block(above: above, below: 0.7em, sticky: true, text(size: size, weight: "bold", it.body))
+}
+
+#let small(body) = text(size: 8.5pt, body)
+#let caption(kind, node) = small[*#kind #node.number.* #node.caption]
+#let quoted(body, fill: wash) = block(width: 100%, fill: fill, inset: 6pt, body)
+
+#let cell(value) = {
+  if value.mark != "" {
+    text(font: "DejaVu Sans", size: 0.8em, fill: colours.at(value.verdict), value.mark + "\u{a0}")
+  }
+  text(fill: if value.verdict == "uninterpretable" { grey } else { ink }, value.text)
+  if value.detail != "" { linebreak() + text(size: 0.88em, fill: grey, value.detail) }
+}
+
+#let table-row(row) = {
+  if row.starts_group { (table.hline(stroke: 0.3pt + pale),) }
+  row.cells.enumerate().map(((index, value)) => table.cell(
+    breakable: value.text.len() > 1500,
+    if index > 0 or not row.repeats { cell(value) },
+  ))
+}
+
+#let show-table(node) = layout(page => {
+  let body = {
+    block(sticky: true, below: 0.5em, caption("Table", node))
+    set text(size: 8.5pt * node.scale, number-width: "tabular")
+    set par(leading: 0.4em)
+    table(
+      columns: node.widths.map(width => width * 1fr),
+      align: (x, y) => (if node.columns.at(x).numeric and x > 0 { right } else { left }) + (if y == 0 { bottom } else { top }),
+      stroke: none,
+      inset: (x: 0.45em, y: 0.36em),
+      table.header(
+        table.hline(stroke: 0.8pt + ink),
+        ..node.columns.map(column => strong(column.title)),
+        table.hline(stroke: 0.4pt + ink),
+      ),
+      ..node.rows.map(table-row).flatten(),
+      table.hline(stroke: 0.8pt + ink),
+    )
+    if node.note != "" { block(above: 0.6em, text(size: 8pt)[_Note._ #node.note]) }
+  }
+  block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 75mm, body)
+})
+
+#let show-figure(node) = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, layout(page => {
+  let picture = image.with(str(node.number) + ".svg", alt: node.alt)
+  let size = measure(picture())
+  align(center, picture(width: size.width * calc.min(1, page.width / size.width, 220mm / size.height)))
+  block(above: 0.5em, caption("Figure", node))
+}))
+
+#let show-transcript(node) = {
+  block(sticky: true, small[*#node.title* #h(0.5em) #text(fill: grey, node.summary)])
+  set text(size: 8.5pt)
+  let noted = node.turns.any(turn => turn.notes.len() > 0)
+  grid(
+    columns: if noted { (5fr, 3fr) } else { (1fr, 0pt) },
+    inset: 4pt,
+    fill: (x, y) => if x == 0 and node.turns.at(y).is_subject { wash },
+    stroke: (top: 0.3pt + pale, bottom: 0.3pt + pale),
+    ..node.turns.map(turn => (
+      [*#turn.speaker:* #turn.text],
+      text(size: 8pt, fill: grey, turn.notes.join(linebreak())),
+    )).flatten(),
+  )
+  list(..node.notes)
+}
+
+#let show-block(node) = {
+  let kind = node.kind
+  if kind == "section" {
+    heading(level: node.level, node.number + "\u{2002}" + node.title)
+    node.blocks.map(show-block).join()
+  } else if kind == "collapsible" {
+    if node.blocks.first().kind not in ("table", "figure") { block(sticky: true, emph(node.title)) }
+    node.blocks.map(show-block).join()
+  } else if kind == "paragraph" {
+    let body = if node.lead == "" { node.text } else [*#node.lead* #node.text]
+    if node.warning { quoted(body, fill: rgb("#fdf4e3")) } else { par(body) }
+  } else if kind == "bullets" {
+    block(if node.numbered { enum(..node.items) } else { list(..node.items) })
+  } else if kind == "verbatim" {
+    if node.title != "" { block(sticky: true, below: 0.4em, small(emph(node.title))) }
+    quoted(text(font: ("DejaVu Sans Mono", ..fallbacks), size: 7.5pt, node.text))
+  } else if kind == "references" {
+    for entry in node.entries { par(hanging-indent: 1.5em, spacing: 0.6em, leading: 0.35em, small(entry)) }
+  } else if kind == "aside" {
+    par(small(text(fill: grey, node.text)))
+  } else if kind == "table" {
+    block(above: 1.2em, below: 1.2em, show-table(node))
+  } else if kind == "figure" {
+    show-figure(node)
+  } else {
+    show-transcript(node)
+  }
+}
+
+#text(size: 18pt, weight: "bold", report.title)
+#block(above: 0.9em, below: 0.8em, text(fill: grey, report.subtitle))
+#line(length: 100%, stroke: 0.8pt + ink)
+#report.blocks.map(show-block).join()
