@@ -5,14 +5,16 @@ from pathlib import Path
 
 import matplotlib
 
-# DejaVu Sans comes with matplotlib, and holds Greek, Cyrillic, Arabic, Hebrew and the verdict marks.
+# DejaVu Sans holds Greek, Cyrillic, Arabic, Hebrew and the verdict marks.
 DEJAVU = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 CJK = Path(str(files("noto_cjk_sans_otc"))) / "NotoSansCJK-Regular.ttc"
+# Noto for the scripts of South and Southeast Asia and Ethiopia, and for emoji.
+NOTO = Path(str(files("manimgx_fonts")))
 
 
 def font_folders() -> list[Path]:
-    return [DEJAVU, CJK.parent]
+    return [DEJAVU, CJK.parent, NOTO]
 
 
 def fallback_files() -> list[Path]:
-    return [CJK]
+    return [CJK, *sorted(path for path in NOTO.glob("*.ttf") if "Italic" not in path.name)]

@@ -29,6 +29,11 @@ def find(node: Node, kind: str) -> Iterator[Node]:
         yield from find(child, kind)
 
 
+def cell_text(cell: Node) -> str:
+    """A cell on one line."""
+    return " ".join(cell[part] for part in ("mark", "text", "detail") if cell[part])
+
+
 class _Numbering:
     def __init__(self, formats: Sequence[Literal["svg", "png"]]) -> None:
         self._formats = formats

@@ -9,19 +9,14 @@ from typing import Any
 
 import typst
 
-from psymeter.reports.figures.style import columns
 from psymeter.reports.fonts import font_folders
 from psymeter.reports.layout import Node
+from psymeter.reports.widths import MAX_RUN, UNBROKEN, column_widths
 from psymeter.reports.wording import excerpt, listed
 from psymeter.text import count
 
 MAX_TURN_LENGTH = 700
-# The letters that fit across the page at a table's full type size, and those that a column's padding takes.
-LINE_LETTERS, PADDING_LETTERS = 122, 2.5
-# typst breaks a line at a space, a hyphen, a slash or a Chinese character. Any other long run would leave the page.
-MAX_RUN = 24
-_RUN = r"[^\s/\-\u200b\u2e80-\u9fff\uac00-\ud7af]"
-_LONG_RUN = re.compile(f"{_RUN}{{{MAX_RUN + 1},}}")
+_LONG_RUN = re.compile(f"{UNBROKEN}{{{MAX_RUN + 1},}}")
 
 
 def to_pdf(document: Node, *, system_fonts: bool = True) -> bytes:
@@ -58,27 +53,11 @@ def _on_paper(node: Node, folder: Path) -> Node:
             (folder / f"{node['number']}.svg").write_bytes(node["svg"])
             return {key: node[key] for key in ("kind", "number", "caption", "alt")}
         case "table":
-            return node | _column_widths(node)
+            widths, scale = column_widths(node)
+            return node | {"widths": widths, "scale": scale}
         case "transcript":
             return node | {"turns": [turn | {"text": excerpt(turn["text"], MAX_TURN_LENGTH)} for turn in node["turns"]]}
     return node
-
-
-def _column_widths(table: Node) -> Node:
-    """Share the line as a browser does: each column gets its longest word, and spare room goes where text wraps."""
-    least, most = [], []
-    for index, column in enumerate(table["columns"]):
-        cells = [row["cells"][index] for row in table["rows"]]
-        lines = {text for cell in cells for text in ("mmm" * bool(cell["mark"]) + cell["text"], cell["detail"])}
-        widest = max(map(columns, lines))
-        words = re.findall(f"{_RUN}{{1,{MAX_RUN}}}.?", " ".join([column["title"], *lines]))
-        needed = max([widest if column["numeric"] else min(widest, 12), *map(columns, words)])
-        least.append(needed + PADDING_LETTERS)
-        most.append(max(needed, min(widest, 90), min(columns(column["title"]), 20)) + PADDING_LETTERS)
-    wanted = sum(most) - sum(least)
-    share = min(max(LINE_LETTERS - sum(least), 0) / wanted, 1) if wanted else 0
-    widths = [low + share * (high - low) for low, high in zip(least, most, strict=True)]
-    return {"widths": widths, "scale": min(LINE_LETTERS / sum(least), 1)}
 
 
 def _breakable(value: Any) -> Any:
