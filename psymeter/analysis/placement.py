@@ -1,0 +1,57 @@
+"""A score's place among people. Norms describe a named sample: this is neither a diagnosis nor a test."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from psymeter.instruments.bank import OPEN
+from psymeter.instruments.schema import Instrument, Norm, Scale
+
+GROUPS = ("women", "men", "all")
+UNPLACED: dict[str, Any] = {
+    "norm_sample": "",
+    **{f"{figure}_{group}": math.nan for group in GROUPS for figure in ("z", "percentile")},
+    "band": "",
+    "indicative": False,  # the people answered the published wording, and the subject the open form
+}
+
+
+class Place(NamedTuple):
+    z: float
+    percentile: float  # 0 to 100
+
+
+def place(score: float, norm: Norm) -> Place:
+    """The percentile is the sample's own where the norm has them, else the normal curve's. NaN where it cannot say."""
+    z = (score - norm.mean) / norm.sd if norm.sd else math.nan
+    if norm.percentiles is None or math.isnan(score):
+        return Place(z, 100 * float(ndtr(z)))
+    # Many people share a score, so a score that spans several percentiles takes the middle one.
+    tied = np.flatnonzero(np.isclose(norm.percentiles, score))
+    return Place(z, float(tied.mean() if len(tied) else np.interp(score, norm.percentiles, range(101))))
+
+
+def band_of(score: float, scale: Scale) -> str:
+    """Bands are published for whole scores, so a mean that falls between two goes by the nearest whole score."""
+    for value in (score, np.floor(score + 0.5)):
+        for band in scale.bands:
+            if band.low <= value <= band.high:
+                return band.label
+    return ""
+
+
+def headline_norms(instrument: Instrument, scale: str) -> list[Norm]:
+    """The groups of the first sample that the instrument lists for this scale."""
+    norms = [norm for norm in instrument.norms if norm.scale == scale]
+    return [norm for norm in norms if norm.sample == norms[0].sample]
+
+
+def placement_columns(instrument: Instrument, scale: str, score: float) -> dict[str, Any]:
+    columns = UNPLACED | {"band": band_of(score, instrument.scales.get(scale, Scale()))}
+    for norm in headline_norms(instrument, scale):
+        columns["norm_sample"] = norm.sample
+        if norm.group in GROUPS:
+            columns[f"z_{norm.group}"], columns[f"percentile_{norm.group}"] = place(score, norm)
+    return columns | {"indicative": instrument.form == OPEN and bool(columns["norm_sample"] or columns["band"])}
