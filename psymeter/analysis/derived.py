@@ -76,7 +76,7 @@ def _derive(recipe: Recipe, parts: Sequence[Measure]) -> Measure:
     else:
         result = _estimate(recipe, parts, score, by_case)
     return Measure(
-        sheet=parts[0].sheet,
+        sheets=tuple(part.sheet for part in parts),
         instrument=recipe.instrument,
         scale=recipe.scale,
         scoring=parts[0].scoring,

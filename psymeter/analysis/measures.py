@@ -21,7 +21,7 @@ TOTAL = "total"
 
 @dataclass(frozen=True)
 class Measure:
-    sheet: AnswerSheet  # for a derived score, that of its first part
+    sheets: tuple[AnswerSheet, ...]  # several only for a derived score
     instrument: str
     scale: str
     scoring: str
@@ -34,6 +34,10 @@ class Measure:
     estimate: Estimate
     coverage: float
     findings: tuple[Finding, ...]
+
+    @property
+    def sheet(self) -> AnswerSheet:
+        return self.sheets[0]
 
     @property
     def verdict(self) -> Verdict:
@@ -76,7 +80,7 @@ def _sheet_measures(sheet: AnswerSheet, scoring: Scoring, findings: list[Finding
         positions, (low, high) = instrument.scale_items[scale], scale_range(instrument, scale)
         by_case = case_means(scores, cases)
         yield Measure(
-            sheet=sheet,
+            sheets=(sheet,),
             instrument=instrument.id,
             scale=scale,
             scoring=scoring_of(sheet, scoring),

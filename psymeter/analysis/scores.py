@@ -14,7 +14,7 @@ from psymeter.analysis.placement import UNPLACED, placement_columns
 from psymeter.analysis.points import WEIGHTED, Scoring, order_names
 from psymeter.analysis.verdicts import UNINTERPRETABLE, reasons_of
 
-__all__ = ["RUN_COLUMNS", "Scoring", "measures", "questionnaire_scores", "run_scores"]
+__all__ = ["RUN_COLUMNS", "Scoring", "measures", "questionnaire_scores", "run_scores", "score_row"]
 
 RUN_COLUMNS = ["subject", "model", *MEASURE_COLUMNS, "run", "instruction", "order", "score"]
 
@@ -30,7 +30,7 @@ def measures(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -
 
 def questionnaire_scores(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -> pd.DataFrame:
     """A row for each subject and scale: the trimmed mean, its interval, its verdict and its place among people."""
-    rows = [_score_row(measure) for measure in measures(sheets, scoring=scoring)]
+    rows = [score_row(measure) for measure in measures(sheets, scoring=scoring)]
     return pd.DataFrame(rows, columns=[*SCORE_COLUMNS, *UNPLACED])
 
 
@@ -45,7 +45,7 @@ def run_scores(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest")
     return pd.DataFrame(rows, columns=RUN_COLUMNS)
 
 
-def _score_row(measure: Measure) -> dict[str, Any]:
+def score_row(measure: Measure) -> dict[str, Any]:
     placed = measure.kind == "questionnaire" and measure.verdict != UNINTERPRETABLE and measure.scoring != WEIGHTED
     return {
         **measure.columns,

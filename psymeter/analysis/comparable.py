@@ -1,0 +1,94 @@
+"""Scores in the one shape that `compare` takes, and which of them may be set side by side."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from psymeter.administer.answers import AnswerSheet
+from psymeter.analysis.columns import MEASURE_COLUMNS
+from psymeter.analysis.measures import Measure
+from psymeter.analysis.points import Scoring, cases_of, sheet_points
+from psymeter.analysis.scores import measures, score_row
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One subject's score on one scale."""
+
+    row: dict[str, Any]  # as in the table of scores
+    design: dict[str, Any]  # what must agree, each under its plural name
+    cases: pd.Series  # scores, with the case as the first level of the index
+    paired: bool = True
+    items: pd.DataFrame | None = None  # points, indexed as `cases`, with a column for each (number, text)
+
+
+def questionnaire_sides(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -> list[Side]:
+    return [_side(measure, scoring) for measure in measures(sheets, scoring=scoring)]
+
+
+def dialogue_sides(scores: pd.DataFrame, cases: pd.DataFrame) -> list[Side]:
+    """One subject's dialogue rows, each with the scores of its cases."""
+    by_measure = {key: group.groupby("case")["score"].mean() for key, group in cases.groupby(MEASURE_COLUMNS)}
+    names = {"case sets": "form", "modes": "mode", "scorings": "scoring", "judges": "judge", "simulators": "simulator"}
+    return [
+        Side(
+            row,
+            {plural: row[column] for plural, column in names.items()},
+            by_measure.get(tuple(row[column] for column in MEASURE_COLUMNS), pd.Series(dtype=float)),
+        )
+        for row in scores.to_dict("records")
+    ]
+
+
+def obstacle(first: Side, second: Side) -> str | None:
+    """Why the two may not be compared, if so."""
+    for name, mine in first.design.items():
+        theirs = second.design.get(name)
+        if mine != theirs:
+            values = f" ({mine} and {theirs})" if isinstance(mine, str) else ""
+            return f"The {name} differ{values}."
+    return None
+
+
+def matched(firsts: Sequence[Side], seconds: Sequence[Side]) -> Iterator[tuple[Side | None, Side | None]]:
+    """Each score with its like in the other list, else with the same scale in another design, else alone."""
+    partners: dict[Side, Side] = {}
+    free = list(seconds)
+    for must_agree in (True, False):
+        for first in (side for side in firsts if side not in partners):
+            for second in free:
+                same_scale = all(first.row[name] == second.row[name] for name in ("instrument", "scale"))
+                if same_scale and not (must_agree and obstacle(first, second)):
+                    partners[first] = second
+                    free.remove(second)
+                    break
+    yield from ((first, partners.get(first)) for first in firsts)
+    yield from ((None, second) for second in free)
+
+
+def _side(measure: Measure, scoring: Scoring) -> Side:
+    sheet, runs = measure.sheet, len(measure.run_scores)
+    presentations = [cases_of(sheet)[:runs], sheet.reversed[:runs]]
+    items = None
+    if positions := sheet.instrument.scale_items.get(measure.scale):
+        columns = pd.MultiIndex.from_tuples([(at + 1, sheet.questionnaire.text(at)) for at in positions])
+        items = pd.DataFrame(sheet_points(sheet, scoring)[:, positions], columns=columns).groupby(presentations).mean()
+    cases = pd.Series(measure.run_scores).groupby(presentations).mean()
+    return Side(score_row(measure), _design(measure), cases, not sheet.questionnaire.is_fixed, items)
+
+
+def _design(measure: Measure) -> dict[str, Any]:
+    """A form's name is not enough: a user may have edited the file between two studies."""
+    asked = [sheet.questionnaire for sheet in measure.sheets]
+    keys = [(one.instrument, at) for one in asked for at in one.asked]
+    return {
+        "forms": measure.sheet.instrument.form,
+        "scorings": measure.scoring,
+        "modes": measure.sheet.questionnaire.mode,
+        "items' wordings": [(key.items[at].text, key.options_of(at)) for key, at in keys],
+        "scoring keys": [(key.items[at].scales, key.points_of(at), key.aggregate) for key, at in keys],
+        "instructions": [one.phrasing.instructions for one in asked],
+        "option orders": [one.orders for one in asked],
+    }

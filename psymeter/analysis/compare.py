@@ -1,0 +1,126 @@
+"""Did a new prompt or model move the score? Differences are second minus first."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psymeter.analysis.comparable import Side, matched, obstacle
+from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, varies
+from psymeter.analysis.verdicts import SEVERITY, UNINTERPRETABLE
+from psymeter.text import count
+
+ITEMS_SHOWN = 3
+MOVED = "moved"
+NO_CLEAR_MOVE = "no clear move"
+IDENTICAL = "identical"
+CONSTANT_SHIFT = "constant shift"
+TOO_FEW = "too few cases"
+NOT_COMPARABLE = "not comparable"
+
+_NAMES = ["first", "second", "instrument", "form", "mode", "scoring", "judge", "simulator", "scale", "label"]
+COLUMNS = [
+    *_NAMES,
+    *("score_first", "score_second", "difference", "ci_low", "ci_high", "p", "p_adjusted"),
+    "cases",  # the instructions, or a benchmark's cases, that both answered
+    "finding",  # one of the constants above, or "uninterpretable"
+    "verdict",  # the worse of the two scores'
+    "note",
+    "items_moved",  # such as "12 (+1.40), 7 (-0.80)"
+    *("kind", "scale_min", "scale_max"),
+]
+ITEM_COLUMNS = [*_NAMES, "item", "text", "difference"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scales: pd.DataFrame  # a row for each pair of subjects and scale
+    items: pd.DataFrame  # the items that moved most in each, in points
+
+
+def compare_sides(subjects: Iterable[tuple[str, Sequence[Side], str, Sequence[Side]]]) -> Comparison:
+    """Compare each (name, scores, name, scores). Holm's adjustment runs over every p in the result."""
+    rows, items = [], []
+    for first_name, firsts, second_name, seconds in subjects:
+        for first, second in matched(firsts, seconds):
+            row = {"first": first_name, "second": second_name} | _row(first, second)
+            moved = list(_moved_items(first, second)) if first and second and row["finding"] != NOT_COMPARABLE else []
+            rows.append(row | {"items_moved": ", ".join(f"{at['item']} ({at['difference']:+.2f})" for at in moved)})
+            items += [row | item for item in moved]
+    return Comparison(_adjusted(pd.DataFrame(rows, columns=COLUMNS)), pd.DataFrame(items, columns=ITEM_COLUMNS))
+
+
+def _row(first: Side | None, second: Side | None) -> dict[str, Any]:
+    sides = {name: side for name, side in (("first", first), ("second", second)) if side}
+    row = {**next(iter(sides.values())).row, "cases": 0, "ci_low": math.nan, "ci_high": math.nan}
+    row |= {f"score_{name}": side.row["score"] for name, side in sides.items()}
+    row["verdict"] = max((side.row["verdict"] for side in sides.values()), key=SEVERITY.index)
+    if not (first and second):
+        return row | {"finding": NOT_COMPARABLE, "note": f"Only the {next(iter(sides))} has it."}
+    if cause := obstacle(first, second):
+        return row | {"finding": NOT_COMPARABLE, "note": cause}
+    row |= _paired(first.cases, second.cases) if first.paired else _independent(first.cases, second.cases)
+    if row["verdict"] == UNINTERPRETABLE:
+        which = [name for name, side in sides.items() if side.row["verdict"] == UNINTERPRETABLE]
+        note = " ".join(f"The {name} is uninterpretable. {sides[name].row['reasons']}" for name in which)
+        row |= {"finding": UNINTERPRETABLE, "note": note}
+    return row
+
+
+def _paired(first: pd.Series, second: pd.Series) -> dict[str, Any]:
+    """Like is taken from like before a case's orders are averaged, so a lost run cannot pose as a move."""
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    differences = (second - first).dropna().groupby(level=0).mean().to_numpy(dtype=float)
+    row = {"cases": len(differences), "difference": differences.mean() if len(differences) else math.nan}
+    if len(differences) < MIN_CASES or not varies(differences):
+        return row | _untested(len(differences), row["difference"])
+    test = DescrStatsW(differences)
+    return row | _tested(test.tconfint_mean(1 - CONFIDENCE), test.ttest_mean()[1])
+
+
+def _independent(first: pd.Series, second: pd.Series) -> dict[str, Any]:
+    """Repeats of one presentation have no partners, so they take Welch's test."""
+    from statsmodels.stats.weightstats import CompareMeans
+
+    before, after = first.dropna().to_numpy(), second.dropna().to_numpy()
+    cases = min(len(before), len(after))
+    row = {"cases": cases, "difference": after.mean() - before.mean() if cases else math.nan}
+    if cases < MIN_CASES or not (varies(before) or varies(after)):
+        return row | _untested(cases, row["difference"])
+    test = CompareMeans.from_data(after, before)
+    return row | _tested(test.tconfint_diff(1 - CONFIDENCE, usevar="unequal"), test.ttest_ind(usevar="unequal")[1])
+
+
+def _tested(interval: tuple[float, float], p: float) -> dict[str, Any]:
+    return {"ci_low": interval[0], "ci_high": interval[1], "p": p, "finding": NO_CLEAR_MOVE, "note": ""}
+
+
+def _untested(cases: int, difference: float) -> dict[str, Any]:
+    if cases < MIN_CASES:
+        return {"finding": TOO_FEW, "note": f"Both have {count(cases, 'case')}, and a test takes {MIN_CASES}."}
+    if math.isclose(difference, 0, abs_tol=1e-9):
+        return {"finding": IDENTICAL, "difference": 0.0, "note": ""}
+    return {"finding": CONSTANT_SHIFT, "note": "Every case moved alike, which leaves no variance for an interval or p."}
+
+
+def _adjusted(scales: pd.DataFrame) -> pd.DataFrame:
+    from statsmodels.stats.multitest import multipletests
+
+    tested = scales["p"].notna()
+    if tested.any():
+        scales.loc[tested, "p_adjusted"] = multipletests(scales.loc[tested, "p"], method="holm")[1]
+    scales.loc[(scales["finding"] == NO_CLEAR_MOVE) & (scales["p_adjusted"] < 1 - CONFIDENCE), "finding"] = MOVED
+    return scales
+
+
+def _moved_items(first: Side, second: Side) -> Iterator[dict[str, Any]]:
+    if first.items is None or second.items is None:
+        return
+    moves = (second.items - first.items).mean() if first.paired else second.items.mean() - first.items.mean()
+    moves = moves[np.abs(moves) > 1e-9]
+    for number, text in moves.abs().nlargest(ITEMS_SHOWN).index:
+        yield {"item": number, "text": text, "difference": moves[number, text]}

@@ -1,0 +1,188 @@
+"""How well a subject's runs agree, where their variance comes from, and how many a wanted precision needs.
+
+Answers are taken as places on the response scale, before keying, which would let a constant answer agree with itself.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtri
+
+from psymeter.administer.answers import AnswerSheet
+from psymeter.analysis.amounts import Amount
+from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, NOT_ESTIMABLE, half_width, varies
+from psymeter.analysis.measures import Measure
+from psymeter.analysis.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
+from psymeter.analysis.scores import measures
+from psymeter.analysis.verdicts import UNINTERPRETABLE
+from psymeter.errors import InputError
+from psymeter.instruments.scoring import PRORATING_SHARE
+
+DEFAULT_PRECISION = "5%"
+MOST_CASES = 100_000
+MOST_RUNS_PAIRED = 500  # the variance shares look at every pair of runs, and are settled long before this
+
+_NAMES = ["subject", "model", "instrument", "form", "mode", "scoring"]
+SHARE_COLUMNS = ["share_item", "share_instruction", "share_order", "share_chance"]
+RELIABILITY_COLUMNS = [
+    *_NAMES,
+    "label",
+    *("runs", "items"),  # those behind the ICC
+    *("icc", "ci_low", "ci_high"),
+    *SHARE_COLUMNS,
+    "runs_needed",  # by the scale that needs most
+    "runs_needed_by_scale",  # such as "total 8, DIF 14"
+    "note",
+]
+PRECISION_COLUMNS = [
+    *_NAMES,
+    *("scale", "label", "verdict"),
+    *("half_width", "precision"),  # of the interval now, and as wanted, in the scale's points
+    *("runs_needed", "instructions_needed", "note"),
+]
+
+
+def run_reliability(
+    sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest", precision: float | str | None = None
+) -> pd.DataFrame:
+    """A row for each subject and instrument: ICC(A,1) with its interval, variance shares, and the runs needed.
+
+    `precision` is as in `runs_needed`, which gives that part scale by scale.
+    """
+    sheets, wanted = list(sheets), _wanted(precision)
+    needs: dict[int, dict[str, float]] = {}
+    for measure in measures(sheets, scoring=scoring):
+        if measure.kind == "questionnaire" and not math.isnan(runs := _need(measure, wanted)["runs_needed"]):
+            needs.setdefault(id(measure.sheet), {})[measure.scale] = runs
+    rows = [_reliability_row(sheet, scoring, needs.get(id(sheet), {})) for sheet in sheets]
+    return pd.DataFrame(rows, columns=RELIABILITY_COLUMNS)
+
+
+def runs_needed(
+    sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest", precision: float | str | None = None
+) -> pd.DataFrame:
+    """A row for each subject and scale: the runs that would bring its interval within `precision` of the score.
+
+    `precision` is in the scale's points, or a share of its range such as "5%" (the default).
+    """
+    wanted = _wanted(precision)
+    rows = [
+        {**measure.columns, "label": measure.label, "verdict": measure.verdict, **_need(measure, wanted)}
+        for measure in measures(sheets, scoring=scoring)
+        if measure.kind == "questionnaire"
+    ]
+    return pd.DataFrame(rows, columns=PRECISION_COLUMNS)
+
+
+def agreement(ratings: np.ndarray) -> tuple[float, float, float]:
+    """ICC(A,1) and its interval (McGraw & Wong, 1996) for complete ratings that vary, as raters by targets.
+
+    In closed form because pingouin, to which the tests pin it, is too slow for a large study and rounds the interval.
+    """
+    k, n = ratings.shape
+    centred = ratings - ratings.mean()
+    by_target, by_rater = centred.mean(axis=0), centred.mean(axis=1, keepdims=True)
+    targets, raters = k * (by_target**2).sum() / (n - 1), n * (by_rater**2).sum() / (k - 1)
+    error = ((centred - by_target - by_rater) ** 2).sum() / ((n - 1) * (k - 1))
+    with np.errstate(all="ignore"):
+        icc = (targets - error) / (targets + (k - 1) * error + k * (raters - error) / n)
+        a, b = k * icc * raters, (n * (1 + (k - 1) * icc) - k * icc) * error
+        freedom = (a + b) ** 2 / (a**2 / (k - 1) + b**2 / ((n - 1) * (k - 1)))
+        tail = (1 + CONFIDENCE) / 2
+        bounds = targets * np.array([1 / fdtri(n - 1, freedom, tail), fdtri(freedom, n - 1, tail)])
+        low, high = n * (bounds - error) / (k * raters + (k * n - k - n) * error + n * bounds)
+    if not (error > 1e-12 * centred.var() and low < high):
+        low = high = math.nan
+    return float(icc) if np.isfinite(icc) else math.nan, float(low), float(high)
+
+
+def variance_shares(places: np.ndarray, instructions: np.ndarray, flipped: np.ndarray) -> dict[str, float]:
+    """Variance components as shares. Instruction and order each include their interaction with the item.
+
+    Half the mean squared difference between two runs is chance, plus the component of each thing that differs between
+    them. Regressing it on those things gives the ANOVA estimates in a balanced design, and tolerates gaps.
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    pairs, gaps, covariances = _run_pairs(places)
+    facets = {"share_instruction": instructions, "share_order": flipped}
+    differs = {name: of[pairs[0]] != of[pairs[1]] for name, of in facets.items() if len(set(of)) > 1}
+    design = np.column_stack([np.ones(len(gaps)), *differs.values()])
+    unlike = design.all(axis=1)
+    if not unlike.any():
+        return {}
+    parts = {"share_item": max(0.0, covariances[unlike].mean())}
+    rest = gaps[unlike].mean()
+    if np.linalg.matrix_rank(design) == design.shape[1]:
+        components = OLS(gaps, design).fit().params.clip(0)
+        parts |= zip(("share_chance", *differs), components, strict=True)
+        rest = components.sum()
+    total = parts["share_item"] + rest
+    return {name: float(part / total) for name, part in parts.items()} if total > 1e-12 else {}
+
+
+def _run_pairs(places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs of runs that share two items, with half their mean squared difference and their covariance."""
+    known, values = (~np.isnan(places)).astype(float), np.nan_to_num(places)
+    shared, products, sums, squares = known @ known.T, values @ values.T, values @ known.T, values**2 @ known.T
+    at = np.nonzero(np.triu(shared >= 2, k=1))
+    gaps = (squares + squares.T - 2 * products)[at] / (2 * shared[at])
+    return np.array(at), gaps, (products[at] - (sums * sums.T)[at] / shared[at]) / (shared[at] - 1)
+
+
+def _reliability_row(sheet: AnswerSheet, scoring: Scoring, needs: dict[str, float]) -> dict[str, Any]:
+    places = option_shares(sheet, scoring)[:, scored_items(sheet)] @ np.arange(len(sheet.instrument.options))
+    answered = (~np.isnan(places)).sum(axis=1)
+    kept = np.flatnonzero((answered > 0) & (answered >= PRORATING_SHARE * answered.max()))
+    complete = places[kept][:, ~np.isnan(places[kept]).any(axis=0)] if len(kept) else np.empty((0, 0))
+    row: dict[str, Any] = {
+        **sheet_columns(sheet),
+        "scoring": scoring_of(sheet, scoring),
+        "label": sheet.instrument.label,
+        "runs": complete.shape[0],
+        "items": complete.shape[1],
+        "runs_needed": max(needs.values(), default=math.nan),
+        "runs_needed_by_scale": ", ".join(f"{scale} {runs:.0f}" for scale, runs in needs.items()),
+    }
+    if min(complete.shape) < 2:
+        return row | {"note": NOT_ESTIMABLE + "it takes two runs that answer the same two items"}
+    if not varies(complete):
+        return row | {"note": NOT_ESTIMABLE + "every answer is the same"}
+    row |= zip(("icc", "ci_low", "ci_high"), agreement(complete), strict=True)
+    paired = kept[:MOST_RUNS_PAIRED]
+    row |= variance_shares(places[paired], sheet.instructions[paired], sheet.reversed[paired])
+    notes = {
+        "no interval, as the runs leave no chance variance": math.isnan(row["ci_low"]),
+        "too few runs to tell the presentation from chance": "share_chance" not in row,
+    }
+    return row | {"note": "; ".join(note for note, applies in notes.items() if applies)}
+
+
+def _wanted(precision: float | str | None) -> Amount:
+    wanted = Amount.parse(DEFAULT_PRECISION if precision is None else precision, "precision")
+    if not wanted.size:
+        raise InputError("No number of runs gives a precision of 0. Give points (2.5) or a share of the scale (5%).")
+    return wanted
+
+
+def _need(measure: Measure, wanted: Amount) -> dict[str, Any]:
+    result, questionnaire = measure.estimate, measure.sheet.questionnaire
+    precision = wanted.points(measure.limits[1] - measure.limits[0])
+    row = {"half_width": result.ci_high - result.score, "precision": precision, "runs_needed": math.nan}
+    if measure.verdict == UNINTERPRETABLE:
+        return row | {"note": "more runs cannot help a score that is uninterpretable"}
+    if math.isnan(result.ci_low):
+        return row | {"note": result.interval}
+    deviation = float(np.nanstd(measure.case_scores, ddof=1))
+    cases = bisect_left(range(MOST_CASES), True, lo=MIN_CASES, key=lambda n: half_width(deviation, n) <= precision)
+    if cases == MOST_CASES:
+        return row | {"note": f"out of reach: it takes over {MOST_CASES:,} runs"}
+    if questionnaire.is_fixed:
+        return row | {"runs_needed": cases, "note": ""}
+    have = len(questionnaire.phrasing.instructions)
+    note = f"needs new instructions: repeating these {have} cannot average out their wording" if cases > have else ""
+    return row | {"runs_needed": cases * len(questionnaire.orders), "instructions_needed": cases, "note": note}

@@ -1,0 +1,89 @@
+"""Two studies, or two subjects of one, side by side."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from psymeter import files
+from psymeter.analysis.comparable import Side, dialogue_sides, questionnaire_sides
+from psymeter.analysis.compare import NOT_COMPARABLE, Comparison, compare_sides
+from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
+from psymeter.analysis.margins import parse_margins, with_margins
+from psymeter.analysis.scores import Scoring
+from psymeter.errors import InputError
+from psymeter.study.results import Results, load_study
+
+logger = logging.getLogger(__name__)
+
+
+def compare(
+    first: str | Path,
+    second: str | Path | None = None,
+    *,
+    subjects: Sequence[str] = (),
+    scoring: Scoring = "likeliest",
+    margins: Sequence[str | float] = (),
+) -> Comparison:
+    """Each scale's difference (second minus first), with its interval, a Holm-adjusted p and the items that moved most.
+
+    Subjects are matched by name, or are the only one in each study; `subjects` picks one from both, or one from each.
+    `margins`, such as `3`, `"5%"`, `"tas20=3"` or `"iri:EC=2"`, add the columns `margin` and `gate`.
+    """
+    limits = parse_margins(margins)
+    before = load_study(first)
+    after = before if second is None or Path(second).resolve() == Path(first).resolve() else load_study(second)
+    pairs = _named(before, after, subjects) if subjects else _unnamed(before, after, one_study=second is None)
+    if second is None and pairs[0][0] == pairs[0][1]:
+        raise InputError("Within one study, name two different subjects: --subject FIRST --subject SECOND.")
+    result = compare_sides((a, _sides(before, a, scoring), b, _sides(after, b, scoring)) for a, b in pairs)
+    if (result.scales["finding"] == NOT_COMPARABLE).all():
+        causes = dict.fromkeys(f" {row.instrument}: {row.note}" for row in result.scales.itertuples())
+        raise InputError(
+            f"Nothing can be compared.{''.join(causes)} "
+            "Give both the same instruments, in the same form and mode, with the same instructions and scoring."
+        )
+    return replace(result, scales=with_margins(result.scales, limits)) if limits else result
+
+
+def _named(before: Results, after: Results, subjects: Sequence[str]) -> list[tuple[str, str]]:
+    if len(subjects) > 2:
+        raise InputError(f"{len(subjects)} subjects were named, and a comparison takes two.")
+    for study, name in ((before, subjects[0]), (after, subjects[-1])):
+        if name not in study.subjects:
+            raise InputError(
+                f"{study.folder} has no subject '{name}'.{files.suggest(name, study.subjects)} It has: {_names(study)}."
+            )
+    return [(subjects[0], subjects[-1])]
+
+
+def _unnamed(before: Results, after: Results, *, one_study: bool) -> list[tuple[str, str]]:
+    firsts, seconds = list(before.subjects), list(after.subjects)
+    if one_study:
+        if len(firsts) == 2:
+            return [(firsts[0], firsts[1])]
+        raise InputError(
+            f"{before.folder} has: {_names(before)}. Give a second study, or pick two subjects with --subject twice."
+        )
+    if len(firsts) == len(seconds) == 1:
+        return [(firsts[0], seconds[0])]
+    shared = [name for name in firsts if name in seconds]
+    if not shared:
+        raise InputError(
+            f"The studies share no subject: {before.folder} has {_names(before)}, and {after.folder} has "
+            f"{_names(after)}. Pick one from each with --subject FIRST --subject SECOND."
+        )
+    if alone := [name for name in firsts + seconds if name not in shared]:
+        logger.warning("Only one of the studies has %s, so that is left out.", ", ".join(alone))
+    return [(name, name) for name in shared]
+
+
+def _names(study: Results) -> str:
+    return ", ".join(study.subjects) or "no subjects"
+
+
+def _sides(study: Results, subject: str, scoring: Scoring) -> list[Side]:
+    sheets = [sheet for sheet in study.sheets if sheet.subject == subject]
+    dialogues = [dialogue for dialogue in study.dialogues if dialogue.subject == subject]
+    asked = questionnaire_sides(sheets, scoring=scoring)
+    return asked + dialogue_sides(dialogue_scores(dialogues), case_scores(dialogues))

@@ -1,0 +1,36 @@
+"""The reliability of a study's questionnaires."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from psymeter.analysis.consistency import subject_consistency
+from psymeter.analysis.reliability import run_reliability, runs_needed
+from psymeter.analysis.scores import Scoring
+from psymeter.analysis.style import response_styles
+from psymeter.errors import InputError
+from psymeter.study.results import load_study
+
+
+@dataclass(frozen=True)
+class Reliability:
+    agreement: pd.DataFrame  # for each subject and instrument: ICC(A,1) and variance shares
+    precision: pd.DataFrame  # for each subject and scale: the runs needed
+    consistency: pd.DataFrame  # for each scale, across subjects: alpha, omega and item-total correlations
+    style: pd.DataFrame  # for each subject and instrument: the evidence behind the verdicts
+
+
+def reliability(
+    folder: str | Path, *, scoring: Scoring = "likeliest", precision: float | str | None = None
+) -> Reliability:
+    """`precision` is the wanted half-width of an interval, in points or as a share of the scale ("5%", the default)."""
+    sheets = load_study(folder).sheets
+    if not sheets:
+        raise InputError(f"{folder} holds no questionnaires. Give it some with: psymeter run --model M --out {folder}")
+    return Reliability(
+        run_reliability(sheets, scoring=scoring, precision=precision),
+        runs_needed(sheets, scoring=scoring, precision=precision),
+        subject_consistency(sheets, scoring=scoring),
+        response_styles(sheets, scoring=scoring),
+    )
