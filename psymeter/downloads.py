@@ -24,7 +24,7 @@ class Download:
 
 
 def fetch(download: Download) -> Path:
-    """The checked local copy. It comes from the data folder, else from PSYMETER_MIRROR if set, else from its address."""
+    """The checked local copy: from the data folder, else from PSYMETER_MIRROR if set, else from its address."""
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)

@@ -1,0 +1,35 @@
+"""Write an instrument's fingerprints from a table of its published wording, which stays outside this repository.
+
+python scripts/make_fingerprints.py iri iri28.csv
+"""
+
+import argparse
+from pathlib import Path
+
+from psymeter import files
+from psymeter.errors import InputError
+from psymeter.instruments import bank
+from psymeter.instruments.wording.checking import check_count
+from psymeter.instruments.wording.copies import read_copy
+from psymeter.instruments.wording.fingerprint import FOLDER, fingerprint
+from psymeter.instruments.wording.tidying import Tidier
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("instrument", help="a built-in id")
+    parser.add_argument("table", type=Path, help="with the columns `item` and `text`")
+    arguments = parser.parse_args()
+    try:
+        key = bank.load_key(arguments.instrument)
+        items = read_copy(arguments.table, Tidier(key))
+        check_count(key, items, arguments.table)
+    except InputError as error:
+        parser.error(str(error))
+    path = FOLDER / f"{key.id}.txt"
+    files.write_whole(path, "".join(f"{fingerprint(items[number])}\n" for number in sorted(items)).encode())
+    print(f"Wrote {key.size} fingerprints to {path}")
+
+
+if __name__ == "__main__":
+    main()
