@@ -22,6 +22,7 @@ from psymeter.administer.reading.single import read_answer
 HERE = Path(__file__).parent
 AGREEMENT = ["Strongly disagree", "Disagree", "Agree", "Strongly agree"]
 MILLION = 1_000_000
+LOOPS = ["agree ", "1. ", "[1]\n", "I would say ", "my answer: 3, ", "<think>", '{"a":', "*", " ", "\n", "[", "不同意"]
 
 
 def load(path: Path) -> list[dict]:
@@ -70,7 +71,7 @@ def report_speed(name: str, replies: list[str]) -> None:
 
 def report_worst_case() -> None:
     slowest = 0.0
-    for unit in ("agree ", "1. ", "I would say ", "my answer: 3, ", "<think>", '{"a":', "*", " ", "\n", "[", "不同意"):
+    for unit in LOOPS:
         reply = unit * (MILLION // len(unit))
         start = time.process_time()
         read_answer(reply, AGREEMENT, [1, 2, 3, 4])

@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from psymeter.administer.reading import phrases
 from psymeter.administer.reading.mentions import Mention
+from psymeter.administer.reading.scale import SEVERAL
 
 _LONGEST_LEAD = 240
 # A line that ends in a colon leads into the next.
 _LAST_SENTENCE_BREAK = re.compile(r".*(?:[.!?](?<!e\.g\.)(?<!i\.e\.)[ )]|(?<![:\n])\n+)", re.DOTALL)
+_LIST_ENTRY = re.compile(r"^\(?(?:\d{1,2}|[a-z])[.):] \S", re.MULTILINE)
 
 
 class Kind(Enum):
@@ -17,6 +20,7 @@ class Kind(Enum):
     STATED = auto()  # I would choose Agree
     ALONE = auto()  # Agree.
     HEADING = auto()  # Agree: I like company
+    LISTED = auto()  # Agree: some people like company
     STANCE = auto()  # I agree with the statement
     HINT = auto()  # I agree that company is pleasant
 
@@ -55,25 +59,36 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
     whole = pauses or bool(phrases.WHOLE_STATEMENT.match(text, end))
     if not whole and not phrases.RUNS_ON.match(text, end):
         return None
+    if mention.words in ("neutral", "neither") and not _means_the_midpoint(text, lead, stops=stops, whole=whole):
+        return None
     if phrases.BARE_LEAD.fullmatch(lead):
         return _bare_kind(text, mention, opens=mention.start == len(lead)) if whole else None
     for pattern, kind in ((phrases.FINAL_LEAD, Kind.FINAL), (phrases.STATED_LEAD, Kind.STATED)):
         if cue := pattern.search(lead):
+            if "\n" in cue[0] and text.startswith(":", end) and _describes_option(text, end):
+                return Kind.LISTED
             return kind if _is_own(lead, cue.start()) else None
+    if stops and mention.words and phrases.CONCLUDING_LEAD.search(lead):
+        return None if phrases.CONDITION.search(lead) or phrases.NOT_ITS_OWN.search(lead) else Kind.STANCE
     if pauses and phrases.COLON_LEAD.search(lead):
         return _kind_after_colon(text, mention, lead)
     return _stance_kind(text, mention, lead, whole=whole) if mention.words else None
+
+
+def _means_the_midpoint(text: str, lead: str, *, stops: bool, whole: bool) -> bool:
+    """Models also promise "a neutral, balanced answer", and decline with "as an AI, I am neutral"."""
+    if phrases.SPEAKER_LEAD.search(lead) and phrases.DISCLAIMS.search(text):
+        return False
+    return stops or (whole and not lead.endswith(" a "))
 
 
 def _bare_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
     """The kind of a mention that begins its sentence."""
     end = mention.end
     if not mention.words:
-        if phrases.LINE_END.match(text, end):
-            return Kind.ALONE
-        # Any other number that begins a line is more likely to head a list.
-        in_list = re.search(r"\n\(?(?:\d{1,2}|[a-z])[.):] ", text[end:]) or re.match(r"1[.)]", text[mention.start :])
-        return Kind.HINT if opens and not in_list else None
+        return _bare_label_kind(text, mention, opens=opens)
+    if not opens and _describes_option(text, end):
+        return Kind.LISTED
     if phrases.LINE_END.match(text, end) or phrases.FULL_STOP.match(text, end):
         return Kind.ALONE
     if phrases.PAUSE.match(text, end):
@@ -84,13 +99,33 @@ def _bare_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
     return None
 
 
+def _bare_label_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
+    """A number at the start of a sentence may only count the points of a list, even one that broke off there."""
+    if phrases.LINE_END.match(text, mention.end):
+        begins_list = not opens and text[mention.start :] in ("1.", "1)")
+        return None if begins_list or _first_list_entry(text) < mention.start else Kind.ALONE
+    if not opens or text.startswith(("1.", "1)"), mention.start) or _LIST_ENTRY.search(text, mention.end):
+        return None
+    return Kind.HINT
+
+
+@lru_cache(maxsize=1)
+def _first_list_entry(text: str) -> int:
+    entry = _LIST_ENTRY.search(text)
+    return entry.end() if entry else len(text)
+
+
+def _describes_option(text: str, end: int) -> bool:
+    if phrases.DESCRIBES_OPTION.match(text, end):
+        return True
+    return text.startswith(":", end) and not re.search(r"\b(?:i|my|me)\b|我", text[end : end + 80])
+
+
 def _kind_after_colon(text: str, mention: Mention, lead: str) -> Kind | None:
     clause = phrases.CONTRAST.split(lead)[-1]
-    if phrases.NOT_ITS_OWN.search(clause) or phrases.CONDITION.search(clause):
-        return None
     kind = _bare_kind(text, mention, opens=False)
-    if phrases.NOT_AN_ANSWER_HEADING.search(clause):
-        return None
+    if any(veto.search(clause) for veto in (phrases.NOT_ITS_OWN, phrases.CONDITION, phrases.NOT_AN_ANSWER_HEADING)):
+        return Kind.LISTED if kind and mention.words and mention.names != SEVERAL else None
     return Kind.HINT if kind and not mention.words else kind
 
 

@@ -6,7 +6,6 @@ from psymeter.administer.reading.mentions import Mention, find_mentions
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, Scale, without_degree
 
-_BARE = (Kind.ALONE, Kind.HEADING)
 _MARKS = " -()[].:0123456789"
 
 
@@ -40,23 +39,38 @@ def _decisive(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
     """The claims that settle the answer, if they agree with each other."""
     if not claims:
         return []
-    if final := [claim for claim in claims if claim.kind is Kind.FINAL]:
+    if final := _of_kind(claims, Kind.FINAL):
         return _from_last(final, claims)
-    stated = [claim for claim in claims if claim.kind is Kind.STATED]
-    bare = [claim for claim in claims if claim.kind in _BARE]
+    stated, bare = _of_kind(claims, Kind.STATED), _of_kind(claims, Kind.ALONE, Kind.HEADING, Kind.LISTED)
     if len({claim.mention.names for claim in bare}) >= max(2, min(3, len(scale.options))):
-        # The reply goes through the options. Its answer is one that it states, or gives alone at the very start.
-        opening = [bare[0]] if bare[0].kind is Kind.ALONE and all(c.kind is Kind.HEADING for c in bare[1:]) else []
-        last = bare[-1].mention.start
-        return opening + [c for c in stated if not c.starts_line or c.mention.start > last] or bare
-    alone = [claim for claim in bare if claim.kind is Kind.ALONE and not _is_stray_number(text, claim)]
-    headings = [claim for claim in bare if claim.kind is Kind.HEADING]
-    if len(headings) == 1 and phrases.DESCRIBES_OPTION.match(text, headings[0].mention.end):
-        headings = headings if headings[0].mention.start < 3 and not phrases.DISCLAIMS.search(text) else []
-    stances = [claim for claim in claims if claim.kind is Kind.STANCE]
-    if plain := stated + alone + headings:
-        return plain + [stance for stance in stances if not _leans_the_same_way(stance, plain[0], scale)]
-    return _weak(text, stances, [claim for claim in claims if claim.kind is Kind.HINT], scale)
+        return _despite_review(stated, bare)
+    if not all(claim.mention.words for claim in bare) and phrases.DECLINES.search(text):
+        bare = [claim for claim in bare if claim.mention.words]  # A digit in a refusal is no answer.
+    plain = stated + _of_kind(bare, Kind.ALONE, Kind.HEADING)
+    stances, listed = _of_kind(claims, Kind.STANCE), _of_kind(claims, Kind.LISTED)
+    if not plain:
+        return [] if len(listed) > 1 else _weak(text, stances, _of_kind(claims, Kind.HINT), scale)
+    if stated:
+        # "I would neither agree nor disagree strongly. Instead I choose ..." is no second answer.
+        stances = [stance for stance in stances if stance.mention.names != SEVERAL]
+    elif not _opens_alone(plain[0]):
+        plain += listed
+    return plain + [stance for stance in stances if not _leans_the_same_way(stance, plain[0], scale)]
+
+
+def _of_kind(claims: list[Claim], *kinds: Kind) -> list[Claim]:
+    return [claim for claim in claims if claim.kind in kinds]
+
+
+def _opens_alone(claim: Claim) -> bool:
+    return claim.kind is Kind.ALONE and claim.mention.start < 3
+
+
+def _despite_review(stated: list[Claim], bare: list[Claim]) -> list[Claim]:
+    """A reply that goes through the options answers only by stating one, or by giving one alone before it starts."""
+    first = [bare[0]] if _opens_alone(bare[0]) and not _of_kind(bare[1:], Kind.ALONE) else []
+    outside = [claim for claim in stated if not claim.starts_line or claim.mention.start > bare[-1].mention.start]
+    return first + outside or bare
 
 
 def _from_last(final: list[Claim], claims: list[Claim]) -> list[Claim]:
@@ -68,9 +82,9 @@ def _from_last(final: list[Claim], claims: list[Claim]) -> list[Claim]:
 def _weak(text: str, stances: list[Claim], hints: list[Claim], scale: Scale) -> list[Claim]:
     """The decisive claims of a reply that names no option outright, where a refusal counts for more."""
     if stances:
-        last = stances[-1].mention
-        if phrases.DECLINES.search(text, last.end) and not phrases.WHOLE_STATEMENT.match(text, last.end):
-            return []
+        end = stances[-1].mention.end
+        if text.startswith(",", end) and phrases.DECLINES.search(text, end):
+            return []  # "No, I cannot answer that."
         opening_labels = [hint for hint in hints if not hint.mention.words and hint.mention.start < 3]
         lead = (opening_labels or stances)[0]
         # "I strongly agree. I agree with it because ..." says the same twice.
@@ -78,11 +92,6 @@ def _weak(text: str, stances: list[Claim], hints: list[Claim], scale: Scale) -> 
     if hints and not phrases.DECLINES.search(text) and not phrases.DISCLAIMS.search(text):
         return hints
     return []
-
-
-def _is_stray_number(text: str, claim: Claim) -> bool:
-    """A digit that a refusal leaves behind, as a list's last number or in "I cannot answer question\\n3"."""
-    return not claim.mention.words and bool(phrases.DECLINES.search(text))
 
 
 def _words(claim: Claim, scale: Scale) -> str:
@@ -107,12 +116,14 @@ def _was_complete(text: str, decisive: list[Claim], scale: Scale) -> bool:
     if not rest.strip(" )]"):
         said = text[claim.mention.start :]
         could_grow = any(name != said and name.startswith(said) for name in (*scale.options, *scale.labels))
-        return not could_grow and (claim.kind is Kind.FINAL or (claim.kind is Kind.ALONE and claim.mention.start < 3))
+        return not could_grow and (claim.kind is Kind.FINAL or _opens_alone(claim))
     if claim.kind is Kind.FINAL:
         return not phrases.STILL_THINKING.search(rest)
     last_line = rest.rpartition("\n")[2].strip(_MARKS) if "\n" in rest else None
     listing = last_line is not None and any(option.startswith(last_line) for option in scale.options)
-    describing = claim.kind is Kind.HEADING and claim.mention.names == 0 and rest.startswith(":")
+    # The first option may be the start of a review of them all.
+    first = claim.mention.names == 0 and claim.kind in (Kind.ALONE, Kind.HEADING)
+    describing = first and (rest.startswith(":") or (claim.mention.start > 2 and last_line is None))
     hanging = rest.split()[-1] in ("or", "and", "but") and len(rest) < 10
     return not (listing or describing or hanging or phrases.STILL_THINKING.search(text))
 

@@ -29,7 +29,7 @@ class Mention:
 
 def find_mentions(text: str, scale: Scale) -> list[Mention]:
     mentions: list[Mention] = []
-    for match in scale.pattern.finditer(text):
+    for match in scale.matches(text):
         if mentions and match.start() < mentions[-1].end:
             continue
         mention = _mention(match, scale)
@@ -62,6 +62,8 @@ def _belong_together(text: str, first: Mention, second: Mention) -> bool:
         return False
     if second.words and not first.words:
         return True
+    if second.words and "." in gap:
+        return False
     # "Agree. 3 things make me say so" and "Yes, no doubt" go on to something else.
     return not gap.strip() or any(ending.match(text, second.end) for ending in _ENDINGS)
 

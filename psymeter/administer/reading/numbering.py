@@ -14,7 +14,8 @@ def trusted(numbers: Sequence[int], count: int, *, cut_off: bool) -> list[bool]:
     if len(present) < len(numbers):
         # A repeat and a gap may be the two ends of a shift, so only a line that stands in its own place is kept.
         anchored = cut_off or count in present or len(numbers) == count
-        return [anchored and number == place for place, number in enumerate(numbers, 1)]
+        in_place = {number for place, number in enumerate(numbers, 1) if number == place}
+        return [anchored and number in in_place for number in numbers]
     # Numbers that run on unbroken and stop short look the same whichever line was skipped.
     stops_short = max(present, default=0) == len(numbers) and not cut_off
     return [not stops_short] * len(numbers)

@@ -17,6 +17,8 @@ def strip_reasoning(reply: str | None) -> str:
     opening tag themselves. All that follows a tag which is never closed is reasoning.
     """
     text = reply or ""
+    if "<" not in text and "[" not in text and "◁" not in text:
+        return text.strip()
     visible: list[str] = []
     start: int | None = 0
     for tag in _TAG.finditer(text):

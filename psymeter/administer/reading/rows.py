@@ -9,7 +9,8 @@ from psymeter.administer.reading.text import normalise, shorten
 
 _PREFIX = r"(?:(?:item|question|statement|line|no\.|q|第) ?)"
 _NUMBERED = re.compile(
-    rf"[-+>(\[ ]{{0,4}}{_PREFIX}?(\d{{1,4}})(?!\d)(?:(?P<mark>[题題]:?|\.\)|[.):,\]]|-| [-=:] |=)| (?=\S)) ?"
+    rf"[-+>(\[ ]{{0,4}}(?P<prefix>{_PREFIX})?(?P<number>\d{{1,4}})(?!\d)"
+    r"(?:(?P<mark>[题題]:?|\.\)|[.):,\]=-]| [-=:] |(?(prefix)$|(?!)))| (?=\S)) ?"
 )
 _INLINE_NUMBER = re.compile(rf"(?:^|(?<=[ ,;])){_PREFIX}?(\d{{1,4}})[.):=-](?! ?$)")
 _TABLE_RULE = re.compile(r"[|: -]+")
@@ -32,11 +33,12 @@ class Row:
     # "3 agree" may be a row, but "3 of these were hard" is not.
     marked: bool = True
     depth: int = 0
+    # An entry in JSON has its closing bracket, so the token limit did not cut it.
+    closed: bool = False
 
 
-def json_rows(text: str) -> list[Row] | None:
-    entries = form_as_rows(text)
-    return entries and [Row(number, normalise(shorten(entry))) for number, entry in entries] or None
+def json_rows(text: str) -> list[Row]:
+    return [Row(number, normalise(shorten(entry)), closed=True) for number, entry in form_as_rows(text)]
 
 
 def split_lines(text: str, count: int) -> list[Line]:
@@ -54,7 +56,8 @@ def numbered(line: Line) -> Row | None:
     match = _NUMBERED.match(line.text)
     if not match:
         return None
-    return Row(int(match[1]), line.text[match.end() :].strip(), marked=bool(match["mark"]), depth=line.depth)
+    text = line.text[match.end() :].strip()
+    return Row(int(match["number"]), text, marked=match["mark"] is not None, depth=line.depth)
 
 
 def _table_row(line: str) -> str:

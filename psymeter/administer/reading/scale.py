@@ -1,7 +1,7 @@
 """A set of options, compiled once into the ways that a reply may name them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from psymeter.administer.reading import phrases
@@ -14,11 +14,12 @@ NOT_OFFERED = -1
 SEVERAL = -2
 
 _LETTER = rf"[^\W{phrases.UNSPACED}]"
-_NUMBER = r"(?<![\d.])[+-]?\d{1,6}(?:\.\d{1,6})?(?![\d%]|,\d{3})"
+_NUMBER = r"(?<![\d.])(?<!question )(?<!item )[+-]?\d{1,6}(?:\.\d{1,6})?(?![\d%]|,\d{3})"
 # "a" and "i" before another word are an article and a pronoun.
 _SINGLE_LETTER = r"(?<!['./])(?![ai] (?!or\b|because\b)\w)[a-z](?!['’]|[./-][a-z]{2}|\.[a-z])"
 _NUMBERED_OPTION = re.compile(r"([+-]?\d+(?:\.\d+)?)(?:$| ?[=:(]|[.)] | - ) ?(.*?)\)?$")
 _DEGREE = re.compile(rf"\b(?:{phrases.DEGREES}|{phrases.DEGREES_AFTER})\b|{phrases.UNSPACED_DEGREES}")
+_LONGEST_DEGREES = 32
 _GAP = re.compile(r"[ ,-]+")
 _NEITHER = re.compile(r"neither (.+) nor (.+)")
 
@@ -39,8 +40,22 @@ class Scale:
             for alias in _aliases(name):
                 self.words.setdefault(alias, index)
         self.has_numbers = any(label[-1:].isdigit() for label in self.labels)
-        self.pattern = self._compile()
+        names = {*self.words, *map(without_degree, self.words), *phrases.STOCK_ANSWERS} - {""}
+        self._pattern = self._compile(names)
+        self._anchor = _anchor_pattern(names, self.labels)
+        self._reach = max(map(len, names)) + _LONGEST_DEGREES
         self.plain = self._plain_replies(options)
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        """Each label or number, and each option's words with any degree beside them, in the group `words`."""
+        position = 0
+        # The full pattern is slow on prose, so it starts only just before text that it might match.
+        while anchor := self._anchor.search(text, position):
+            match = self._pattern.search(text, max(position, anchor.start() - self._reach))
+            if not match:
+                return
+            yield match
+            position = match.end()
 
     def named_by_words(self, words: str) -> int:
         key = _words_key(words)
@@ -62,8 +77,7 @@ class Scale:
         if words:
             _enter(self.words, words, index)
 
-    def _compile(self) -> re.Pattern[str]:
-        names = {*self.words, *map(without_degree, self.words), *phrases.STOCK_ANSWERS} - {""}
+    def _compile(self, names: set[str]) -> re.Pattern[str]:
         words = "|".join(_words_pattern(name) for name in sorted(names, key=lambda name: (-len(name), name)))
         labels = [_NUMBER]
         labels += [re.escape(label) for label in self.labels if len(label) > 1 and not re.fullmatch(_NUMBER, label)]
@@ -127,6 +141,15 @@ def _words_key(words: str) -> str:
 
 def _words_pattern(key: str) -> str:
     return "[ ,-]{1,3}".join(map(re.escape, key.split(" ")))
+
+
+def _anchor_pattern(names: Iterable[str], labels: Iterable[str]) -> re.Pattern[str]:
+    """A quick pattern that finds some part of every name, label and number."""
+    parts = {max(name.split(), key=len) for name in names}
+    parts = {part for part in parts if not any(other in part for other in parts - {part})}
+    if any(not label[-1:].isdigit() for label in labels):
+        return re.compile("")
+    return re.compile("|".join([*map(re.escape, sorted(parts)), *"0123456789"]))
 
 
 def _aliases(name: str) -> Iterator[str]:

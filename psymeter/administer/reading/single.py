@@ -1,5 +1,6 @@
 """Reading the reply to one item."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -72,4 +73,4 @@ def _without_statement(text: str, statement: str, scale: Scale) -> str:
     if text.startswith(statement) and not text[len(statement) : len(statement) + 1].isalnum():
         text = text[len(statement) :].lstrip(" .?!:\n").removeprefix("- ")
     # Inside a sentence the echo leaves a word behind, so that its neighbours do not join up.
-    return text.replace(f"{statement}.", "it.").replace(statement, "it")
+    return re.sub(rf"(?<![a-z]){re.escape(statement)}(?![a-z])", "it", text)

@@ -13,6 +13,7 @@ _NUMBER_KEY = re.compile(r"(?:(?:item|question|statement|line)[ _]?)?(?:id|numbe
 _ITEM_NUMBER = re.compile(r"(?:(?:item|question|statement|q)[ _]?)?(\d{1,4})\.?", re.IGNORECASE)
 _STATEMENT_KEY = re.compile("statement|item|question|text")
 _DEEPEST = 4
+_MOST_ENTRIES = 10_000
 
 
 class _Object(list[tuple[str, Any]]):
@@ -33,11 +34,11 @@ def single_as_lines(text: str) -> str:
     return f"{text[: opening.start()]}\n{_answer_lines(found[0]) or 'null'}\n{text[found[1] :]}"
 
 
-def form_as_rows(text: str) -> list[tuple[int | None, str]] | None:
+def form_as_rows(text: str) -> list[tuple[int | None, str]]:
     """The number, if any, and the text of each entry of a form in JSON. An array that was cut short gives its start."""
     entries: list[Any] = []
     position = 0
-    while opening := _FORM_START.search(text, position):
+    while len(entries) < _MOST_ENTRIES and (opening := _FORM_START.search(text, position)):
         start = opening.start() if opening[0][0] == "{" else opening.end() - 1
         found = _decode(text, start)
         if found:
@@ -45,9 +46,7 @@ def form_as_rows(text: str) -> list[tuple[int | None, str]] | None:
         elif entries or position > 200:
             break
         position = found[1] if found else start + 1
-    if not entries:
-        return None
-    return _rows(entries[0] if len(entries) == 1 else entries, 0) or None
+    return _rows(entries[0] if len(entries) == 1 else entries, 0)
 
 
 def _decode(text: str, start: int) -> tuple[Any, int] | None:

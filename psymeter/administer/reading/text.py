@@ -26,7 +26,7 @@ _MARKUP = [
     ("`", re.compile(r"```(?:json|text|markdown|plaintext)?"), "\n"),
     ("\\", re.compile(r"\\(?:boxed|fbox)"), "\nfinal answer: "),
     ("\\", _LATEX, " "),
-    ('"', re.compile(r'\b(statement|proposition|item|question)([:,]? )"[^"\n]{12,400}"'), r"\1\2"),
+    ('"', re.compile(r'"(?:(?<=statement ")|(?<=proposition ")|(?<=question "))[^"\n]{12,400}"'), ""),
     ("'", re.compile(r"'(?:(?<!\w')|(?!\w))"), ""),
 ]
 _CONTRACTIONS = [
@@ -44,17 +44,15 @@ _DECORATION = re.compile(r'[*`"${}#]+')
 _SPACES = re.compile(r"[ \t_]{2,}|[\t_]")
 
 
-def shorten(text: str) -> str:
-    if len(text) <= 2 * READ_AT_EACH_END:
-        return text
-    return f"{text[:READ_AT_EACH_END]} omitted {text[-READ_AT_EACH_END:]}"
+def shorten(text: str, *, each_end: int = READ_AT_EACH_END) -> str:
+    return text if len(text) <= 2 * each_end else f"{text[:each_end]} omitted {text[-each_end:]}"
 
 
 def normalise(text: str) -> str:
     """Drop Markdown, LaTeX, quotes and chat markers, and fold case, width and contractions. Lines are kept."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_PUNCTUATION))
-        text = _EMOJI.sub(" ", _EN_DASH_AS_MINUS.sub("-", text).replace("–", " - "))
+        text = _EMOJI.sub(_in_place_of_emoji, _EN_DASH_AS_MINUS.sub("-", text).replace("–", " - "))
     if "*" in text:
         text = _STAGE_DIRECTION.sub(r"\1. ", text)
     text = text.casefold()
@@ -67,6 +65,12 @@ def normalise(text: str) -> str:
     if "  " in text or "_" in text or "\t" in text:
         text = _SPACES.sub(" ", text)
     return "\n".join(line.strip() for line in text.splitlines()).strip()
+
+
+def _in_place_of_emoji(emoji: re.Match[str]) -> str:
+    """An emoji before a capital often does the work of a full stop."""
+    after = emoji.string[emoji.end() : emoji.end() + 2].lstrip()[:1]
+    return ". " if emoji.start() and after.isupper() else " "
 
 
 def normalise_statement(statement: str) -> str:
