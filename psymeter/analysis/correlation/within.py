@@ -1,0 +1,60 @@
+"""When a prompt moves one measure of a model, does another move with it?
+
+This is the repeated-measures correlation of Bakdash and Marusich (2017), and equals `pingouin.rm_corr`. That needs
+three models and fits a regression for each pair, so the coefficient is taken here from the centred scores.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from psymeter.analysis.correlation.coefficients import coefficient, interval, is_constant, settle, standardise
+from psymeter.analysis.correlation.pairs import (
+    DESCRIPTIVE,
+    MIN_MODELS,
+    MIN_POINTS,
+    NOT_ESTIMABLE,
+    TESTED,
+    Pair,
+    Row,
+    pair_table,
+)
+from psymeter.analysis.correlation.significance import Sample
+
+METHOD = "within-model"
+
+
+def within_models(points: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
+    """A row for each pair. `points` has a row for each model and prompt, with the model first in its index."""
+    columns = {name: values.to_numpy() for name, values in settle(points).items()}
+    model_of = pd.factorize(points.index.get_level_values(0))[0]
+    rows, samples = [], {}
+    for position, pair in enumerate(pairs):
+        known = np.isfinite(columns[pair.x]) & np.isfinite(columns[pair.y])
+        members = (np.flatnonzero(known & (model_of == model)) for model in np.unique(model_of[known]))
+        groups = sorted((group for group in members if len(group) > 1), key=len)
+        row, sample = _estimate(pair, *([columns[name][group] for group in groups] for name in pair[:2]))
+        rows.append(row)
+        if sample:
+            samples[position] = sample
+    return pair_table(rows, samples, extra=["prompts"])
+
+
+def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> tuple[Row, Sample | None]:
+    blocks = tuple(map(len, xs))
+    row = pair._asdict() | {"n": len(blocks), "prompts": sum(blocks), "method": METHOD}
+    cases = sum(blocks) - len(blocks) + 1  # each model's own mean after the first costs one
+    if cases < MIN_POINTS:
+        return row | {"status": NOT_ESTIMABLE, "note": "too few prompts of one model with both measures"}, None
+    for name, groups in ((pair.x, xs), (pair.y, ys)):
+        if all(map(is_constant, groups)):
+            return row | {"status": NOT_ESTIMABLE, "note": f"{name} is the same under every prompt of a model"}, None
+    x, y = (standardise(np.concatenate([group - group.mean() for group in groups]), "pearson") for groups in (xs, ys))
+    row["r"] = coefficient(x, y)
+    if len(blocks) == 1:
+        return row | {"status": DESCRIPTIVE, "note": "describes one model's prompts and nothing more"}, None
+    if cases < MIN_MODELS:
+        return row | {"status": DESCRIPTIVE, "note": "too few prompts for inference"}, None
+    low, high = interval(row["r"], cases, "pearson")
+    return row | {"ci_low": low, "ci_high": high, "status": TESTED}, Sample(x, y, blocks)

@@ -1,0 +1,1 @@
+"""Published scores that a user can name in place of a table."""

@@ -1,0 +1,159 @@
+"""`psymeter correlate`."""
+
+import logging
+import math
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from psymeter.cli.output import Format, FormatOption, cell, print_data, print_table, say
+from psymeter.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from psymeter.study.correlate import Correlations
+
+log = logging.getLogger(__name__)
+
+
+class Method(StrEnum):
+    SPEARMAN = "spearman"
+    PEARSON = "pearson"
+
+
+class Scoring(StrEnum):
+    LIKELIEST = "likeliest"
+    WEIGHTED = "weighted"
+
+
+class Rows(StrEnum):
+    PAIRS = "pairs"
+    POINTS = "points"
+    LEFT_OUT = "left-out"
+
+
+def _repeated(flag: str, help_text: str, metavar: str = "MEASURE") -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{help_text} May be repeated.")
+
+
+def correlate(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="A [B ...]",
+            help="Study folders, tables with a 'model' column, or reference tables: heartbench, sage-2025-05-09, "
+            "sage-2025-06-09, embench. One gives the pairs within it; several give the pairs across them.",
+        ),
+    ],
+    method: Annotated[Method, typer.Option(case_sensitive=False, help="The coefficient.")] = Method.SPEARMAN,
+    output: FormatOption = Format.TABLE,
+    rows: Annotated[
+        Rows, typer.Option(case_sensitive=False, help="Print the pairs, the means behind them, or each model left out.")
+    ] = Rows.PAIRS,
+    aliases: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with one model's names on each row.")
+    ] = None,
+    measure: Annotated[list[str] | None, _repeated("--measure", "Keep only this of its input; * is anything.")] = None,
+    ignore: Annotated[list[str] | None, _repeated("--ignore", "Leave this measure out.")] = None,
+    covariate: Annotated[list[str] | None, _repeated("--covariate", "Hold this constant, such as size.")] = None,
+    leave_one_out: Annotated[bool, typer.Option("--leave-one-out", help="Leave each model out in turn.")] = False,
+    reliability: Annotated[
+        list[str] | None, _repeated("--reliability", "A known reliability, for the ceiling.", "MEASURE=0.8")
+    ] = None,
+    within: Annotated[bool, typer.Option("--within", help="Ask the within-model question, across prompts.")] = False,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of prompts, for --within.")] = None,
+    wanted: Annotated[float, typer.Option(metavar="R", help="Say how many models this correlation needs.")] = 0.5,
+    keep_uninterpretable: Annotated[
+        bool, typer.Option("--keep-uninterpretable", help="Use scores that have that verdict too.")
+    ] = False,
+    scoring: Annotated[Scoring, typer.Option(case_sensitive=False, help="For in-process models.")] = Scoring.LIKELIEST,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The encoding of text tables.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel file.")] = None,
+) -> None:
+    """Correlate the measures of studies and tables, with the model as the case."""
+    from psymeter.study.correlate import correlate as correlate_sources
+
+    result = correlate_sources(
+        *sources,
+        method=method.value,
+        within=within,
+        by=by,
+        covariates=covariate or (),
+        leave_one_out=leave_one_out or rows is Rows.LEFT_OUT,
+        reliabilities=dict(map(_reliability, reliability or ())),
+        aliases=aliases,
+        measures=measure or (),
+        ignore=ignore or (),
+        wanted=wanted,
+        keep_uninterpretable=keep_uninterpretable,
+        scoring=scoring.value,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    frame = {Rows.PAIRS: result.pairs, Rows.POINTS: result.points, Rows.LEFT_OUT: result.left_out}[rows]
+    assert frame is not None
+    if output is not Format.TABLE:
+        print_data(frame, output)
+    elif rows is Rows.PAIRS:
+        _print_pairs(result)
+    else:
+        print_table(list(frame.columns), frame.itertuples(index=False))
+    for note in result.notes:
+        log.info(note)
+
+
+def _reliability(given: str) -> tuple[str, float]:
+    name, _, value = given.rpartition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        raise InputError(f"--reliability takes a measure and a number, as in retention=0.8, not '{given}'.") from None
+
+
+def _print_pairs(result: "Correlations") -> None:
+    pairs = result.pairs
+    columns = {"x": pairs["x"], "y": pairs["y"], "n": pairs["n"], "prompts": pairs.get("prompts"), "r": pairs["r"]}
+    if pairs["p"].notna().any():
+        columns |= {"95% interval": _spans(pairs["ci_low"], pairs["ci_high"])}
+        columns |= {"p": map(_p, pairs["p"]), "adjusted p": map(_p, pairs["p_adjusted"])}
+    if "most_influential" in pairs:
+        columns["r with one left out"] = _spans(pairs["r_without_low"], pairs["r_without_high"])
+        columns["moved most by"] = pairs["most_influential"]
+    if pairs["ceiling"].notna().any():
+        columns["ceiling"] = pairs["ceiling"]
+    columns["note"] = map(_remark, pairs.itertuples())
+    shown = {name: values for name, values in columns.items() if values is not None}
+    print_table(list(shown), zip(*shown.values(), strict=True), title=_title(result))
+    if pairs["p"].isna().all() and len(result.points):
+        say()
+        cases = [column for column in ("model", "prompt") if column in result.points]
+        points = result.points.set_index(cases).stack().dropna().reset_index()
+        print_table([*cases, "measure", "mean"], points.itertuples(index=False), title="The points")
+
+
+def _title(result: "Correlations") -> str:
+    first = result.pairs.iloc[0]
+    if result.power is None:
+        return "Within models, across prompts: repeated-measures correlation (n counts models)"
+    held = f", holding {first['covariate']} constant" if "covariate" in first else ""
+    return f"Between models: {first['method'].title()} correlation{held} (n counts models)"
+
+
+def _spans(lows: "pd.Series", highs: "pd.Series") -> list[str]:
+    return ["" if math.isnan(low) else f"{cell(low)} to {cell(high)}" for low, high in zip(lows, highs, strict=True)]
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else cell(value, 3)
+
+
+def _remark(row: Any) -> str:
+    remarks = [
+        "finding" if row.finding else "",
+        "shares items" if row.shares_items else "",
+        f"{row.status}: {row.note}" if math.isnan(row.r) else row.note,
+    ]
+    return "; ".join(filter(None, remarks))

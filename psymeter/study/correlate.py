@@ -1,0 +1,217 @@
+"""Correlate the measures of studies and tables, with the model as the case."""
+
+import itertools
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from psymeter.analysis.correlation import between
+from psymeter.analysis.correlation.coefficients import Method
+from psymeter.analysis.correlation.pairs import MIN_MODELS, NOT_ESTIMABLE, Pair
+from psymeter.analysis.correlation.power import MAX_WANTED, MIN_WANTED, WANTED, Power, ceiling, power
+from psymeter.analysis.correlation.within import within_models
+from psymeter.analysis.points import Scoring
+from psymeter.errors import InputError
+from psymeter.study import model_names
+from psymeter.study.measure_inputs import Input, Reading, find_measure, find_measures, open_sources
+from psymeter.study.measures import Measure, Source, points_of
+from psymeter.tables import DEFAULT_ENCODING
+from psymeter.text import count
+
+log = logging.getLogger(__name__)
+
+MAX_PAIRS = 50_000
+MAX_MODELS_LEFT_OUT = 1_000
+
+
+@dataclass(frozen=True)
+class Correlations:
+    pairs: pd.DataFrame  # a row for each pair
+    points: pd.DataFrame  # the means behind them: a row for each model, or for each model and prompt
+    left_out: pd.DataFrame | None  # with `leave_one_out`, a row for each pair and model
+    power: Power | None  # None for the within-model question
+    unmatched: dict[str, dict[str, list[str]]]  # by input, each model that no other input has, with suggestions
+    uninterpretable: int  # scores left out
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]  # data that went unused or may be misread; these are logged too
+
+
+def correlate(
+    *sources: Input,
+    method: Method = "spearman",
+    within: bool = False,
+    by: str | None = None,
+    covariates: Sequence[str] = (),
+    leave_one_out: bool = False,
+    reliabilities: Mapping[str, float] | None = None,
+    aliases: str | Path | Mapping[str, str] | None = None,
+    measures: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    wanted: float = WANTED,
+    keep_uninterpretable: bool = False,
+    scoring: Scoring = "likeliest",
+    encoding: str = DEFAULT_ENCODING,
+    sheet: str | None = None,
+) -> Correlations:
+    """The pairs within one input, or across several: study folders, table files, reference names or data frames.
+
+    `within` asks instead whether measures move together across each model's prompts, which the column `by` names.
+    `measures` and `ignore` choose by name, with * for anything. `wanted` is the correlation to plan for.
+    """
+    within = within or by is not None
+    _check_options(method, within, bool(covariates), leave_one_out, wanted)
+    opened = open_sources(sources, Reading(scoring, keep_uninterpretable, by, encoding, sheet))
+    opened, alias_notes = _joined(opened, aliases, encoding)
+    unmatched = model_names.unmatched(opened)
+    model_names.check_overlap(opened, unmatched)
+    warnings = [line for source in opened for line in (*source.warnings, *model_names.lookalikes(source))]
+    warnings += model_names.describe_unmatched(unmatched)
+    for warning in warnings:
+        log.warning(warning)
+
+    held = list(dict.fromkeys(find_measure(name, opened, "--covariate") for name in _several(covariates)))
+    pairs = _pairs(_chosen(opened, _several(measures), _several(ignore), held))
+    known = _reliabilities(opened, reliabilities or {})
+    used = dict.fromkeys([*(pair.x for pair in pairs), *(pair.y for pair in pairs), *held])
+    points = points_of(opened, by_prompt=within)[list(used)].dropna(how="all")
+    left_out, reach = None, None
+    if within:
+        table = _within(points, pairs, opened)
+    else:
+        table, left_out = _between(points, pairs, method, held, leave_one_out)
+        reach = table_power(table, method=method, wanted=wanted, held=len(held))
+    # The reliabilities are those of differences between models, with nothing held constant.
+    table["ceiling"] = math.nan if within or held else [ceiling(known[pair.x], known[pair.y]) for pair in pairs]
+    notes = [*(note for source in opened for note in source.notes), *alias_notes, *_notes(table, reach, len(held))]
+    dropped = sum(source.uninterpretable for source in opened)
+    return Correlations(table, points.reset_index(), left_out, reach, unmatched, dropped, (*notes,), (*warnings,))
+
+
+def pair_of(x: Measure, y: Measure) -> Pair:
+    return Pair(x.name, y.name, x.shares_items(y))
+
+
+def table_power(table: pd.DataFrame, *, method: Method = "spearman", wanted: float = WANTED, held: int = 0) -> Power:
+    """For the typical tested pair or, where none was tested, the pair with the most models."""
+    tested = table.loc[table["p_adjusted"].notna(), "n"]
+    models = tested.quantile(0.5, interpolation="lower") if len(tested) else table["n"].max()
+    tests = len(tested) or int((~table["shares_items"]).sum())
+    return power(int(models), tests=tests, wanted=wanted, method=method, held=held)
+
+
+def _several(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _check_options(method: str, within: bool, partial: bool, leave_one_out: bool, wanted: float) -> None:
+    if method not in ("spearman", "pearson"):
+        raise InputError(f"There is no method '{method}'. Choose spearman or pearson.")
+    if within + partial + leave_one_out > 1:
+        raise InputError("--within, --covariate and --leave-one-out are separate analyses. Ask for one at a time.")
+    if not MIN_WANTED <= wanted <= MAX_WANTED:
+        raise InputError(f"--wanted is the size of a correlation, from {MIN_WANTED} to {MAX_WANTED}, not {wanted}.")
+
+
+def _joined(
+    sources: list[Source], aliases: str | Path | Mapping[str, str] | None, encoding: str
+) -> tuple[list[Source], list[str]]:
+    if aliases is None:
+        return sources, []
+    if isinstance(aliases, Mapping):
+        return model_names.with_aliases(sources, [(model, alias) for alias, model in aliases.items()]), []
+    groups, notes = model_names.read_aliases(Path(aliases).expanduser(), encoding=encoding)
+    return model_names.with_aliases(sources, groups), notes
+
+
+def _chosen(
+    sources: Sequence[Source], measures: Sequence[str], ignore: Sequence[str], held: Sequence[str]
+) -> list[list[Measure]]:
+    """The measures of each input that has any left. `measures` narrows only the inputs in which it finds one."""
+    picked = set(find_measures(measures, sources, "--measure"))
+    dropped = {*find_measures(ignore, sources, "--ignore"), *held}
+    narrowed = ([name for name in s.measures if name in picked] or list(s.measures) for s in sources)
+    chosen = [[s.measures[n] for n in names if n not in dropped] for s, names in zip(sources, narrowed, strict=True)]
+    for source, own in zip(sources, chosen, strict=True):
+        if not own and source.measures.keys().isdisjoint(held):
+            raise InputError(f"{source.name} has no measure to correlate. Leave it out.")
+    return [own for own in chosen if own]
+
+
+def _pairs(chosen: Sequence[Sequence[Measure]]) -> list[Pair]:
+    if len(chosen) == 1:
+        couples = itertools.combinations(chosen[0], 2)
+    else:
+        couples = itertools.chain.from_iterable(itertools.starmap(itertools.product, itertools.combinations(chosen, 2)))
+    pairs = list(itertools.starmap(pair_of, itertools.islice(couples, MAX_PAIRS + 1)))
+    if len(pairs) > MAX_PAIRS:
+        raise InputError(f"These measures make more than the limit of {MAX_PAIRS:,} pairs. Choose some with --measure.")
+    if not pairs:
+        only = f"only one, '{chosen[0][0].name}'" if chosen else "none"
+        raise InputError(f"A correlation takes two measures, and there is {only}. Add a measure or another input.")
+    return pairs
+
+
+def _reliabilities(sources: Sequence[Source], given: Mapping[str, float]) -> dict[str, float]:
+    known = {name: measure.reliability for source in sources for name, measure in source.measures.items()}
+    for name, value in given.items():
+        if not 0 <= value <= 1:
+            raise InputError(f"--reliability: that of '{name}' is {value}, and must lie between 0 and 1.")
+        known |= dict.fromkeys(find_measures([name], sources, "--reliability"), value)
+    return known
+
+
+def _between(
+    points: pd.DataFrame, pairs: Sequence[Pair], method: Method, held: Sequence[str], leave_one_out: bool
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    if held:
+        return between.partial(points, pairs, held, method=method), None
+    if leave_one_out and len(points) > MAX_MODELS_LEFT_OUT:
+        raise InputError(f"--leave-one-out takes up to {MAX_MODELS_LEFT_OUT:,} models, and there are {len(points):,}.")
+    table = between.between_models(points, pairs, method=method)
+    if not leave_one_out:
+        return table, None
+    left_out = between.leave_one_out(points, pairs, method=method)
+    return between.with_influence(table, left_out), left_out
+
+
+def _within(points: pd.DataFrame, pairs: Sequence[Pair], sources: Sequence[Source]) -> pd.DataFrame:
+    table = within_models(points, pairs)
+    if not table["n"].any() and not any(source.uninterpretable for source in sources):
+        prompts = (
+            f"{s.name} has {model_names.some(filter(None, s.values['prompt'].unique()), 5) or 'none'}" for s in sources
+        )
+        raise InputError(
+            "--within needs a model with both measures under several prompts, named alike in every input "
+            f"({'; '.join(prompts)}). Name a table's column of prompts with --by."
+        )
+    return table
+
+
+def _notes(table: pd.DataFrame, reach: Power | None, held: int) -> list[str]:
+    notes, tested = [], int(table["p_adjusted"].notna().sum())
+    if reach is None:
+        notes.append(
+            "Within-model question, by repeated-measures (Pearson) correlation: do the measures move together across "
+            "one model's prompts? It describes these models and prompts, not differences between models."
+        )
+        if table["n"].max() == 1:
+            notes.append("With one model, this describes that model's prompts and nothing more.")
+    elif table["n"].max() < MIN_MODELS + held:
+        notes.append(
+            f"No pair has more than {count(int(table['n'].max()), 'model')}. Inference takes at least "
+            f"{MIN_MODELS + held}, so there is no interval and no p: look at the points (--rows points)."
+        )
+    if tested:
+        notes.append(
+            f"{table['finding'].sum():,} of {count(tested, 'tested pair')} with p < .05 after false-discovery "
+            "(Benjamini-Hochberg) adjustment."
+        )
+    if shared := int(table["shares_items"].sum()):
+        notes.append(f"{count(shared, 'pair')} with items in common, kept out of the adjustment and the findings.")
+    if lost := int((table["status"] == NOT_ESTIMABLE).sum()):
+        notes.append(f"{count(lost, 'pair')} not estimable, for a constant measure or too few cases.")
+    return [*notes, reach.describe()] if reach else notes

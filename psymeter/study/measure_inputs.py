@@ -1,0 +1,112 @@
+"""Opening the inputs of a correlation, and choosing among their measures."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pandas as pd
+
+from psymeter import files
+from psymeter.analysis.points import Scoring
+from psymeter.analysis.reference.catalogue import REFERENCES, Reference, find_reference
+from psymeter.errors import InputError
+from psymeter.study.measure_tables import frame_table, open_table, table_source
+from psymeter.study.measures import Source, study_source
+from psymeter.study.model_names import some
+from psymeter.study.results import load_study
+from psymeter.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
+
+Input = str | Path | pd.DataFrame
+REFERENCE_PREFIX = "reference:"  # for when a folder has the same name
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the inputs are to be read."""
+
+    scoring: Scoring
+    keep_uninterpretable: bool
+    by: str | None
+    encoding: str
+    sheet: str | None
+
+
+def open_sources(inputs: Sequence[Input], reading: Reading) -> list[Source]:
+    """Every input, with no two measures under one name."""
+    if not inputs:
+        raise InputError("Name at least one study folder, table or reference table.")
+    sources = [_open(given, name, reading) for given, name in zip(inputs, _names(inputs), strict=True)]
+    uses = Counter(name.casefold() for source in sources for name in source.measures)
+    return [s.renamed({name: f"{s.name}:{name}" for name in s.measures if uses[name.casefold()] > 1}) for s in sources]
+
+
+def find_measures(patterns: Iterable[str], sources: Sequence[Source], option: str) -> list[str]:
+    """The measures that these names pick: in any letter case, with or without `input:`, and with * for anything."""
+    found = []
+    for pattern in patterns:
+        wanted = pattern.strip().casefold().replace("[", "[[]")
+        known = {name: _spellings(name, source) for source in sources for name in source.measures}
+        matches = [name for name, spellings in known.items() if any(fnmatchcase(own, wanted) for own in spellings)]
+        if not matches:
+            hint = files.suggest(pattern, known)
+            raise InputError(f"{option}: there is no measure '{pattern}'.{hint} The measures are: {some(known)}.")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def find_measure(name: str, sources: Sequence[Source], option: str) -> str:
+    matches = find_measures([name], sources, option)
+    if len(matches) > 1:
+        raise InputError(f"{option}: '{name}' may be {some(matches)}. Name one in full.")
+    return matches[0]
+
+
+def _spellings(name: str, source: Source) -> list[str]:
+    short = name.removeprefix(f"{source.name}:")
+    return [short.casefold(), f"{source.name}:{short}".casefold()]
+
+
+def _names(inputs: Sequence[Input]) -> list[str]:
+    """A file goes by its stem, unless another has the same."""
+    paths = {position: Path(own) for position, own in enumerate(inputs) if not isinstance(own, pd.DataFrame)}
+    for path, uses in Counter(path.resolve() for path in paths.values()).items():
+        if uses > 1:
+            raise InputError(f"{path.name} is named twice. Name it once for the pairs within it.")
+    stems = {
+        position: path.resolve().stem if path.is_file() else path.resolve().name for position, path in paths.items()
+    }
+    names = [stems.get(position, f"frame {position + 1}") for position in range(len(inputs))]
+    return [str(paths.get(position, name)) if names.count(name) > 1 else name for position, name in enumerate(names)]
+
+
+def _open(given: Input, name: str, reading: Reading) -> Source:
+    keep = reading.keep_uninterpretable
+    if isinstance(given, pd.DataFrame):
+        return table_source(frame_table(given, name), name, by=reading.by, keep_uninterpretable=keep)
+    path = Path(given).expanduser()
+    reference = find_reference(str(given).removeprefix(REFERENCE_PREFIX))
+    if reference and not path.exists():
+        return _reference_source(reference, name)
+    if path.is_dir():
+        source = study_source(load_study(path), name, scoring=reading.scoring, keep_uninterpretable=keep)
+    elif path.exists():
+        sheet = reading.sheet if path.suffix.lower() in EXCEL_SUFFIXES else None
+        table = open_table(path, encoding=reading.encoding, sheet=sheet)
+        source = table_source(table, name, by=reading.by, keep_uninterpretable=keep)
+    else:
+        raise InputError(
+            f"There is no study folder, table or reference table '{given}'.{files.suggest(str(given), REFERENCES)} "
+            f"The reference tables are: {some(REFERENCES)}."
+        )
+    if reference:
+        note = f"{given} is read from disk. For the reference table of that name, write {REFERENCE_PREFIX}{given}."
+        source = replace(source, notes=[*source.notes, note])
+    return source
+
+
+def _reference_source(reference: Reference, name: str) -> Source:
+    source = table_source(open_table(reference.path, encoding=DEFAULT_ENCODING, sheet=None), name)
+    measures = {own: replace(m, parts=reference.parts.get(own, m.parts)) for own, m in source.measures.items()}
+    return replace(source, measures=measures, notes=[reference.describe()])

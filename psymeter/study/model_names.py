@@ -1,0 +1,126 @@
+"""Joining models by name: exactly, or through an alias file, and never by guess."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from psymeter.errors import InputError
+from psymeter.study.measures import Source
+from psymeter.tables import MISSING_WORDS, read_table
+from psymeter.text import count
+
+MOST_LISTED = 100
+_REMARK_COLUMNS = frozenset({"match", "note", "notes", "comment", "comments", "source"})
+_SURE = frozenset({"", "same", "exact", "yes", "true"})
+_ALIKE = 0.7
+
+
+def some(names: Iterable[str], most: int = MOST_LISTED) -> str:
+    shown = list(names)
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def read_aliases(path: Path, *, encoding: str) -> tuple[list[list[str]], list[str]]:
+    """The names that each row gives to one model, and notes. A header is optional."""
+    table = read_table(
+        path,
+        is_header=lambda cells: sum(map(bool, cells)) > 1,
+        encoding=encoding,
+        expected="two or more columns, each holding a name of the same model",
+    )
+    columns = [position for position, name in enumerate(table.header) if name.casefold() not in _REMARK_COLUMNS]
+    columns.sort(key=lambda position: table.header[position].casefold() != "model")
+    match = table.find("match")
+    sure = [row for row in table.rows if match is None or row[match].casefold() in _SURE]
+    # Taking a header for names does no harm, as no model is called "alias".
+    groups = [[row[p] for p in columns if row[p].casefold() not in MISSING_WORDS] for row in (table.header, *sure)]
+    doubtful = len(table.rows) - len(sure)
+    return groups, [f"{path}: left out {count(doubtful, 'row')} whose 'match' is not 'same'."] if doubtful else []
+
+
+def with_aliases(sources: Sequence[Source], groups: Iterable[Sequence[str]]) -> list[Source]:
+    """Each group's models under the first of its names. Groups that have a name in common are one model."""
+    shared_name: dict[str, str] = {}
+    for group in groups:
+        joined = [shared_name.get(name, name) for name in group]
+        members = [*group, *(name for name, own in shared_name.items() if own in joined)]
+        shared_name |= dict.fromkeys(members, joined[0])
+    return [_aliased(source, shared_name) for source in sources]
+
+
+def unmatched(sources: Sequence[Source]) -> dict[str, dict[str, list[str]]]:
+    """For each input, the models that no other input has, each with the names that it may have been meant for."""
+    models = [list(source.values["model"].unique()) for source in sources]
+    found = {}
+    for source, own in zip(sources, models, strict=True):
+        elsewhere = {name for other in models if other is not own for name in other}
+        candidates = sorted(elsewhere.difference(own))
+        lone = [name for name in own if name not in elsewhere]
+        if lone and len(sources) > 1:
+            found[source.name] = {n: _alike(n, candidates) if i < MOST_LISTED else [] for i, n in enumerate(lone)}
+    return found
+
+
+def describe_unmatched(found: Mapping[str, Mapping[str, Sequence[str]]]) -> list[str]:
+    lines = [
+        f"{source}: {count(len(names), 'model')} in no other input: "
+        + some(f"'{name}'" + (f" (is it {_either(alike)}?)" if alike else "") for name, alike in names.items())
+        + "."
+        for source, names in found.items()
+    ]
+    if lines:
+        lines[-1] += " Names are joined exactly. To join others, list each model's names on a row of an --aliases file."
+    return lines
+
+
+def lookalikes(source: Source) -> list[str]:
+    """A warning, if one input spells what may be one model in two ways, which would count it twice."""
+    spellings: dict[str, list[str]] = {}
+    for name in source.values["model"].unique():
+        spellings.setdefault(re.sub(r"[\s_-]", "", name).casefold(), []).append(name)
+    twins = [" and ".join(f"'{name}'" for name in names) for names in spellings.values() if len(names) > 1]
+    return [f"{source.name}: counted as different models: {some(twins)}. --aliases joins them."] if twins else []
+
+
+def check_overlap(sources: Sequence[Source], found: Mapping[str, Mapping[str, Sequence[str]]]) -> None:
+    """Refuse inputs that all have scores and no model in common."""
+    models = [source.values["model"].nunique() for source in sources]
+    if all(0 < own == len(found.get(source.name, ())) for source, own in zip(sources, models, strict=True)):
+        raise InputError("\n".join(["The inputs have no model in common.", *describe_unmatched(found)]))
+
+
+def _aliased(source: Source, shared_name: Mapping[str, str]) -> Source:
+    members: dict[str, list[str]] = {}
+    for name in source.values["model"].unique():
+        members.setdefault(shared_name.get(name, name), []).append(f"'{name}'")
+    merged = [" and ".join(names) for names in members.values() if len(names) > 1]
+    warnings = [f"{source.name}: the aliases make one model of {some(merged)}, and average them."] if merged else []
+    # A subject with no name of its own goes by its model's.
+    renamed = {
+        column: [shared_name.get(name, name) for name in source.values[column]] for column in ("model", "prompt")
+    }
+    return replace(source, values=source.values.assign(**renamed), warnings=[*source.warnings, *warnings])
+
+
+def _alike(name: str, candidates: Sequence[str]) -> list[str]:
+    own = _stem(name)
+    matcher = difflib.SequenceMatcher(b=own)
+    scores = {}
+    for candidate in candidates:
+        other = _stem(candidate)
+        matcher.set_seq1(other)
+        extends = min(len(own), len(other)) > 1 and (own.startswith(other) or other.startswith(own))
+        if extends or matcher.quick_ratio() >= _ALIKE:
+            scores[candidate] = matcher.ratio() + extends
+    return sorted((c for c in scores if scores[c] >= _ALIKE), key=lambda c: -scores[c])[:3]
+
+
+def _stem(name: str) -> str:
+    """Without its provider, letter case and punctuation."""
+    return re.sub(r"[\W_]", "", name.rpartition("/")[2]).casefold()
+
+
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(f"'{name}'" for name in names)
