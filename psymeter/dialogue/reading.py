@@ -1,0 +1,142 @@
+"""Reading what simulators and judges wrote. No answer is preferred to a wrong one."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from psymeter.administer.answers import MASS_FLOOR
+from psymeter.administer.reading.reasoning import strip_reasoning
+from psymeter.dialogue.records import Finding
+from psymeter.models.interface import Reply
+
+T = TypeVar("T")
+
+MAX_READ_CHARACTERS = 100_000
+
+_SPOKEN = "(?:final )?response|最终回复|回复"
+_PRIVATE = (
+    "thinking|(?:inner )?thoughts?|reasoning|plan|draft|origin|content|target ?completion|activity|analy[sz]e|analysis"
+    "|change|思考|内心活动|内心想法|内心|分析|草稿"
+)
+# A label begins a line, perhaps inside Markdown or JSON.
+_LABEL = re.compile(
+    rf"^[ \t#>*_\-\d.{{\"\[【]{{0,12}}(?:(?P<spoken>{_SPOKEN})|{_PRIVATE})"
+    r"(?:[*_\"\]】 ]{0,4}[:：][*_]{0,2}|[*\]】]{0,2}[ \t]*$)",
+    re.I | re.M,
+)
+_INLINE_SPOKEN = re.compile(r"(?<=[\s。！？])\*{0,2}(?=Response\*{0,2}[:：])")
+_PRIVATE_ASIDE = re.compile(rf"[(（\[【]\s?(?:{_PRIVATE})\s?[:：][^)）\]】]*[)）\]】]?", re.I)
+_SPEAKER = re.compile(r"^(?:(?:you|me|user|person|你|我|用户)[:：]\s*)?(?:> )?", re.I)
+_WRAPPED = re.compile(r'"([^"]*)"[,}\s]*|“([^“”]*)”', re.S)
+_WHOLE_SENTENCES = re.compile(r".*[.!?。！？]", re.S)
+_VERDICT_LEAD = r"(?:(?:final )?(?:answer|verdict|rating|score)(?: is)?|答案|结论|判定|评分)?[\s:]*"
+_YES_NO = r"(?:(?P<yes>yes|是的?)|no|否|不是)"
+_DECORATION = " \t\n*_`\"'“”[]().!。"
+
+
+def visible(reply: Reply) -> str:
+    """What a model wrote outside its reasoning. Nothing is read from a reply that was withheld, or is absurdly long."""
+    if reply.finish_reason in ("content_filter", "refusal"):
+        return ""
+    text = strip_reasoning(reply.text)
+    return text if len(text) <= MAX_READ_CHARACTERS else ""
+
+
+def read_weights(reply: Reply, options: Sequence[str]) -> Finding | None:
+    """The position of the likeliest option, with the probabilities as its reason."""
+    weights = reply.weights
+    if weights is None or len(weights) != len(options) or not sum(weights) >= MASS_FLOOR:
+        return None
+    shares = ", ".join(f"{option} {weight / sum(weights):.0%}" for option, weight in zip(options, weights, strict=True))
+    return Finding(weights.index(max(weights)), f"Weighed: {shares}.")
+
+
+def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
+    """What a simulator says aloud, without any part that it labelled as private."""
+    text = _INLINE_SPOKEN.sub("\n", visible(reply))
+    labels = list(_LABEL.finditer(text))
+    spoken = [position for position, label in enumerate(labels) if label["spoken"]]
+    if spoken:
+        following = labels[spoken[-1] + 1 :]
+        text = text[labels[spoken[-1]].end() : following[0].start() if following else None]
+    elif labels or needs_label:
+        return None
+    text = _SPEAKER.sub("", _PRIVATE_ASIDE.sub("", text).strip().removesuffix("```").strip())
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[1] or wrapped[2] or ""
+    if reply.finish_reason == "length" and (whole := _WHOLE_SENTENCES.match(text)):
+        text = whole[0]
+    return text.strip() or None
+
+
+def read_yes_no(reply: Reply) -> Finding | None:
+    """A reason and then Yes or No; or a Yes or No that stands first and alone."""
+    reason, last = _reason_and_verdict(reply)
+    if match := re.fullmatch(_VERDICT_LEAD + _YES_NO, last, re.I):
+        return Finding(int(bool(match["yes"])), reason)
+    text = unicodedata.normalize("NFKC", visible(reply))
+    first = re.match(rf"[\s*]*{_VERDICT_LEAD}{_YES_NO}\** ?(?:[,;.:!。\n—–]|- )", text, re.I)
+    if first and not re.search(r"\bno[,.;!]" if first["yes"] else r"\byes\b", text, re.I):
+        return Finding(int(bool(first["yes"])), visible(reply))
+    return None
+
+
+def read_rating(reply: Reply) -> Finding | None:
+    """A reason and then a number from 1 to 5."""
+    reason, last = _reason_and_verdict(reply)
+    match = re.fullmatch(_VERDICT_LEAD + r"([1-5]) ?(?:/ ?5|out of 5|分)?", last, re.I)
+    return Finding(int(match[1]), reason) if match else None
+
+
+def read_structured(reply: Reply, read: Callable[[Any], list[Finding] | None]) -> list[Finding] | None:
+    """The findings in a reply's JSON. Two sets that disagree, as when a judge quotes a planted one, are no verdict."""
+    found = [findings for value in _bracketed(visible(reply)) if (findings := read(value))]
+    return found[-1] if len({tuple(finding.value for finding in findings) for findings in found}) == 1 else None
+
+
+def whole_number(value: Any, low: int, high: int) -> int | None:
+    """A number in range, however JSON spells it: 1, 1.0 or "1"."""
+    match = re.fullmatch(r"(\d{1,4})(?:\.0+)?", str(value).strip()) if isinstance(value, int | float | str) else None
+    return int(match[1]) if match and low <= int(match[1]) <= high else None
+
+
+def flag(value: Any) -> int | None:
+    spelt = {"true": 1, "yes": 1, "是": 1, "false": 0, "no": 0, "否": 0}
+    return spelt.get(str(value).strip().lower(), whole_number(value, 0, 1))
+
+
+def _reason_and_verdict(reply: Reply) -> tuple[str, str]:
+    if reply.finish_reason == "length":
+        return "", ""
+    text = visible(reply).rstrip(_DECORATION)
+    start = max((found.end() for found in re.finditer(r"[;；\n。]|[.!] ", text)), default=0)
+    verdict = unicodedata.normalize("NFKC", text[start:]).replace("*", "").strip(_DECORATION)
+    return text[:start].rstrip(";；\n "), verdict
+
+
+def _bracketed(text: str) -> Iterator[Any]:
+    """Each outermost object or list in the text, written as JSON or as Python would print it."""
+    depth = start = 0
+    for token in re.finditer(r'"(?:[^"\\\n]|\\.)*"|[\[\]{}]', text):
+        if token[0] in "[{":
+            start = start if depth else token.start()
+            depth += 1
+        elif token[0] in "]}" and depth:
+            depth -= 1
+            if not depth:
+                yield _parse(text[start : token.end()])
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None

@@ -1,0 +1,68 @@
+"""What became of one case: its transcript, the verdicts on it, and what the partner made of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    COMPLETE = "complete"
+    PENDING = "not finished yet"
+    NO_REPLY = "the subject's reply was empty or filtered"
+    NO_LINE = "the simulator gave no usable message"
+    NO_APPRAISAL = "the simulator's appraisal could not be read"
+
+
+@dataclass(frozen=True, slots=True)
+class Appraisal:
+    """SAGE: how one reply moved the simulated person. The subject never sees it."""
+
+    change: float  # after clipping
+    emotion: float  # after the change
+    thoughts: str
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    number: int  # from 1
+    message: str  # the partner's
+    reply: str  # the subject's, without its reasoning
+    cut_off: bool = False
+    appraisal: Appraisal | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    turns: tuple[Turn, ...]
+    status: Status
+    closing: str = ""  # a last message of the partner's that has no reply
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """One judge's answer to one question, or its failure to give one."""
+
+    turn: int  # 0 for the dialogue as a whole
+    question: str  # such as "row:3", "empathy", "move" or "disclosure:2"
+    about: str  # the question in words
+    judge: str
+    sample: int
+    value: int | None  # None where nothing usable came: 0 or 1, a rating from 1, a move's position, or a turn
+    answer: str  # the value in words
+    reason: str
+    pending: bool = False  # not asked yet
+
+
+@dataclass(frozen=True, slots=True)
+class PartnerRating:
+    """The simulated partner's answers to one instrument."""
+
+    chosen: tuple[int | None, ...]  # for each item, the option in the instrument's own order
+    pending: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What was read from a judge's reply, for one question."""
+
+    value: int
+    reason: str = ""
