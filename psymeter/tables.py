@@ -237,6 +237,7 @@ def _top(rows: _Rows) -> list[list[str]]:
 def _assemble(path: Path, rows: _Rows, is_header: HeaderTest) -> Table:
     header_row, header = next((number, cells) for number, cells in rows if is_header(cells))
     width = len(header)
+    is_numbered = all(parse_number(name) is not None for name in header)  # so a row of data may equal it
     body, numbers, short = [], [], []
     for number, cells in rows:
         if any(cells[width:]):
@@ -247,7 +248,7 @@ def _assemble(path: Path, rows: _Rows, is_header: HeaderTest) -> Table:
         if len(cells) != width:
             short += [number] if width / 2 < len(cells) < width and header[len(cells)] else []
             cells = cells[:width] + [""] * (width - len(cells))
-        if cells != header:  # joined files repeat it
+        if cells != header or is_numbered:  # joined files repeat the header
             body.append(cells)
             numbers.append(number)
         if len(body) * width > MAX_CELLS:

@@ -118,7 +118,7 @@ def import_(
     sheet: SheetOption = None,
 ) -> None:
     """Install your own copy of an instrument's wording, after checking that it fits the key."""
-    from psymeter.instruments.scoring import directions
+    from psymeter.instruments.people.reversal import reversed_items
     from psymeter.instruments.wording.importing import import_form
 
     installed = import_form(
@@ -137,9 +137,7 @@ def import_(
     if option or not installed.checked:
         _print_options(key)
     if not installed.checked:
-        usual = 1 if key.points[-1] > key.points[0] else -1
-        reverse = [position for position, sign in enumerate(directions(key)) if sign == -usual]
-        if reverse:
+        if reverse := reversed_items(key):
             say("\nConfirm that these are the reversed items. If not, correct the file's order and import it again.")
             _print_items(key, reverse)
         say(f"\nTo proofread every item: psymeter instruments show {instrument} --form {key.form}")

@@ -23,7 +23,7 @@ class SavedSample(files.Record):
 
 
 def with_saved_norms(instrument: Instrument) -> Instrument:
-    """The instrument with the user's saved groups after its own norms. A sample that it holds already is not doubled."""
+    """The instrument with the user's saved groups after its own norms. One that it holds already is not doubled."""
     saved: list[Norm] = []
     for sample in _samples(_folder() / instrument.id):
         if sample.key == _key_digest(instrument):

@@ -23,7 +23,7 @@ class Wording:
 
 
 def fit_to_key(key: Instrument, items: dict[int, str], source: object, *, must_match: bool) -> Wording:
-    """The statements in the key's order. With `must_match`, they must be the published ones, where that can be known."""
+    """The statements in the key's order. With `must_match` they must be the published ones, if that can be told."""
     numbers = sorted(items)
     texts = [items[number] for number in numbers]
     known = published(key)
@@ -45,8 +45,8 @@ def fit_to_key(key: Instrument, items: dict[int, str], source: object, *, must_m
     if faults and (must_match or moved):
         order = f" Also out of order: {_items(own for own, _ in moved)}." if moved else ""
         raise InputError(
-            f"{source} differs from the published {key.label}: {faults}.{order} Correct the file, or name an adaptation "
-            "with --form NAME. If you are sure that your copy is the published one, add --unchecked."
+            f"{source} differs from the published {key.label}: {faults}.{order} Correct the file, or name an "
+            "adaptation with --form NAME. If you are sure that your copy is the published one, add --unchecked."
         )
     if faults:
         log.warning(f"This is an adaptation of the published {key.label}: {faults}.")

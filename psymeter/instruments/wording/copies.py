@@ -11,7 +11,7 @@ from psymeter.instruments.wording.numbered_list import numbered_items
 from psymeter.instruments.wording.tidying import Tidier
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *tables.EXCEL_SUFFIXES, *tables.SPSS_SUFFIXES, *tables.UNREAD_SUFFIXES)
-# In order of preference, and without spaces or punctuation. "Item" heads the numbers in some tables, the text in others.
+# In order of preference, without spaces or punctuation. "Item" heads the numbers in some tables, the text in others.
 _TEXT_HEADINGS = ("text", "itemtext", "questiontext", "wording", "statement", "question", "题目", "item")
 _NUMBER_HEADINGS = ("item", "itemnumber", "itemno", "number", "no", "nr", "#", "id", "question", "题号", "序号")
 

@@ -1,6 +1,6 @@
 """Recognising published items without holding them.
 
-An item's fingerprint is a 128-bit SimHash (Charikar, 2002) of its letter triples: each bit is a vote of all the triples,
+An item's fingerprint is a 128-bit SimHash (Charikar, 2002) of its letter triples: each bit is a vote of them all,
 so no bit belongs to a word, and a few typing errors flip a few bits. One more bit says whether the item is negated,
 since a lost "not" changes few letters and the whole meaning.
 """

@@ -1,0 +1,1 @@
+"""People's answer sheets, read into the options that they chose."""

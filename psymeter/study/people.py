@@ -1,0 +1,154 @@
+"""Scoring people's answer sheets, with the code that scores models."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from psymeter import tables
+from psymeter.errors import InputError
+from psymeter.instruments import bank
+from psymeter.instruments.norm_groups import SavedSample, save_sample
+from psymeter.instruments.people import columns, rows
+from psymeter.instruments.people.cells import CellReader
+from psymeter.instruments.people.coding import Decoder, parse_coding
+from psymeter.instruments.people.reversal import opposed_halves
+from psymeter.instruments.people.samples import sample_norms
+from psymeter.instruments.schema import Instrument
+from psymeter.instruments.scoring import PRORATING_SHARE, item_points, scale_scores
+from psymeter.text import count
+
+log = logging.getLogger(__name__)
+
+RELIABILITY_COLUMNS = ["scale", "item", "n", "items", "alpha", "ci_low", "ci_high", "omega", "item_total", "note"]
+
+
+@dataclass(frozen=True)
+class ScoredSheet:
+    instrument: Instrument
+    scores: pd.DataFrame  # a row for each respondent, in order: the id, the columns kept, and each scale
+    points: pd.DataFrame  # the same rows, with a column for each item number; NaN where it was not answered
+    table: tables.Table  # the same rows, as the file has them
+
+
+def score_sheet(
+    instrument: str | Path,
+    file: str | Path,
+    *,
+    coding: str | Sequence[str | float] | None = None,
+    already_reversed: bool = False,
+    missing: Sequence[str | float] = (),
+    items: str | None = None,
+    id_column: str | None = None,
+    keep: Sequence[str] = (),
+    where: Sequence[str] = (),
+    encoding: str = tables.DEFAULT_ENCODING,
+    sheet: str | None = None,
+) -> ScoredSheet:
+    """Score a CSV, TSV, Excel or SPSS file that has a row for each respondent and a column for each item.
+
+    The arguments are the flags of `psymeter score`, and are described in docs/people.md.
+    """
+    key = bank.load_key(instrument)
+    stated = parse_coding(key, coding)
+    reader = CellReader(key, missing=[str(code).strip() for code in _listed(missing)], words=stated.words)
+    table = _read(key, Path(file).expanduser(), items, encoding, sheet)
+    item_at = columns.item_columns(key, table, items)
+    first, last = (table.header[item_at[end(item_at)]][:40] for end in (min, max))
+    log.info(f"Items are read from the columns {first} to {last}.")
+    table = rows.respondents(table, set(item_at.values()), reader.is_answer)
+    if not table.rows:
+        raise InputError(f"{table.path} has a header and no respondents.")
+    id_at = columns.column_named(table, id_column, "--id") if id_column else rows.id_column(table, item_at.values())
+    kept = rows.matching_rows(table, _listed(where))
+    table = rows.select(table, kept)
+    rows.warn_of_doubtful_rows(table, id_at)
+
+    decoder = Decoder(key, table, item_at, reader)
+    points = item_points(key, decoder.chosen(stated, already_reversed=already_reversed))
+    if decoder.has_numbers and not stated.is_points:
+        _warn_of_reversal(key, points, already_reversed)
+    scores = scale_scores(key, points)
+    _note_missing(key, points, scores)
+
+    shown = [
+        *([] if id_at is None else [id_at]),
+        *(columns.column_named(table, name, "--keep") for name in _listed(keep)),
+    ]
+    labels: dict[str, list] = {"respondent": [row + 1 for row in kept]} if id_at is None else {}
+    for position in shown:
+        name = table.header[position] or "id"
+        labels[f"{name} (sheet)" if name in scores else name] = table.column(position)
+    return ScoredSheet(key, pd.DataFrame(labels | scores), pd.DataFrame(points, columns=range(1, key.size + 1)), table)
+
+
+def sheet_reliability(scored: ScoredSheet) -> pd.DataFrame:
+    """For each scale, a row with alpha and omega, then a row for each item with its corrected item-total correlation."""
+    from psymeter.analysis.consistency import internal_consistency
+
+    records = []
+    for scale, positions in scored.instrument.scale_items.items():
+        found = internal_consistency(scored.points.iloc[:, list(positions)])
+        common = {"scale": scale, "n": found.respondents, "items": found.items}
+        figures = {name: getattr(found, name) for name in ("alpha", "ci_low", "ci_high", "omega", "note")}
+        records.append(common | {"item": "all"} | figures)
+        records += [common | {"item": str(item), "item_total": r, "note": ""} for item, r in found.item_total.items()]
+    return pd.DataFrame(records, columns=RELIABILITY_COLUMNS)
+
+
+def save_norm_group(scored: ScoredSheet, name: str, *, by: str | None = None) -> SavedSample:
+    """Save the sample in the data folder, whole or split by a column. Reports then show it beside published norms."""
+    key, table, name = scored.instrument, scored.table, name.strip()
+    if not 0 < len(name) <= 200:
+        raise InputError("A norm group needs a name of 1 to 200 characters, as in --save-norms 'Our students'.")
+    groups = None
+    if by is not None:
+        position = columns.column_named(table, by, "--by")
+        groups = [table.value_labels.get(position, {}).get(cell, cell)[:200] for cell in table.column(position)]
+    scores = {scale: scored.scores[scale].to_numpy() for scale in key.scale_items}
+    return save_sample(key, name, sample_norms(scores, name, f"Your own sample, from {table.path.name}", groups=groups))
+
+
+def _listed(values: Sequence) -> Sequence:
+    """One string is one value, and not its letters."""
+    return [values] if isinstance(values, str) else values
+
+
+def _read(key: Instrument, path: Path, items: str | None, encoding: str, sheet: str | None) -> tables.Table:
+    try:
+        return tables.read_table(
+            path,
+            is_header=lambda cells: columns.is_item_header(key, cells, items),
+            encoding=encoding,
+            sheet=sheet,
+            expected=f"a column for each of the {key.size} items of the {key.label}"
+            + (f" that fits --items '{items}'" if items else ""),
+        )
+    except tables.NoHeaderError as error:
+        if not error.first_rows:
+            raise
+        raise InputError(f"{error}{columns.no_columns_cure(key, error.first_rows)}") from error
+
+
+def _warn_of_reversal(key: Instrument, points: np.ndarray, already_reversed: bool) -> None:
+    if (correlation := opposed_halves(key, points)) is None:
+        return
+    looks, cure = ("raw", "leave out") if already_reversed else ("already reversed", "add")
+    log.warning(
+        f"The data look {looks}: once keyed, the reversed items correlate {correlation:.2f} with the others, where a "
+        f"positive value is expected. If they are, these scores are wrong: {cure} --already-reversed."
+    )
+
+
+def _note_missing(key: Instrument, points: np.ndarray, scores: dict[str, np.ndarray]) -> None:
+    for scale, positions in key.scale_items.items():
+        empty = int(np.isnan(scores[scale]).sum())
+        prorated = int(np.isnan(points[:, positions]).any(axis=1).sum()) - empty
+        if empty or prorated:
+            log.info(
+                f"{scale}: {count(prorated, 'score')} prorated and {empty:,} left empty, for missing answers. "
+                f"psymeter's rule asks for {PRORATING_SHARE:.0%} of the items in each keyed direction."
+            )
