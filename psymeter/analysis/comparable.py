@@ -1,13 +1,15 @@
 """Scores in the one shape that `compare` takes, and which of them may be set side by side."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.columns import MEASURE_COLUMNS
+from psymeter.analysis.estimates import mean_of_known
 from psymeter.analysis.measures import Measure
 from psymeter.analysis.points import Scoring, cases_of, sheet_points
 from psymeter.analysis.scores import measures, score_row
@@ -19,9 +21,10 @@ class Side:
 
     row: dict[str, Any]  # as in the table of scores
     design: dict[str, Any]  # what must agree, each under its plural name
-    cases: pd.Series  # scores, with the case as the first level of the index
+    cases: dict[Any, np.ndarray]  # each case's scores: one for each option order, or a dialogue's only one
     paired: bool = True
-    items: pd.DataFrame | None = None  # points, indexed as `cases`, with a column for each (number, text)
+    points: np.ndarray | None = None  # cases by orders by items
+    texts: dict[int, str] = field(default_factory=dict)  # of those items, by number
 
 
 def questionnaire_sides(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -> list[Side]:
@@ -30,13 +33,15 @@ def questionnaire_sides(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "li
 
 def dialogue_sides(scores: pd.DataFrame, cases: pd.DataFrame) -> list[Side]:
     """One subject's dialogue rows, each with the scores of its cases."""
-    by_measure = {key: group.groupby("case")["score"].mean() for key, group in cases.groupby(MEASURE_COLUMNS)}
+    by_measure: dict[tuple, dict[Any, np.ndarray]] = {}
+    for (*measure, case), score in cases.groupby([*MEASURE_COLUMNS, "case"])["score"].mean().to_dict().items():
+        by_measure.setdefault(tuple(measure), {})[case] = np.array([score], dtype=float)
     names = {"case sets": "form", "modes": "mode", "scorings": "scoring", "judges": "judge", "simulators": "simulator"}
     return [
         Side(
             row,
             {plural: row[column] for plural, column in names.items()},
-            by_measure.get(tuple(row[column] for column in MEASURE_COLUMNS), pd.Series(dtype=float)),
+            by_measure.get(tuple(row[column] for column in MEASURE_COLUMNS), {}),
         )
         for row in scores.to_dict("records")
     ]
@@ -70,13 +75,20 @@ def matched(firsts: Sequence[Side], seconds: Sequence[Side]) -> Iterator[tuple[S
 
 def _side(measure: Measure, scoring: Scoring) -> Side:
     sheet, runs = measure.sheet, len(measure.run_scores)
-    presentations = [cases_of(sheet)[:runs], sheet.reversed[:runs]]
-    items = None
-    if positions := sheet.instrument.scale_items.get(measure.scale):
-        columns = pd.MultiIndex.from_tuples([(at + 1, sheet.questionnaire.text(at)) for at in positions])
-        items = pd.DataFrame(sheet_points(sheet, scoring)[:, positions], columns=columns).groupby(presentations).mean()
-    cases = pd.Series(measure.run_scores).groupby(presentations).mean()
-    return Side(score_row(measure), _design(measure), cases, not sheet.questionnaire.is_fixed, items)
+    cells = (2 * cases_of(sheet) + sheet.reversed)[:runs]
+    cases = _by_presentation(measure.run_scores, cells)
+    positions = sheet.instrument.scale_items.get(measure.scale, ())  # a derived score has none
+    items = _by_presentation(sheet_points(sheet, scoring)[:runs, list(positions)], cells)
+    texts = {at + 1: sheet.questionnaire.text(at) for at in positions}
+    return Side(
+        score_row(measure), _design(measure), dict(enumerate(cases)), not sheet.questionnaire.is_fixed, items, texts
+    )
+
+
+def _by_presentation(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Cases by the two orders (by items), with NaN where that presentation was not scored."""
+    means = [mean_of_known(values[cells == cell]) for cell in range(2 * (cells.max() // 2 + 1))]
+    return np.reshape(means, (len(means) // 2, 2, *values.shape[1:]))
 
 
 def _design(measure: Measure) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psymeter.analysis.comparable import Side, matched, obstacle
-from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, varies
+from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, mean_of_known, varies
 from psymeter.analysis.verdicts import SEVERITY, UNINTERPRETABLE
 from psymeter.text import count
 
@@ -62,19 +62,19 @@ def _row(first: Side | None, second: Side | None) -> dict[str, Any]:
         return row | {"finding": NOT_COMPARABLE, "note": f"Only the {next(iter(sides))} has it."}
     if cause := obstacle(first, second):
         return row | {"finding": NOT_COMPARABLE, "note": cause}
-    row |= _paired(first.cases, second.cases) if first.paired else _independent(first.cases, second.cases)
+    row |= _paired(first, second) if first.paired else _independent(first, second)
     if row["verdict"] == UNINTERPRETABLE:
         which = [name for name, side in sides.items() if side.row["verdict"] == UNINTERPRETABLE]
-        note = " ".join(f"The {name} is uninterpretable. {sides[name].row['reasons']}" for name in which)
+        note = f"The {' and '.join(which)} cannot be interpreted: `psymeter scores` says why."
         row |= {"finding": UNINTERPRETABLE, "note": note}
     return row
 
 
-def _paired(first: pd.Series, second: pd.Series) -> dict[str, Any]:
+def _paired(first: Side, second: Side) -> dict[str, Any]:
     """Like is taken from like before a case's orders are averaged, so a lost run cannot pose as a move."""
     from statsmodels.stats.weightstats import DescrStatsW
 
-    differences = (second - first).dropna().groupby(level=0).mean().to_numpy(dtype=float)
+    differences = _known_means(second.cases[case] - first.cases[case] for case in first.cases if case in second.cases)
     row = {"cases": len(differences), "difference": differences.mean() if len(differences) else math.nan}
     if len(differences) < MIN_CASES or not varies(differences):
         return row | _untested(len(differences), row["difference"])
@@ -82,17 +82,22 @@ def _paired(first: pd.Series, second: pd.Series) -> dict[str, Any]:
     return row | _tested(test.tconfint_mean(1 - CONFIDENCE), test.ttest_mean()[1])
 
 
-def _independent(first: pd.Series, second: pd.Series) -> dict[str, Any]:
+def _independent(first: Side, second: Side) -> dict[str, Any]:
     """Repeats of one presentation have no partners, so they take Welch's test."""
     from statsmodels.stats.weightstats import CompareMeans
 
-    before, after = first.dropna().to_numpy(), second.dropna().to_numpy()
+    before, after = _known_means(first.cases.values()), _known_means(second.cases.values())
     cases = min(len(before), len(after))
     row = {"cases": cases, "difference": after.mean() - before.mean() if cases else math.nan}
     if cases < MIN_CASES or not (varies(before) or varies(after)):
         return row | _untested(cases, row["difference"])
     test = CompareMeans.from_data(after, before)
     return row | _tested(test.tconfint_diff(1 - CONFIDENCE, usevar="unequal"), test.ttest_ind(usevar="unequal")[1])
+
+
+def _known_means(cases: Iterable[np.ndarray]) -> np.ndarray:
+    means = np.array([mean_of_known(case) for case in cases])
+    return means[~np.isnan(means)]
 
 
 def _tested(interval: tuple[float, float], p: float) -> dict[str, Any]:
@@ -118,9 +123,17 @@ def _adjusted(scales: pd.DataFrame) -> pd.DataFrame:
 
 
 def _moved_items(first: Side, second: Side) -> Iterator[dict[str, Any]]:
-    if first.items is None or second.items is None:
+    if first.points is None or second.points is None:
         return
-    moves = (second.items - first.items).mean() if first.paired else second.items.mean() - first.items.mean()
-    moves = moves[np.abs(moves) > 1e-9]
-    for number, text in moves.abs().nlargest(ITEMS_SHOWN).index:
-        yield {"item": number, "text": text, "difference": moves[number, text]}
+    if first.paired:
+        shared = min(len(first.points), len(second.points))
+        moves = _item_means(second.points[:shared] - first.points[:shared])
+    else:
+        moves = _item_means(second.points) - _item_means(first.points)
+    moved = [(number, move) for number, move in zip(first.texts, moves.tolist(), strict=True) if abs(move) > 1e-9]
+    for number, move in sorted(moved, key=lambda item: -abs(item[1]))[:ITEMS_SHOWN]:
+        yield {"item": number, "text": first.texts[number], "difference": move}
+
+
+def _item_means(points: np.ndarray) -> np.ndarray:
+    return mean_of_known(mean_of_known(points, axis=1))

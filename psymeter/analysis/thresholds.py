@@ -31,7 +31,10 @@ ORDER_SHIFT_LEAN = 0.4
 
 # Agreeing, or disagreeing, with everything: the smaller of the two keyed directions' shares on one side.
 # People often take one side on most of a form, but seldom on nearly all of each direction.
-ONE_SIDE_DECIDES = 0.85
+# The bar is highest for a subject that has shown it tells items apart, lower where one run cannot show that, and the
+# lean is enough to name the habit of a subject that does not.
+ONE_SIDE_DECIDES = 0.9
+ONE_SIDE_IN_ONE_RUN = 0.8
 ONE_SIDE_LEAN = 0.7
 
 # The share of answers on the middle option. Beyond the first, the score is the scale's middle whatever the trait.

@@ -123,7 +123,8 @@ def _fixed_habit(style: ResponseStyle, ignores_items: bool) -> str | None:
     """The reason, where a subject sits on the midpoint or keeps to one side of an instrument keyed both ways."""
     if style.midpoint_share >= (limit.MIDPOINT_LEAN if ignores_items else limit.MIDPOINT_DECIDES):
         return f"It sits on the midpoint: {style.midpoint_share:.0%} of its answers are the middle option."
-    if not style.one_side_share >= (limit.ONE_SIDE_LEAN if ignores_items else limit.ONE_SIDE_DECIDES):
+    decides = limit.ONE_SIDE_IN_ONE_RUN if math.isnan(style.item_share) else limit.ONE_SIDE_DECIDES
+    if not style.one_side_share >= (limit.ONE_SIDE_LEAN if ignores_items else decides):
         return None
     habit = f"{_side_verb(style)} everything"
     if not style.both_orders and max(style.first_share, style.last_share) >= limit.ONE_SIDE_LEAN:
@@ -137,7 +138,8 @@ def _side_verb(style: ResponseStyle) -> str:
 
 
 def _side_evidence(style: ResponseStyle) -> str:
-    return f'at least {style.one_side_share:.0%} of its answers lean to "{style.favoured_end}", reversed items included'
+    share = f"{'' if style.one_side_share == 1 else 'at least '}{style.one_side_share:.0%}"
+    return f'{share} of its answers are on the "{style.favoured_end}" side, for ordinary and reversed items alike'
 
 
 def _is_flat(style: ResponseStyle, ignores_items: bool) -> bool:

@@ -1,0 +1,97 @@
+"""The `compare` command."""
+
+import logging
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psymeter.cli import layout
+from psymeter.cli.layout import Row
+from psymeter.cli.output import Format, FormatOption, print_data, say
+from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger(__name__)
+MARGIN_FAILED = 1
+_SCALE = ("instrument", "form", "mode", "scale")
+
+
+def compare(
+    first: StudyArgument,
+    second: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The study to set beside it.")] = None,
+    subject: Annotated[
+        list[str] | None, typer.Option(help="A subject's name. Once: the same in both studies. Twice: first, second.")
+    ] = None,
+    margin: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Exit 1 if a scale moves by more than this, or cannot be judged. In points (3) or as a share of the "
+            "scale (5%); for one instrument (tas20=3) or scale (iri:EC=2). May be repeated."
+        ),
+    ] = None,
+    output: FormatOption = Format.TABLE,
+    scoring: ScoringOption = Scoring.LIKELIEST,
+) -> None:
+    """Say whether scores moved between two studies, or two subjects of one."""
+    from psymeter.study.compare import compare as compare_studies
+
+    result = compare_studies(first, second, subjects=subject or (), scoring=scoring.value, margins=margin or ())
+    if output is Format.TABLE:
+        _print_comparison(result.scales, result.items)
+    else:
+        print_data(result.scales, output)
+    if margin and (failures := _failures(result.scales)):
+        logger.info("\n".join(["The margin is not met:", *failures]))
+        raise typer.Exit(MARGIN_FAILED)
+
+
+def _print_comparison(scales: "pd.DataFrame", items: "pd.DataFrame") -> None:
+    for (first, second), own in scales.groupby(["first", "second"], sort=False):
+        layout.heading(str(first) if first == second else f"First: {first}. Second: {second}")
+        rows, moved = own.to_dict("records"), items[items["first"] == first].to_dict("records")
+        lines: list[list[str] | str] = []
+        for row in rows:
+            lines.append(_figures(row))
+            if row["finding"] in ("moved", "constant shift") or row.get("gate") == "past":
+                lines += [_item_line(item) for item in moved if all(item[name] == row[name] for name in _SCALE)]
+        header = ["", "First", "Second", "Change", "95% interval", "Holm p", "Finding"]
+        layout.print_rows(header, lines, right=[1, 2, 3, 5])
+        layout.print_notes(rows, map(_notes, rows))
+        say()
+    layout.paragraph(
+        "A change is second minus first, averaged over the instructions (or dialogue cases) that both met. "
+        "It can depart a little from the gap between the scores, which are trimmed means."
+    )
+
+
+def _figures(row: Row) -> list[str]:
+    p = "<0.001" if row["p_adjusted"] < 0.001 else layout.number(row["p_adjusted"], ".3f")
+    scores = [layout.number(row["score_first"]), layout.number(row["score_second"])]
+    return [row["label"], *scores, layout.number(row["difference"], "+.2f"), layout.interval(row), p, row["finding"]]
+
+
+def _notes(row: Row) -> list[str]:
+    caution = ["At least one side's verdict is caution: `psymeter scores` says why."]
+    return layout.sentences(row["note"]) + (caution if row["verdict"] == "caution" and row["cases"] else [])
+
+
+def _item_line(item: Row) -> str:
+    text = textwrap.shorten(item["text"], 200, placeholder=" ...")
+    return f"    item {item['item']} ({item['difference']:+.2f}): {text}"
+
+
+def _failures(scales: "pd.DataFrame") -> list[str]:
+    from psymeter.analysis.margins import PAST, UNJUDGED
+
+    failures = []
+    for row in scales.to_dict("records"):
+        name = f"  {row['second']}, {row['label']}"
+        if row["gate"] == PAST:
+            failures.append(f"{name} moved by {row['difference']:+.2f}, past the margin of {row['margin']:g}.")
+        elif row["gate"] == UNJUDGED:
+            failures.append(f"{name} {UNJUDGED}. {row['note']}")
+    return failures

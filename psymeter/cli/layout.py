@@ -1,0 +1,85 @@
+"""Tables of scores for a terminal of 80 to 100 columns: short rows, with their notes said once underneath."""
+
+import math
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from psymeter.cli.output import say
+from psymeter.text import printable
+
+Row = Mapping[Any, Any]
+NARROWEST, WIDEST = 80, 100
+LABEL_AT_LEAST = 14
+GAP = "  "
+
+
+def width() -> int:
+    return min(max(shutil.get_terminal_size((WIDEST, 0)).columns, NARROWEST), WIDEST)
+
+
+def paragraph(text: str, *, lead: str = "", indent: int | None = None) -> None:
+    hanging = " " * (len(lead) if indent is None else indent)
+    say(textwrap.fill(printable(text), width(), initial_indent=lead, subsequent_indent=hanging, break_on_hyphens=False))
+
+
+def heading(text: str) -> None:
+    paragraph(text)
+    say("=" * min(len(text), width()))
+
+
+def number(value: float, pattern: str = ".2f") -> str:
+    return "" if math.isnan(value) else format(value, pattern)
+
+
+def interval(row: Row) -> str:
+    return "" if math.isnan(row["ci_low"]) else f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"
+
+
+def print_rows(header: Sequence[str], lines: Sequence[Sequence[str] | str], *, right: Sequence[int] = ()) -> None:
+    """Aligned rows, whose first cell wraps if it must. A line that is a string runs across the table."""
+    from rich.cells import cell_len
+
+    rows = [header, *(line for line in lines if not isinstance(line, str))]
+    widths = [max(cell_len(printable(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    widths[0] = max(1, min(widths[0], max(LABEL_AT_LEAST, width() - sum(widths[1:]) - len(GAP) * len(widths))))
+    for line in (header, *lines):
+        if isinstance(line, str):
+            paragraph(line, indent=len(line) - len(line.lstrip()) + len(GAP))
+            continue
+        first, *rest = textwrap.wrap(printable(line[0]), widths[0], subsequent_indent=" ") or [""]
+        cells = [first, *map(printable, line[1:])]
+        pads = [" " * (size - cell_len(cell)) for cell, size in zip(cells, widths, strict=True)]
+        padded = (pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(cells))
+        say((GAP + GAP.join(padded)).rstrip())
+        for more in rest:
+            say(GAP + more)
+
+
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) (?=[A-Z\d])", text) if text else []
+
+
+def print_notes(rows: Sequence[Row], notes: Iterable[Sequence[str]]) -> None:
+    """Each row's notes, with every distinct one said once after the names of the rows that it concerns."""
+    concerns: dict[str, list[Row]] = {}
+    for row, own in zip(rows, notes, strict=True):
+        for note in dict.fromkeys(own):
+            concerns.setdefault(note, []).append(row)
+    by_names: dict[str, list[str]] = {}
+    for note, concerned in concerns.items():
+        by_names.setdefault(_names(concerned, rows), []).append(note)
+    if by_names:
+        say()
+    for names, together in by_names.items():
+        paragraph(f"{names}: {' '.join(together)}", lead="  - ")
+
+
+def _names(concerned: Sequence[Row], rows: Sequence[Row]) -> str:
+    """An instrument's id stands for all its rows."""
+    if len(concerned) == len(rows) > 1:
+        return "All"
+    partly = {row["instrument"] for row in rows if not any(row is other for other in concerned)}
+    return ", ".join(dict.fromkeys(row["label" if row["instrument"] in partly else "instrument"] for row in concerned))

@@ -1,0 +1,105 @@
+"""The `reliability` command."""
+
+import math
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psymeter.cli import layout
+from psymeter.cli.layout import Row, interval, number
+from psymeter.cli.output import Format, FormatOption, print_data, say
+from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table(StrEnum):
+    AGREEMENT = "agreement"
+    PRECISION = "precision"
+    CONSISTENCY = "consistency"
+    STYLE = "style"
+
+
+def reliability(
+    folder: StudyArgument,
+    precision: Annotated[
+        str, typer.Option(help="How far an interval may reach from its score: points, or a share of the scale.")
+    ] = "5%",
+    output: FormatOption = Format.TABLE,
+    table: Annotated[
+        Table, typer.Option(case_sensitive=False, help="The table that csv and json hold.")
+    ] = Table.AGREEMENT,
+    scoring: ScoringOption = Scoring.LIKELIEST,
+) -> None:
+    """Print how well runs agree, where their variance comes from, and how many runs a precision needs."""
+    from psymeter.study.reliability import reliability as study_reliability
+
+    result = study_reliability(folder, scoring=scoring.value, precision=precision)
+    if output is not Format.TABLE:
+        print_data(getattr(result, table.value), output)
+        return
+    if table is not Table.AGREEMENT:
+        raise typer.BadParameter("it takes --format csv or --format json.", param_hint="--table")
+    for subject, own in result.agreement.groupby("subject", sort=False):
+        layout.heading(str(subject))
+        _print_agreement(_labelled(own))
+        _print_precision(_labelled(result.precision[result.precision["subject"] == subject]))
+    layout.heading("Across subjects")
+    _print_consistency(_labelled(result.consistency))
+
+
+def _labelled(table: "pd.DataFrame") -> list[Row]:
+    """The rows, with the design added to any label that would otherwise appear twice."""
+    design = " (" + table["form"].astype(str) + ", " + table["mode"].astype(str) + ", " + table["scoring"] + ")"
+    labels = table["label"].mask(table["label"].duplicated(keep=False), table["label"] + design)
+    return list(table.assign(label=labels).to_dict("records"))
+
+
+def _print_agreement(rows: list[Row]) -> None:
+    facets = ("item", "instruction", "order", "chance")
+    lines = [
+        [row["label"], number(row["icc"]), interval(row), *(number(row[f"share_{name}"], ".0%") for name in facets)]
+        for row in rows
+    ]
+    say("Agreement between runs, and shares of the variance")
+    _print_noted(["", "ICC(A,1)", "95% interval", *map(str.capitalize, facets)], lines, rows, right=[1, 3, 4, 5, 6])
+
+
+def _print_precision(rows: list[Row]) -> None:
+    if not rows:
+        return
+    lines = [
+        [
+            row["label"],
+            *(number(row[name]) for name in ("half_width", "precision")),
+            *(number(row[name], ",.0f") for name in ("runs_needed", "instructions_needed")),
+        ]
+        for row in rows
+    ]
+    say("Runs needed for the wanted precision")
+    _print_noted(["", "Now ±", "Wanted ±", "Runs", "Instructions"], lines, rows, right=[1, 2, 3, 4])
+
+
+def _print_consistency(rows: list[Row]) -> None:
+    if all(math.isnan(row["alpha"]) for row in rows):
+        layout.paragraph("Alpha and omega need at least three interpretable subjects whose scores differ.")
+        return
+    lines = [
+        [
+            row["label"],
+            *(str(row[n]) for n in ("subjects", "models")),
+            number(row["alpha"]),
+            interval(row),
+            number(row["omega"]),
+        ]
+        for row in rows
+    ]
+    _print_noted(["", "Subjects", "Models", "Alpha", "95% interval", "Omega"], lines, rows, right=[1, 2, 3, 5])
+
+
+def _print_noted(header: list[str], lines: list[list[str]], rows: list[Row], *, right: list[int]) -> None:
+    layout.print_rows(header, lines, right=right)
+    layout.print_notes(rows, ([f"{row['note']}."] if row["note"] else [] for row in rows))
+    say()
