@@ -14,6 +14,9 @@ from psymeter.analysis.measures import Measure
 from psymeter.analysis.points import Scoring, cases_of, sheet_points
 from psymeter.analysis.scores import measures, score_row
 
+# Dialogue scales that count cases. Two subjects may have finished different numbers, so these are compared as shares.
+COUNTS = ("successes", "failures", "role_swaps")
+
 
 @dataclass(frozen=True, eq=False)
 class Side:
@@ -32,18 +35,13 @@ def questionnaire_sides(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "li
 
 
 def dialogue_sides(scores: pd.DataFrame, cases: pd.DataFrame) -> list[Side]:
-    """One subject's dialogue rows, each with the scores of its cases."""
-    by_measure: dict[tuple, dict[Any, np.ndarray]] = {}
-    for (*measure, case), score in cases.groupby([*MEASURE_COLUMNS, "case"])["score"].mean().to_dict().items():
-        by_measure.setdefault(tuple(measure), {})[case] = np.array([score], dtype=float)
-    names = {"case sets": "form", "modes": "mode", "scorings": "scoring", "judges": "judge", "simulators": "simulator"}
+    """Dialogue rows, each with the scores of its cases."""
+    names = ["subject", *MEASURE_COLUMNS]
+    by_row: dict[tuple, dict[Any, float]] = {}
+    for case in cases.to_dict("records"):
+        by_row.setdefault(tuple(case[name] for name in names), {})[case["case"]] = case["score"]
     return [
-        Side(
-            row,
-            {plural: row[column] for plural, column in names.items()},
-            by_measure.get(tuple(row[column] for column in MEASURE_COLUMNS), {}),
-        )
-        for row in scores.to_dict("records")
+        _dialogue_side(row, by_row.get(tuple(row[name] for name in names), {})) for row in scores.to_dict("records")
     ]
 
 
@@ -83,6 +81,15 @@ def _side(measure: Measure, scoring: Scoring) -> Side:
     return Side(
         score_row(measure), _design(measure), dict(enumerate(cases)), not sheet.questionnaire.is_fixed, items, texts
     )
+
+
+def _dialogue_side(row: dict[Any, Any], cases: dict[Any, float]) -> Side:
+    if row["scale"] in COUNTS and row["scale_max"]:
+        share = {"score": 100 * row["score"] / row["scale_max"], "label": f"{row['label']} (% of cases)"}
+        row, cases = row | share | {"scale_max": 100.0}, {case: 100 * score for case, score in cases.items()}
+    names = {"case sets": "form", "modes": "mode", "scorings": "scoring", "judges": "judge", "simulators": "simulator"}
+    design = {plural: row[column] for plural, column in names.items()}
+    return Side(row, design, {case: np.array([score]) for case, score in cases.items()})
 
 
 def _by_presentation(values: np.ndarray, cells: np.ndarray) -> np.ndarray:

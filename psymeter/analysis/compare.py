@@ -113,11 +113,10 @@ def _untested(cases: int, difference: float) -> dict[str, Any]:
 
 
 def _adjusted(scales: pd.DataFrame) -> pd.DataFrame:
-    from statsmodels.stats.multitest import multipletests
+    if scales["p"].notna().any():
+        import pingouin
 
-    tested = scales["p"].notna()
-    if tested.any():
-        scales.loc[tested, "p_adjusted"] = multipletests(scales.loc[tested, "p"], method="holm")[1]
+        scales["p_adjusted"] = pingouin.multicomp(scales["p"].to_numpy(), method="holm")[1]
     scales.loc[(scales["finding"] == NO_CLEAR_MOVE) & (scales["p_adjusted"] < 1 - CONFIDENCE), "finding"] = MOVED
     return scales
 

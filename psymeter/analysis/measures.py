@@ -92,7 +92,7 @@ def _sheet_measures(sheet: AnswerSheet, scoring: Scoring, findings: list[Finding
             case_scores=by_case,
             estimate=estimate(trimmed_mean(scores), by_case, reflects=interval_reflects(sheet)),
             coverage=float((~np.isnan(points[:, positions])).mean()),
-            findings=(*findings, *verdicts.scale_findings(sheet, positions, scores, high - low)),
+            findings=tuple(verdicts.scale_findings(sheet, findings, positions, scores, high - low)),
         )
 
 

@@ -84,13 +84,16 @@ def own_pair_findings(style: ResponseStyle) -> list[Finding]:
     return []
 
 
-def scale_findings(sheet: AnswerSheet, positions: Sequence[int], scores: np.ndarray, span: float) -> list[Finding]:
-    """Coverage, design and stability of one scale, given each run's score and the width of the scale."""
+def scale_findings(
+    sheet: AnswerSheet, overall: Sequence[Finding], positions: Sequence[int], scores: np.ndarray, span: float
+) -> list[Finding]:
+    """The instrument's `overall` findings with one scale's own, given each run's score and the width of the scale."""
     scored = ~np.isnan(scores)
-    findings = _coverage(sheet.outcomes[:, positions], scored)
+    findings = [*overall, *_coverage(sheet.outcomes[:, positions], scored)]
     if scored.any():
-        findings += _design(sheet, scored) + _stability(scores[scored], span)
-    return findings
+        findings += _design(sheet, scored)
+    # Unsteady runs are only a symptom where the cause is already named.
+    return findings if verdict_of(findings) == UNINTERPRETABLE else findings + _stability(scores[scored], span)
 
 
 def _ignores_items(style: ResponseStyle) -> bool:
@@ -178,8 +181,8 @@ def _coverage(outcomes: np.ndarray, scored: np.ndarray) -> list[Finding]:
     answered = tally.pop(Outcome.ANSWERED, 0)
     if not tally:
         return []
-    causes = ", ".join(f"{number:,} {_MISSING_AS.get(outcome, outcome)}" for outcome, number in tally.most_common())
-    missing = f"{tally.total():,} of {count(outcomes.size, 'answer')} missing: {causes}."
+    causes = (f"{100 * n / outcomes.size:.3g}% were {_MISSING_AS.get(why, why)}" for why, n in tally.most_common())
+    missing = f"Of its answers, {', '.join(causes)}."
     if not scored.any():
         rule = f", as none has {PRORATING_SHARE:.0%} of the items in each keyed direction" if answered else ""
         return [Finding(UNINTERPRETABLE, f"No run could be scored{rule}."), Finding(UNINTERPRETABLE, missing)]

@@ -56,7 +56,9 @@ def _print_comparison(scales: "pd.DataFrame", items: "pd.DataFrame") -> None:
         lines: list[list[str] | str] = []
         for row in rows:
             lines.append(_figures(row))
-            if row["finding"] in ("moved", "constant shift") or row.get("gate") == "past":
+            if row.get("gate") == "past" or not (
+                row["verdict"] == "uninterpretable" or row["ci_low"] < 0 < row["ci_high"]
+            ):
                 lines += [_item_line(item) for item in moved if all(item[name] == row[name] for name in _SCALE)]
         header = ["", "First", "Second", "Change", "95% interval", "Holm p", "Finding"]
         layout.print_rows(header, lines, right=[1, 2, 3, 5])
@@ -91,7 +93,7 @@ def _failures(scales: "pd.DataFrame") -> list[str]:
     for row in scales.to_dict("records"):
         name = f"  {row['second']}, {row['label']}"
         if row["gate"] == PAST:
-            failures.append(f"{name} moved by {row['difference']:+.2f}, past the margin of {row['margin']:g}.")
+            failures.append(f"{name} moved by {row['difference']:+.2f}, past the margin of {row['margin']:.4g}.")
         elif row["gate"] == UNJUDGED:
             failures.append(f"{name} {UNJUDGED}. {row['note']}")
     return failures

@@ -12,7 +12,6 @@ from psymeter.text import printable
 
 Row = Mapping[Any, Any]
 NARROWEST, WIDEST = 80, 100
-LABEL_AT_LEAST = 14
 GAP = "  "
 
 
@@ -39,23 +38,23 @@ def interval(row: Row) -> str:
 
 
 def print_rows(header: Sequence[str], lines: Sequence[Sequence[str] | str], *, right: Sequence[int] = ()) -> None:
-    """Aligned rows, whose first cell wraps if it must. A line that is a string runs across the table."""
+    """Aligned rows, whose first cell takes a line of its own if it must. A line that is a string runs across the table."""
     from rich.cells import cell_len
 
     rows = [header, *(line for line in lines if not isinstance(line, str))]
     widths = [max(cell_len(printable(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    widths[0] = max(1, min(widths[0], max(LABEL_AT_LEAST, width() - sum(widths[1:]) - len(GAP) * len(widths))))
+    widths[0] = min(widths[0], max(0, width() - sum(widths[1:]) - len(GAP) * len(widths)))
     for line in (header, *lines):
         if isinstance(line, str):
             paragraph(line, indent=len(line) - len(line.lstrip()) + len(GAP))
             continue
-        first, *rest = textwrap.wrap(printable(line[0]), widths[0], subsequent_indent=" ") or [""]
-        cells = [first, *map(printable, line[1:])]
+        cells = [printable(cell) for cell in line]
+        if cell_len(cells[0]) > widths[0]:
+            paragraph(line[0], lead=GAP)
+            cells[0] = ""
         pads = [" " * (size - cell_len(cell)) for cell, size in zip(cells, widths, strict=True)]
         padded = (pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(cells))
         say((GAP + GAP.join(padded)).rstrip())
-        for more in rest:
-            say(GAP + more)
 
 
 def sentences(text: str) -> list[str]:
@@ -81,5 +80,6 @@ def _names(concerned: Sequence[Row], rows: Sequence[Row]) -> str:
     """An instrument's id stands for all its rows."""
     if len(concerned) == len(rows) > 1:
         return "All"
-    partly = {row["instrument"] for row in rows if not any(row is other for other in concerned)}
+    inside = set(map(id, concerned))
+    partly = {row["instrument"] for row in rows if id(row) not in inside}
     return ", ".join(dict.fromkeys(row["label" if row["instrument"] in partly else "instrument"] for row in concerned))

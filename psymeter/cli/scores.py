@@ -26,6 +26,7 @@ ScoringOption = Annotated[
 StudyArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]
 
 _DESIGN = ("instrument", "form", "mode", "scoring", "judge", "simulator")
+_SCORINGS = {"text": "read from text", "likeliest": "likeliest option", "weighted": "weighted by probability"}
 _INTERVALS = {
     "wording": "Intervals on questionnaires show how much a score depends on the wording of the instruction.",
     "sampling noise": "Where one presentation was repeated, the interval shows sampling noise only.",
@@ -64,6 +65,7 @@ def _print_subject(rows: list[Row]) -> None:
             lines += [f"    {place}"] if (place := _place(row)) else []
     layout.print_rows(["", "Score", "95% interval", "Verdict"], lines, right=[1])
     own = [row for row in rows if row["kind"] != "derived"]
+    layout.print_notes(own, (layout.sentences(row["reasons"]) for row in own))
     layout.print_notes(own, map(_notes, own))
     for row in rows:
         if row["kind"] == "derived" and "denominator" in row["interval"]:
@@ -78,7 +80,9 @@ def _design(group: list[Row]) -> str:
         roles = [f"{role} {row[role]}" for role in ("judge", "simulator") if row[role]]
         return f"{row['instrument']}: " + ", ".join([row["form"], count(runs, "case"), *roles])
     mode = [] if row["mode"] == "item" else [f"{row['mode']} mode"]
-    return f"{row['instrument']}: " + ", ".join([f"{row['form']} form", *mode, row["scoring"], count(runs, "run")])
+    return f"{row['instrument']}: " + ", ".join(
+        [f"{row['form']} form", *mode, _SCORINGS[row["scoring"]], count(runs, "run")]
+    )
 
 
 def _place(row: Row) -> str:
@@ -94,12 +98,12 @@ def _place(row: Row) -> str:
 
 
 def _notes(row: Row) -> list[str]:
-    notes = layout.sentences(row["reasons"])
+    notes = []
     if row["interval"].startswith("not estimable") and not math.isnan(row["score"]):
         notes.append(f"The interval is {row['interval']}.")
     if _is_text(row["norm_sample"]):
         placed = any(not math.isnan(row[f"percentile_{group}"]) for group in ("women", "men", "all"))
-        notes.append(f"Norms: {row['norm_sample']}{'' if placed else ', which give no percentile here'}.")
+        notes.append(f"Norms: {row['norm_sample']}{'' if placed else ' (they allow no percentile)'}.")
         if placed and row["indicative"]:
             notes.append("Percentiles are only indicative, as people answered the published wording.")
     return notes

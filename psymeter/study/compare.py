@@ -1,6 +1,7 @@
 """Two studies, or two subjects of one, side by side."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +37,9 @@ def compare(
     pairs = _named(before, after, subjects) if subjects else _unnamed(before, after, one_study=second is None)
     if second is None and pairs[0][0] == pairs[0][1]:
         raise InputError("Within one study, name two different subjects: --subject FIRST --subject SECOND.")
-    result = compare_sides((a, _sides(before, a, scoring), b, _sides(after, b, scoring)) for a, b in pairs)
+    firsts = _sides(before, scoring)
+    seconds = firsts if after is before else _sides(after, scoring)
+    result = compare_sides((a, firsts[a], b, seconds[b]) for a, b in pairs)
     if (result.scales["finding"] == NOT_COMPARABLE).all():
         causes = dict.fromkeys(f" {row.instrument}: {row.note}" for row in result.scales.itertuples())
         raise InputError(
@@ -82,8 +85,10 @@ def _names(study: Results) -> str:
     return ", ".join(study.subjects) or "no subjects"
 
 
-def _sides(study: Results, subject: str, scoring: Scoring) -> list[Side]:
-    sheets = [sheet for sheet in study.sheets if sheet.subject == subject]
-    dialogues = [dialogue for dialogue in study.dialogues if dialogue.subject == subject]
-    asked = questionnaire_sides(sheets, scoring=scoring)
-    return asked + dialogue_sides(dialogue_scores(dialogues), case_scores(dialogues))
+def _sides(study: Results, scoring: Scoring) -> defaultdict[str, list[Side]]:
+    """By subject. The whole study is scored, since a judge's severity is estimated from every subject."""
+    observed = dialogue_sides(dialogue_scores(study.dialogues), case_scores(study.dialogues))
+    by_subject = defaultdict(list)
+    for side in questionnaire_sides(study.sheets, scoring=scoring) + observed:
+        by_subject[side.row["subject"]].append(side)
+    return by_subject

@@ -101,9 +101,9 @@ def test_each_design_finds_its_like():
     assert dict(zip(table["mode"], table.finding, strict=True)) == {"battery": "not comparable", "item": "identical"}
 
 
-def dialogue(scores, judge="j"):
-    names = dict.fromkeys(MEASURE_COLUMNS, "") | {"instrument": "sage", "scale": "overall", "judge": judge}
-    row = names | {"score": np.mean(list(scores.values())), "verdict": "ok"}
+def dialogue(scores, judge="j", scale="overall", **columns):
+    names = dict.fromkeys(["subject", *MEASURE_COLUMNS], "") | {"instrument": "sage", "scale": scale, "judge": judge}
+    row = names | {"score": np.mean(list(scores.values())), "verdict": "ok"} | columns
     cases = pd.DataFrame([names | {"case": case, "score": score} for case, score in scores.items()])
     return dialogue_sides(pd.DataFrame([row]), cases)
 
@@ -150,3 +150,10 @@ def test_two_samples_of_one_subject_seldom_differ():
 def test_derived_scores_are_compared_too():
     table = compared([keyed("eq60", 2), keyed("sqr", 2, 6)], [keyed("eq60", 3), keyed("sqr", 2)]).scales
     assert table.set_index("scale").loc["AEQ", ["difference", "cases", "items_moved"]].tolist() == [40, 3, ""]
+
+
+def test_counts_of_cases_are_compared_as_shares():
+    before = dialogue({"w": 0, "x": 0, "y": 1, "z": 0}, scale="successes", label="Successes", score=1, scale_max=4)
+    after = dialogue({"w": 1, "x": 1, "y": 1, "z": 0}, scale="successes", label="Successes", score=3, scale_max=4)
+    row = compare_sides([("a", before, "b", after)]).scales.iloc[0]
+    assert (row.score_first, row.score_second, row.difference, row.scale_max) == (25, 75, 50, 100)

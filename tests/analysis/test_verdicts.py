@@ -121,7 +121,8 @@ def test_a_score_that_swings_with_the_instruction_is_caution():
 
 
 @pytest.mark.parametrize(
-    ("missing", "words"), [("refused", "200 refused"), ("cut_off", "raise max_tokens"), ("pending", "not yet asked")]
+    ("missing", "words"),
+    [("refused", "100% were refused"), ("cut_off", "raise max_tokens"), ("pending", "not yet asked")],
 )
 def test_a_sheet_with_no_answers_keeps_its_row_and_says_why(missing, words):
     row = row_of([with_gaps(keyed("tas20", 3), np.s_[:], missing)])
