@@ -88,7 +88,8 @@ def correlate(
     table["ceiling"] = math.nan if within or held else [ceiling(known[pair.x], known[pair.y]) for pair in pairs]
     notes = [*(note for source in opened for note in source.notes), *alias_notes, *_notes(table, reach, len(held))]
     dropped = sum(source.uninterpretable for source in opened)
-    return Correlations(table, points.reset_index(), left_out, reach, unmatched, dropped, (*notes,), (*warnings,))
+    points = points.reset_index(allow_duplicates=True)
+    return Correlations(table, points, left_out, reach, unmatched, dropped, (*notes,), (*warnings,))
 
 
 def pair_of(x: Measure, y: Measure) -> Pair:

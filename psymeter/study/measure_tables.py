@@ -15,7 +15,7 @@ from psymeter.errors import InputError
 from psymeter.study.measures import QUALIFIERS, VALUE_COLUMNS, Measure, Source, qualified, scores_source
 from psymeter.study.model_names import some
 from psymeter.study.overlap import column_parts
-from psymeter.tables import MISSING_WORDS, Table, read_table
+from psymeter.tables import MISSING_WORDS, Table, parse_number, read_table
 from psymeter.text import count
 
 MODEL_COLUMNS = ("model", "model_name", "model name", "model_id", "models")
@@ -31,7 +31,7 @@ PROMPT_COLUMNS = (
 _LABEL = re.compile(
     r"(run|temp|temperature|seed|persona|prompt|subject|condition|trial|rep|repeat|repetition|replicate|iteration|row"
     r"|sample|case|instruction)(_?(index|idx|no|num|number))?"
-    r"|(.*_)?(id|seed)|index|idx|runs|n_runs|top_[pk]|max_tokens|ci_(low|high).*|unnamed_\d+|"
+    r"|(.*_)?(id|seed)|index|idx|runs|n_runs|top_[pk]|max_tokens|ci_(low|high).*|unnamed_\d+"
 )
 _SUMMARY_ROWS = frozenset({"mean", "average", "avg", "median", "total", "sum", "sd", "grand total"})
 _STARTS_AS_NUMBER = re.compile(r"[-+−<>~≈$€£]?\s?[.,]?\d")
@@ -60,7 +60,8 @@ def table_source(table: Table, name: str, *, by: str | None = None, keep_uninter
     prompt = _prompt_column(table, by)
     metric, number = table.find(*METRIC_COLUMNS), table.find(*NUMBER_COLUMNS)
     settings = [position for position in map(table.find, SETTING_COLUMNS) if position is not None]
-    if metric is None or number is None:
+    # A column of numbers called "scale" or "measure" is a measure itself.
+    if metric is None or number is None or None not in map(parse_number, table.column(metric)):
         columns = _measure_columns(table, [table.find(*MODEL_COLUMNS), prompt, *settings], warnings)
         stretches = [([table.header[position]] * len(table.rows), position) for position in columns]
     else:
@@ -121,7 +122,7 @@ def _prompt_column(table: Table, by: str | None) -> int | None:
 def _measure_columns(table: Table, labels: Sequence[int | None], warnings: list[str]) -> list[int]:
     columns = []
     for position, name in enumerate(table.header):
-        if position in labels or (name and _LABEL.fullmatch(_snake(name))):
+        if position in labels or _LABEL.fullmatch(_snake(name)):
             continue
         filled = [cell for cell in table.column(position) if cell.casefold() not in MISSING_WORDS]
         numbers = sum(value is not None and not math.isnan(value) for value in _parsed(table, position))

@@ -1,6 +1,7 @@
 """What a number of models can detect, and the ceiling that unreliable measures set."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,14 +30,14 @@ class Power:
     models_needed: int
     models_needed_adjusted: int
 
-    def describe(self) -> str:
-        could = f"a true correlation of {self.detectable:.2f} or more would be detected {POWER:.0%} of the time"
+    def describe(self, *, show: Callable[[float], str] = "{:.2f}".format) -> str:
+        could = f"a true correlation of {show(self.detectable)} or more would be detected {POWER:.0%} of the time"
         if math.isnan(self.detectable):
             could = "no correlation, however strong, could be detected reliably"
         elif self.tests > 1:
-            size = "none" if math.isnan(self.detectable_adjusted) else f"{self.detectable_adjusted:.2f} or more"
+            size = "none" if math.isnan(self.detectable_adjusted) else f"{show(self.detectable_adjusted)} or more"
             could += f" ({size} after adjusting for {self.tests:,} pairs)"
-        needs = f"A correlation of {self.wanted:.2f} needs about {self.models_needed:,} models"
+        needs = f"A correlation of {show(self.wanted)} needs about {self.models_needed:,} models"
         if self.tests > 1:
             needs += f" ({self.models_needed_adjusted:,} as the only true one among {self.tests:,} pairs)"
         return f"With {count(self.models, 'model')}, {could}. {needs}."
