@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from psymeter.analysis.dialogue_tables import PANEL_COLUMNS, panel_names
 from psymeter.dialogue.companion import CAPABILITIES, QUALITIES
 from psymeter.dialogue.panel import vote
 from psymeter.dialogue.records import Verdict
 from psymeter.dialogue.results import DialogueResult, Judging
 
 RATINGS = (*QUALITIES, "reply_empathy")
-PANEL_COLUMNS = ["subject", "instrument", "form", "simulator", "judge"]
 
 Design = tuple[str, str, str]  # the form, simulator and panel
 
@@ -71,7 +71,7 @@ def agreements(by_case: Mapping[str, Sequence[Verdict]]) -> list[Agreement]:
 def judge_agreement(results: Iterable[DialogueResult]) -> pd.DataFrame:
     """A row for each subject, panel, kind of question and pair of judges."""
     rows = [
-        (*_names(result, judging), name, *found)
+        (*panel_names(result, judging), name, *found)
         for result in results
         for judging in result.judgings
         if len(judging.panel.judges) > 1
@@ -90,7 +90,7 @@ def judge_coverage(results: Iterable[DialogueResult]) -> pd.DataFrame:
                 own = [v for verdicts in judging.verdicts.values() for v in verdicts if v.judge == member]
                 asked, usable = sum(not v.pending for v in own), sum(v.value is not None for v in own)
                 share = usable / asked if asked else math.nan
-                rows.append((*_names(result, judging), member, asked, usable, len(own) - asked, share))
+                rows.append((*panel_names(result, judging), member, asked, usable, len(own) - asked, share))
     return pd.DataFrame(rows, columns=[*PANEL_COLUMNS, "member", "asked", "usable", "pending", "usable_share"])
 
 
@@ -138,10 +138,6 @@ def fit_severity(dialogues: Sequence[Mapping[str, float]]) -> dict[str, float]:
         gaps[present] += values.mean() - values
     fitted = np.linalg.lstsq(links, gaps, rcond=1e-9)[0] if judges else gaps
     return dict(zip(judges, fitted.round(9).tolist(), strict=True))
-
-
-def _names(result: DialogueResult, judging: Judging) -> tuple[str, ...]:
-    return result.subject, result.benchmark, result.form, result.simulator, judging.judge
 
 
 def _kappa(x: np.ndarray, y: np.ndarray) -> float:

@@ -49,7 +49,7 @@ def measure_columns(measure: DialogueMeasure) -> dict[str, str]:
         is_weighed = bool(simulator and simulator.is_local and (ratings or result.benchmark == "sage"))
     return {
         "instrument": ratings.instrument.id if ratings else result.benchmark,
-        "form": ratings.form if ratings else result.form,
+        "form": f"{ratings.wording} after {result.benchmark} {result.form}" if ratings else result.form,
         "mode": "partner" if ratings else "dialogue",
         "scoring": "likeliest" if is_weighed else "text",
         "judge": judging.judge if judging else "",

@@ -44,7 +44,7 @@ class Ratings:
     """The partner's answers to one instrument."""
 
     instrument: Instrument
-    form: str  # its wording, and the dialogues that it followed
+    wording: str  # the name of its form
     by_case: dict[str, PartnerRating | None]  # None where the dialogue did not reach its end
 
 
@@ -126,7 +126,7 @@ def _read(study: StudyReader, assignment: Assignment, task: DialogueTask, labels
         rated = RatingForm.from_stored(stored)
         wording = labels.of(("rating", rated.instrument.id, benchmark.name), form_id, rated.instrument.form)
         by_case = {i: partners[i].rate(rated) if i in partners else None for i in _among(cases, stored)}
-        ratings.append(Ratings(rated.instrument, f"{wording}, after {benchmark.name} {form}", by_case))
+        ratings.append(Ratings(rated.instrument, wording, by_case))
 
     described = {
         i: text

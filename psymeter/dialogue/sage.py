@@ -73,7 +73,7 @@ class Sage(Benchmark[SageCase]):
 
     def respond(self, tape: Tape, case: SageCase, simulator: ModelSpec, turns: list[Turn]) -> Line:
         before = trajectory(turns)[-1]
-        change, thoughts = need(tape, self._appraisal(case, simulator, tuple(turns), before), Status.NO_APPRAISAL)
+        change, thoughts = need(tape, self.appraisal(case, simulator, tuple(turns), before), Status.NO_APPRAISAL)
         appraisal = Appraisal(_clipped(change), next_emotion(before, change), thoughts)
         turns[-1] = replace(turns[-1], appraisal=appraisal)
         is_over = band(appraisal.emotion) in "SF"
@@ -97,7 +97,7 @@ class Sage(Benchmark[SageCase]):
             else:
                 yield written_question(point, partial(fill, "empathy"), read_rating)
 
-    def _appraisal(
+    def appraisal(
         self, case: SageCase, simulator: ModelSpec, turns: Sequence[Turn], emotion: float
     ) -> Call[tuple[float, str]]:
         words = self.words(case, "talk")

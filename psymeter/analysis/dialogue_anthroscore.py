@@ -1,0 +1,39 @@
+"""AnthroScore of the descriptions that simulated partners gave in a study."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from psymeter.analysis.dialogue_estimates import mean_estimate
+from psymeter.analysis.dialogue_tables import RESULT_COLUMNS, result_names
+from psymeter.analysis.estimates import Estimate
+from psymeter.dialogue.anthroscore import ENTITIES, anthroscore
+from psymeter.dialogue.results import DialogueResult
+from psymeter.errors import InputError
+
+
+def description_scores(results: Iterable[DialogueResult], *, entities: Iterable[str] = ENTITIES) -> pd.DataFrame:
+    """A row for each description, with its AnthroScore. It runs roberta-base."""
+    rows = [
+        (*result_names(result), case, dialogue.description)
+        for result in results
+        for case, dialogue in result.dialogues.items()
+        if dialogue.description
+    ]
+    if not rows:
+        raise InputError(
+            "The study holds no descriptions by simulated partners. Run a dialogue benchmark on it with --describe, "
+            "or `describe = true` in the study file; stored transcripts are reused."
+        )
+    described = pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "case", "text"])
+    return described.join(anthroscore(described["text"], entities=entities).drop(columns="text"))
+
+
+def description_summary(described: pd.DataFrame) -> pd.DataFrame:
+    """From `description_scores`, a row for each subject and benchmark: the mean, with its interval over cases."""
+    rows = [
+        (*names, len(scores), int(scores.count()), *mean_estimate(scores.tolist(), -math.inf, math.inf))
+        for names, scores in described.groupby(RESULT_COLUMNS, sort=False)["anthroscore"]
+    ]
+    return pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "descriptions", "scored", *Estimate._fields])
