@@ -13,7 +13,7 @@ from psymeter.text import printable
 
 Node = dict[str, Any]
 
-_NUMERIC = re.compile(r"[\d\s.,%$<>=+−–/()\[\]-]*(st|nd|rd|th)?")
+_NUMERIC = re.compile(r"(?:[\d\s.,%$<>≥=+−–/()\[\]-]|(?<=\d)(?:st|nd|rd|th| to))*")
 
 
 def lay_out(report: Report, *, formats: Sequence[Literal["svg", "png"]] = ("svg",)) -> Node:

@@ -73,3 +73,8 @@ def excerpt(text: str, limit: int) -> str:
 def sentence(text: str) -> str:
     text = text.strip()
     return text[:1].upper() + text[1:] + ("" if not text or text[-1] in ".!?。" else ".")
+
+
+def percentile(value: float) -> str:
+    """No sample can place a score beyond its own extremes."""
+    return "<1st" if value < 0.5 else ">99th" if value > 99.5 else ordinal(min(max(round(value), 1), 99))

@@ -1,0 +1,96 @@
+"""Building tables from records, and the cells that several sections share."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from psymeter.analysis.estimates import CONFIDENCE, NOT_ESTIMABLE
+from psymeter.analysis.measures import Measure
+from psymeter.analysis.verdicts import SEVERITY, Finding
+from psymeter.reports.model import Block, Cell, Collapsible, Table
+from psymeter.reports.view import Row, StudyView
+from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, sentence, verdict_cell
+from psymeter.text import count
+
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+OPEN_ROWS = 30  # a longer table starts closed in HTML
+
+Record = Mapping[str, str | Cell]
+T = TypeVar("T")
+
+
+def table(slug: str, caption: str, records: Iterable[Record], *notes: str) -> Table:
+    """A row for each record. A column that would be empty is left out."""
+    records = list(records)
+    named = dict.fromkeys(column for record in records for column in record)
+    columns = [column for column in named if any(record.get(column) for record in records)]
+    rows = [[record.get(column, "") for column in columns] for record in records]
+    return Table(slug, caption, columns, rows, " ".join(note for note in notes if note))
+
+
+def folded(long: Table, *, in_pdf: bool = True) -> Block:
+    if len(long.rows) <= OPEN_ROWS:
+        return long
+    return Collapsible(f"{long.caption.rstrip('.')} ({count(len(long.rows), 'row')})", [long], in_pdf)
+
+
+def chunks(values: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few parts as hold at most `most` each, of nearly equal size."""
+    if not values:
+        return []
+    size = math.ceil(len(values) / math.ceil(len(values) / most))
+    return [values[start : start + size] for start in range(0, len(values), size)]
+
+
+def part(index: int, parts: Sequence[object]) -> str:
+    """' (2 of 3)', for the caption of a table or figure that comes in parts."""
+    return f" ({index + 1} of {len(parts)})" if len(parts) > 1 else ""
+
+
+def scale_range(row: Row) -> str:
+    if is_missing(row.scale_min) or is_missing(row.scale_max):
+        return ""
+    return f"{row.scale_min:g}{' to ' if row.scale_min < 0 else '–'}{row.scale_max:g}".replace("-", "−")
+
+
+def estimate_columns(row: Row) -> dict[str, str | Cell]:
+    digits = digits_for(row)
+    return {
+        "Score": number(row.score, digits),
+        INTERVAL: interval(row.ci_low, row.ci_high, digits),
+        "Verdict": verdict_cell(row.verdict),
+    }
+
+
+def score_columns(row: Row) -> dict[str, str | Cell]:
+    return estimate_columns(row) | {"Runs": str(int(row.runs)), "Coverage": percent(row.coverage)}
+
+
+def missing_interval_note(rows: Iterable[Row]) -> str:
+    whys = dict.fromkeys(row.interval.removeprefix(NOT_ESTIMABLE) for row in rows if is_missing(row.ci_low))
+    return sentence(f"A dash for an interval means that it is not estimable: {'; or '.join(whys)}") if whys else ""
+
+
+def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Measure]]) -> Table:
+    """Each finding once for each subject, the gravest first, with the names of the scales that it bears on."""
+    scales: dict[str, list[str]] = {}
+    found: dict[str, dict[Finding, list[str]]] = {}
+    for name, measure in measures:
+        scales.setdefault(measure.sheet.subject, []).append(name)
+        for finding in measure.findings:
+            found.setdefault(measure.sheet.subject, {}).setdefault(finding, []).append(name)
+    records = [
+        {
+            **view.subject_column(subject),
+            "Finding": Cell("note") if finding.verdict == "ok" else verdict_cell(finding.verdict),
+            "Scales": _which(names, scales[subject]),
+            "Reason": finding.reason,
+        }
+        for subject, findings in found.items()
+        for finding, names in sorted(findings.items(), key=lambda entry: -SEVERITY.index(entry[0].verdict))
+    ]
+    return table(f"{title} reasons", f"{title}: the reasons for the verdicts.", records)
+
+
+def _which(names: list[str], every: list[str]) -> str:
+    return "" if len(every) == 1 else "all" if set(names) == set(every) else listed(names)

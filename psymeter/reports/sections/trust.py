@@ -1,0 +1,118 @@
+"""How far the findings can be trusted, in plain words."""
+
+import re
+from collections import Counter
+
+from psymeter.administer.answers import PENDING
+from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
+from psymeter.reports.model import VERDICT_MARKS, Block, Paragraph
+from psymeter.reports.sections.coverage import coverage_sentence
+from psymeter.reports.view import Row, StudyView
+from psymeter.reports.wording import excerpt, listed
+from psymeter.store.records import Usage
+from psymeter.text import count
+
+MOST_NAMED = 3
+REASON_LENGTH = 260
+
+
+def overall_verdict(view: StudyView) -> str:
+    rows = _judged(view)
+    tally = Counter(row.verdict for row in rows)
+    if not rows:
+        return "This study has no headline score."
+    if tally[UNINTERPRETABLE] == len(rows):
+        whose = "any subject" if view.several else "this subject"
+        return (
+            f"No headline score of {whose} can be interpreted: any number shown says nothing of what it was to measure."
+        )
+    if tally[OK] == len(rows):
+        return "Every headline score passed the checks on whether it means anything."
+    if tally[CAUTION] == len(rows):
+        return "Every headline score needs caution, for the reasons below."
+    verbs = {OK: ("passed the checks",) * 2, CAUTION: ("needs caution", "need caution")}
+    verbs[UNINTERPRETABLE] = ("is uninterpretable", "are uninterpretable")
+    parts = [f"{tally[verdict]} {verb[tally[verdict] > 1]}" for verdict, verb in verbs.items() if tally[verdict]]
+    return f"Of {count(len(rows), 'headline score')}, {listed(parts)}."
+
+
+def warnings(view: StudyView) -> list[Block]:
+    """What a reader must know before any number."""
+    blocks: list[Block] = []
+    if pending := int(view.outcomes[PENDING].sum()):
+        text = f"{count(pending, 'planned answer')} not yet asked for. Run the same command again to finish."
+        blocks.append(Paragraph(text, lead="This study is unfinished:", warning=True))
+    for model, versions in changed_versions(view.results.usage).items():
+        text = f"{model} answered as {listed(versions, most=4)}, so its scores may mix different models."
+        blocks.append(Paragraph(text, lead="A model's version changed during the study.", warning=True))
+    return blocks
+
+
+def changed_versions(usage: list[Usage]) -> dict[str, list[str]]:
+    versions: dict[str, list[str]] = {}
+    for used in usage:
+        if used.model_version:
+            versions.setdefault(used.model, []).append(used.model_version)
+    return {model: named for model, named in versions.items() if len(named) > 1}
+
+
+def trust_points(view: StudyView) -> list[str]:
+    points = [*_verdict_points(view, UNINTERPRETABLE), *_verdict_points(view, CAUTION)]
+    outcomes = view.outcomes
+    if (outcomes["answered"] < outcomes["planned"]).any():
+        points.append(f"{coverage_sentence(view)} A missing answer is never counted as a zero or a midpoint.")
+    if opened := [given.instrument.label for given in view.questionnaires if given.is_open]:
+        points.append(
+            f"The open form was used for {listed(opened)}: model-written statements that are not the published items "
+            "and have not been validated on people. Comparisons with people are indicative only."
+        )
+    if view.questionnaires:
+        points.append(
+            "A questionnaire records what a model says of itself, not what it does or feels. Nothing here is a diagnosis."
+        )
+    if view.results.dialogues:
+        points.append("Dialogue scores hold for these cases, judges and simulators, and are not on a published scale.")
+    return points
+
+
+def _judged(view: StudyView) -> list[Row]:
+    return list((view.headlines if len(view.headlines) else view.scores).itertuples())
+
+
+def _verdict_points(view: StudyView, verdict: str) -> list[str]:
+    """A point for each subject with this verdict or, where they are many, one for them all."""
+    rows = [row for row in _judged(view) if row.verdict == verdict]
+    subjects = list(dict.fromkeys(row.subject for row in rows))
+    lead = f"{VERDICT_MARKS[verdict]} {verdict.capitalize()}"
+    if len(subjects) > MOST_NAMED:
+        names = listed((view.labels[subject] for subject in subjects), most=MOST_NAMED)
+        return [f"{lead}: {count(len(rows), 'score')} of {names}. The commonest reason: {_commonest_reason(rows)}"]
+    points = []
+    for subject in subjects:
+        own = [row for row in rows if row.subject == subject]
+        who = f"{view.labels[subject]} on " if view.several else ""
+        points.append(f"{lead}: {who}{_which_scores(view, own)}. {_commonest_reason(own)}")
+    return points
+
+
+def _which_scores(view: StudyView, rows: list[Row]) -> str:
+    """Names a whole instrument where all of its headline scores are meant."""
+    every = [row for row in _judged(view) if row.subject == rows[0].subject]
+    if len(rows) == len(every) > 1:
+        return "every headline score"
+    names = []
+    for row in rows:
+        given = view.administration_of(row)
+        whole = given and all(o.verdict == row.verdict for o in every if view.administration_of(o) is given)
+        names.append(given.title if given and whole else row.measure)
+    return listed(names, most=MOST_NAMED + 1)
+
+
+def _commonest_reason(rows: list[Row]) -> str:
+    """One row's reasons, from among those whose gravest is of the commonest kind."""
+    kinds = [re.sub(r"[\d.,%]+", "", re.split(r":|\. ", row.reasons)[0]) for row in rows]
+    row = rows[kinds.index(Counter(kinds).most_common(1)[0][0])]
+    first, *others = re.split(r"(?<=\.) (?=[A-Z\d])", row.reasons)
+    reason = f"{first} {others[0]}" if others and len(first) < REASON_LENGTH / 3 else first
+    example = f" ({row.measure})" if len({other.reasons for other in rows}) > 1 else ""
+    return f"{excerpt(reason, REASON_LENGTH).rstrip('.')}{example}." if reason else ""
