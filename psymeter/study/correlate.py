@@ -143,10 +143,8 @@ def _chosen(
 
 
 def _pairs(chosen: Sequence[Sequence[Measure]]) -> list[Pair]:
-    if len(chosen) == 1:
-        couples = itertools.combinations(chosen[0], 2)
-    else:
-        couples = itertools.chain.from_iterable(itertools.starmap(itertools.product, itertools.combinations(chosen, 2)))
+    across = ((x, y) for xs, ys in itertools.combinations(chosen, 2) for x in xs for y in ys)
+    couples = itertools.combinations(chosen[0], 2) if len(chosen) == 1 else across
     pairs = list(itertools.starmap(pair_of, itertools.islice(couples, MAX_PAIRS + 1)))
     if len(pairs) > MAX_PAIRS:
         raise InputError(f"These measures make more than the limit of {MAX_PAIRS:,} pairs. Choose some with --measure.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from psymeter.study.model_names import some
 from psymeter.study.results import load_study
 from psymeter.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
 
-Input = str | Path | pd.DataFrame
+Input: TypeAlias = str | Path | pd.DataFrame
 REFERENCE_PREFIX = "reference:"  # for when a folder has the same name
 
 

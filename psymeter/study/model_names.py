@@ -8,7 +8,7 @@ from pathlib import Path
 
 from psymeter.errors import InputError
 from psymeter.study.measures import Source
-from psymeter.tables import MISSING_WORDS, read_table
+from psymeter.tables import MISSING_WORDS, Table, read_table
 from psymeter.text import count
 
 MOST_LISTED = 100
@@ -30,14 +30,16 @@ def read_aliases(path: Path, *, encoding: str) -> tuple[list[list[str]], list[st
         encoding=encoding,
         expected="two or more columns, each holding a name of the same model",
     )
-    columns = [position for position, name in enumerate(table.header) if name.casefold() not in _REMARK_COLUMNS]
+    columns = _name_columns(table)
     columns.sort(key=lambda position: table.header[position].casefold() != "model")
     match = table.find("match")
     sure = [row for row in table.rows if match is None or row[match].casefold() in _SURE]
     # Taking a header for names does no harm, as no model is called "alias".
     groups = [[row[p] for p in columns if row[p].casefold() not in MISSING_WORDS] for row in (table.header, *sure)]
     doubtful = len(table.rows) - len(sure)
-    return groups, [f"{path}: left out {count(doubtful, 'row')} whose 'match' is not 'same'."] if doubtful else []
+    notes = [f"{path}: left out {count(doubtful, 'row')} whose 'match' is not 'same'."] if doubtful else []
+    unused = [name for position, name in enumerate(table.header) if name and position not in columns]
+    return groups, [*notes, f"{path}: not taken as names: {some(unused)}."] if unused else notes
 
 
 def with_aliases(sources: Sequence[Source], groups: Iterable[Sequence[str]]) -> list[Source]:
@@ -89,6 +91,17 @@ def check_overlap(sources: Sequence[Source], found: Mapping[str, Mapping[str, Se
     models = [source.values["model"].nunique() for source in sources]
     if all(0 < own == len(found.get(source.name, ())) for source, own in zip(sources, models, strict=True)):
         raise InputError("\n".join(["The inputs have no model in common.", *describe_unmatched(found)]))
+
+
+def _name_columns(table: Table) -> list[int]:
+    """A further column whose values repeat, such as a provider, would chain different models into one."""
+    columns = [position for position, name in enumerate(table.header) if name.casefold() not in _REMARK_COLUMNS]
+
+    def holds_names(position: int) -> bool:
+        filled = [cell for cell in table.column(position) if cell.casefold() not in MISSING_WORDS]
+        return len(columns) == 2 or table.header[position].casefold() == "model" or len(set(filled)) == len(filled)
+
+    return list(filter(holds_names, columns))
 
 
 def _aliased(source: Source, shared_name: Mapping[str, str]) -> Source:

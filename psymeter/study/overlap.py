@@ -16,8 +16,8 @@ Parts = frozenset[str]
 ItemsOf = Callable[[str, str, str], Parts]  # from an instrument's id, a form and a scale
 
 _RECIPES = {(recipe.instrument, recipe.scale): recipe.parts for recipe in RECIPES}
-# Scales that are scored apart from each other, though from the same dialogues. Any other takes in them all.
-_SEPARATELY_JUDGED = ("anthrobench",)
+_TOTALS = ("total", "overall", "hard")
+_GATE_SCALES = ("max_depth", "gate_advance_rate", "ruptures")
 
 
 def score_parts(scores: pd.DataFrame, items_of: ItemsOf) -> dict[str, Parts]:
@@ -26,9 +26,7 @@ def score_parts(scores: pd.DataFrame, items_of: ItemsOf) -> dict[str, Parts]:
     parts = {}
     for row in keys.itertuples():
         if row.mode == "dialogue":
-            apart = row.instrument in _SEPARATELY_JUDGED
-            scales = keys.loc[keys["instrument"] == row.instrument, "scale"] if row.scale == "overall" else [row.scale]
-            own = {f"{row.instrument} {scale if apart else ''}" for scale in scales}
+            own = _dialogue_parts(row.instrument, row.scale, keys)
         else:
             scales = _RECIPES.get((row.instrument, row.scale), [(row.instrument, row.scale)])
             own = set().union(*(items_of(instrument, row.form, scale) for instrument, scale in scales))
@@ -64,9 +62,17 @@ def column_parts(name: str) -> Parts:
     return _column_parts().get(_plain(name), frozenset())
 
 
+def _dialogue_parts(benchmark: str, scale: str, keys: pd.DataFrame) -> set[str]:
+    if benchmark == "sage" and scale != "reply_empathy":
+        return {"sage final emotion"}
+    if benchmark == "companion" and scale in _GATE_SCALES:
+        return {"companion gate"}
+    return _by_name(benchmark, scale, keys)
+
+
 def _by_name(instrument: str, scale: str, keys: pd.DataFrame) -> set[str]:
     """With no key at hand, a total is taken to hold the instrument's other scales."""
-    scales = keys.loc[keys["instrument"] == instrument, "scale"] if scale == "total" else [scale]
+    scales = keys.loc[keys["instrument"] == instrument, "scale"] if scale in _TOTALS else [scale]
     return {f"{instrument} {own}" for own in scales}
 
 

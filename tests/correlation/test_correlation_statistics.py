@@ -1,5 +1,6 @@
 import itertools
 import math
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -126,11 +127,11 @@ def test_each_model_is_left_out_in_turn(method):
     assert list(leave_one_out(data, XY, method=method).r) == pytest.approx(expected)
 
 
-@pytest.mark.filterwarnings("ignore:The inplace keyword")  # inside pingouin.rm_corr
 def test_within_model_correlation_is_pingouins():
     data = sample(22).assign(model=[*"aaaaabbbbbbccccdddddd", "lone"])
     row = within_models(data.set_index(["model", data.index]), XY).iloc[0]
-    expected = pingouin.rm_corr(data[:-1], "x", "y", "model").iloc[0]
+    with warnings.catch_warnings(action="ignore"):  # it uses a deprecated keyword of pandas
+        expected = pingouin.rm_corr(data[:-1], "x", "y", "model").iloc[0]
     assert (row.n, row.prompts, row.r) == (4, 21, pytest.approx(expected.r))
     assert [row.ci_low, row.ci_high] == pytest.approx(expected.CI95, abs=0.006)
     assert row.p == pytest.approx(expected.pval, abs=0.03)

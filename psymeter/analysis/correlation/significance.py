@@ -40,7 +40,7 @@ def p_values(samples: Sequence[Sample]) -> list[tuple[float, str]]:
     by_design = defaultdict(list)
     for position, sample in enumerate(samples):
         by_design[sample.blocks].append(position)
-    found = {}
+    found: dict[int, tuple[float, str]] = {}
     for blocks, positions in by_design.items():
         alike = [samples[position] for position in positions]
         if sum(blocks) > MAX_PERMUTED_CASES:

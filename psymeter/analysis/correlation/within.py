@@ -43,7 +43,7 @@ def within_models(points: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
 
 def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> tuple[Row, Sample | None]:
     blocks = tuple(map(len, xs))
-    row = pair._asdict() | {"n": len(blocks), "prompts": sum(blocks), "method": METHOD}
+    row: Row = pair._asdict() | {"n": len(blocks), "prompts": sum(blocks), "method": METHOD}
     cases = sum(blocks) - len(blocks) + 1  # each model's own mean after the first costs one
     if cases < MIN_POINTS:
         return row | {"status": NOT_ESTIMABLE, "note": "too few prompts of one model with both measures"}, None

@@ -43,11 +43,10 @@ def heat_map(r: pd.DataFrame, found: pd.DataFrame) -> Figure:
         r.to_numpy(), cmap=sns.color_palette(style.DIVERGING, as_cmap=True), vmin=-1, vmax=1, ec="white", lw=0.5
     )
     for (row, column), value in np.ndenumerate(r.to_numpy()):
-        marked = bool(found.iat[row, column])
-        look = {"color": "white" if abs(value) > 0.7 else style.INK, "fontweight": "bold" if marked else "normal"}
+        colour = "white" if abs(value) > 0.7 else style.INK
         text = coefficient(value, 1 if abs(value) >= 0.995 else 2)
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=6, in_layout=False, **look)
-        if marked:
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=6, in_layout=False, color=colour)
+        if found.iat[row, column]:
             axes.add_patch(Rectangle((column + 0.04, row + 0.05), 0.92, 0.9, fill=False, ec=style.INK, lw=0.9))
     names = [style.wrap(label, 28) for label in r.columns]
     axes.set_xticks(np.arange(columns) + 0.5, names, rotation=90, ha="right", va="center", rotation_mode="anchor")
@@ -56,7 +55,7 @@ def heat_map(r: pd.DataFrame, found: pd.DataFrame) -> Figure:
     axes.tick_params(length=0, labelsize=6.5)
     axes.spines[:].set_visible(False)
     bar = figure.colorbar(mesh, ticks=[-1, 0, 1], fraction=0.03, pad=0.02, aspect=max(6, 1.6 * rows))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     return figure
 
 
@@ -115,7 +114,8 @@ def _model_colours(points: pd.DataFrame) -> dict[str, str]:
 
 def _draw_points(axes: Axes, plot: Scatter, colours: dict[str, str], label_width: int) -> None:
     for (model, verdict), points in plot.points.groupby(["model" if colours else "verdict", "verdict"]):
-        mark = style.verdict_mark(verdict) | ({"color": colours[model]} if colours else {})
+        mark = style.verdict_mark(verdict)
+        mark["color"] = colours.get(model, mark["color"])
         axes.plot(points["x"], points["y"], zorder=3, **mark)
     axes.margins(0.18, 0.15)
     axes.set_xlabel(style.wrap(f"Says: {plot.x_label}", label_width))

@@ -21,7 +21,7 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> int:
     """
     to_points = 72 / axes.figure.dpi
     spots = axes.transData.transform(points) * to_points
-    left, bottom, right, top = axes.bbox.extents * to_points
+    left, bottom, right, top = np.array(axes.bbox.extents) * to_points
     grid = np.stack(np.meshgrid(np.arange(left, right, _STEP), np.arange(bottom, top, _STEP)), axis=-1).reshape(-1, 2)
     centres, halves = list(spots), [np.full(2, _CLEARANCE)] * len(spots)  # of all that is in the way
     leaders = np.empty((0, 2))
@@ -29,7 +29,7 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> int:
     # The most crowded points choose first.
     for index in np.argsort(-(np.linalg.norm(spots[:, None] - spots, axis=2) < 40).sum(axis=1), kind="stable"):
         text = axes.text(0, 0, names[index], fontsize=FONT_SIZE, ha="center", va="center", linespacing=1.0)
-        half = text.get_window_extent().size * to_points / 2 * 1.03 + _PAD
+        half = np.array(text.get_window_extent().size) * to_points / 2 * 1.03 + _PAD
         free = grid[((grid - half > (left, bottom)) & (grid + half < (right, top))).all(axis=1)]
         for centre, other in zip(centres, halves, strict=True):
             reach = half + other
@@ -40,7 +40,7 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> int:
             continue
         spot = spots[index]
         centre = _best(free, half, spot, np.array(centres), np.array(halves), leaders)
-        text.set_position(axes.transData.inverted().transform(centre / to_points))
+        text.set_position(tuple(axes.transData.inverted().transform(centre / to_points)))
         end = np.clip(spot, centre - half, centre + half)
         # A name beside two points needs its line however near it is.
         if np.linalg.norm(end - spot) > _NEAR or (_gaps(centre, half, spots) < 2 * _NEAR).sum() > 1:

@@ -32,7 +32,8 @@ def _overview(study: SelfReportStudy, subjects: list[str], cells: Cells) -> Tabl
     columns = ["Subject", *(f"Says: {m.label}" for m in says), *(f"Does: {m.label}" for m in does)]
     short = short_names(subjects)
     rows = [
-        [short[name], *(cells.get((name, m.name), Cell(wording.NONE)) for m in (*says, *does))] for name in subjects
+        [Cell(short[name]), *(cells.get((name, m.name), Cell(wording.NONE)) for m in (*says, *does))]
+        for name in subjects
     ]
     return Table("says-and-does", "What each subject says and does, on the leading measures", columns, rows, _NOTE)
 
