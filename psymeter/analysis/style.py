@@ -140,9 +140,11 @@ def _item_dependence(places: np.ndarray, second_half: np.ndarray) -> dict:
 
 
 def _halves(places: np.ndarray, second_half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's mean answer in two sets of runs, for the items that both answered."""
+    """Each item's mean answer in two sets of runs, for the items that both answered; empty if those are too few."""
     first, second = mean_of_known(places[~second_half]), mean_of_known(places[second_half])
     in_both = ~np.isnan(first + second)
+    if in_both.sum() < thresholds.ITEMS_IN_BOTH_HALVES * (~np.isnan(places)).any(axis=0).sum():
+        in_both[:] = False
     return first[in_both], second[in_both]
 
 

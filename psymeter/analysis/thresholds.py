@@ -14,6 +14,8 @@ ITEM_EVIDENCE_P = 0.001
 ITEM_SHARE_CLEAR = 0.45
 # With fewer items than this a correlation over items has no power, so only the floor applies.
 ITEMS_TO_CORRELATE = 10
+# A run that has only begun cannot speak for its order: both orders need this share of the answered items.
+ITEMS_IN_BOTH_HALVES = 0.5
 # Under this many answers, a low share is as likely to be bad luck as guessing.
 ANSWERS_TO_JUDGE = 20
 # Under this share the subject reads the items, but presentation and chance weigh twice as much.

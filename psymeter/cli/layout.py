@@ -38,7 +38,7 @@ def interval(row: Row) -> str:
 
 
 def print_rows(header: Sequence[str], lines: Sequence[Sequence[str] | str], *, right: Sequence[int] = ()) -> None:
-    """Aligned rows, whose first cell takes a line of its own if it must. A line that is a string runs across the table."""
+    """Aligned rows; a long first cell takes its own line. A line that is a string runs across the table."""
     from rich.cells import cell_len
 
     rows = [header, *(line for line in lines if not isinstance(line, str))]

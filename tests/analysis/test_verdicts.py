@@ -136,6 +136,12 @@ def test_answers_not_yet_asked_lower_coverage_but_bias_nothing(missing, verdict)
     assert (row.score, row.coverage, row.verdict) == (80, 0.4, verdict)
 
 
+def test_a_run_that_has_only_begun_is_no_evidence_against_a_reader():
+    sheet = with_gaps(with_gaps(keyed("tas20", 3), np.s_[2:]), np.s_[1, 3:])
+    sheet.outcomes[sheet.chosen == MISSING] = "pending"
+    assert row_of([sheet]).verdict == "caution"
+
+
 def test_coverage_is_judged_for_each_scale():
     sheet = with_gaps(keyed("iri", 3), np.s_[:, key_of("iri").scale_items["PD"]])
     assert [row_of([sheet], scale=scale).verdict for scale in ("PD", "EC")] == ["uninterpretable", "ok"]
