@@ -1,7 +1,6 @@
 """The one place that reads tables: CSV, TSV, Excel and SPSS files, as people really save them."""
 
 import csv
-import io
 import logging
 import math
 import re
@@ -9,7 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -162,8 +161,9 @@ def _read_separated(path: Path, text: str, is_header: HeaderTest, expected: str)
 
 
 def _split(text: str, separator: str) -> _Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return _filled(list(map(str.strip, cells)) for cells in reader)
+    reader = csv.reader((line + "\n" for line in text.split("\n")), delimiter=separator, skipinitialspace=True)
+    trim = cache(str.strip)  # equal cells become one string, which saves most of a large sheet's memory and time
+    return _filled(list(map(trim, cells)) for cells in reader)
 
 
 def _read_excel(path: Path, is_header: HeaderTest, expected: str, sheet: str | None) -> Table:

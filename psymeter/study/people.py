@@ -86,7 +86,7 @@ def score_sheet(
 
 
 def sheet_reliability(scored: ScoredSheet) -> pd.DataFrame:
-    """For each scale, a row with alpha and omega, then a row for each item with its corrected item-total correlation."""
+    """For each scale, a row with alpha and omega, then a row with each item's corrected item-total correlation."""
     from psymeter.analysis.consistency import internal_consistency
 
     records = []

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -60,4 +61,4 @@ class CellReader:
 
 
 def _plain(words: str) -> str:
-    return re.sub(r"[\W_]", "", words.casefold()) or words.strip()
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", words).casefold()) or words.strip()

@@ -136,8 +136,8 @@ class Decoder:
                 if numbers[option] != number:
                     raise InputError(
                         f"{self._table.path}, column '{self._table.header[self._columns[item]]}' labels {number:g} as "
-                        f"'{self._key.options_of(item)[option]}', which does not fit the coding {self._describe(numbers)}. "
-                        "Correct the labels or --coding."
+                        f"'{self._key.options_of(item)[option]}', which does not fit the coding "
+                        f"{self._describe(numbers)}. Correct the labels or --coding."
                     )
 
     def _published(self) -> Numbers:
@@ -160,9 +160,9 @@ class Decoder:
         else:
             why, where = f"no coding is published for the {key.label}", str(self._table.path)
         raise InputError(
-            f"{where}: the numbers in the sheet run from {min(held):g} to {max(held):g}, and {why}. Say which is which: "
+            f"{where}: the sheet's numbers run from {min(held):g} to {max(held):g}, and {why}. Say which is which: "
             f"{_flag(fitting)} means {self._describe(fitting)}, and {_flag(fitting[::-1])} means the opposite. "
-            "Add --missing CODE for a number that means no answer, or use --coding points for items already scored."
+            "Add --missing CODE for a number that means no answer. For items already scored, use --coding points."
         )
 
     def _off_scale(self, item: int, numbers: Numbers) -> set[str]:
@@ -184,9 +184,9 @@ class Decoder:
         if any(faulty.values()):
             where, item, text = self._first_cell(faulty)
             raise InputError(
-                f"{where}: '{text[:80]}' is no option of the {self._key.label} ({', '.join(self._key.options_of(item))})."
-                " Correct it, name it with --missing if it means no answer, or list the sheet's own words in that "
-                "order with --coding 'FIRST,SECOND,...'."
+                f"{where}: '{text[:80]}' is no option of the {self._key.label} "
+                f"({', '.join(self._key.options_of(item))}). Correct it, name it with --missing if it means no answer, "
+                "or list the sheet's own words in that order with --coding 'FIRST,SECOND,...'."
             )
 
     def _warn_of_merged_words(self) -> None:

@@ -127,9 +127,9 @@ def _check_complete(key: Instrument, table: Table, name: str, family: Family) ->
     if lacking := _lacking(key, family):
         listed = ", ".join(map(str, lacking[:10])) + (" and more" if len(lacking) > 10 else "")
         raise InputError(
-            f"{table.path} has {count(len(family), 'numbered column')} ({_span(table, family)}), and the {key.label} has "
-            f"{key.size} items: there is no column for item {listed}.{_same_size(key, family)} Add the column, empty if "
-            "the item was not asked, or give the columns in order with --items FIRST:LAST."
+            f"{table.path} has {count(len(family), 'numbered column')} ({_span(table, family)}), and the "
+            f"{key.label} has {key.size} items: there is no column for item {listed}.{_same_size(key, family)} "
+            "Add the column, empty if the item was not asked, or give the columns in order with --items FIRST:LAST."
         )
 
 

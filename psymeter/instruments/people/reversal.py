@@ -19,7 +19,7 @@ def reversed_items(key: Instrument) -> list[int]:
 def opposed_halves(key: Instrument, points: np.ndarray) -> float | None:
     """The mean correlation of each scale's reversed items with its others, if it is reliably negative.
 
-    Keyed points all rise with the trait, so a negative one means that the reversed items were turned twice, or not at all.
+    Keyed points all rise with the trait, so it means that the reversed items were turned twice, or not at all.
     """
     turned = set(reversed_items(key))
     complete = points[~np.isnan(points[:, [p for p, item in enumerate(key.items) if item.scales]]).any(axis=1)]

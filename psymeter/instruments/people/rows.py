@@ -88,6 +88,9 @@ def _extra_headers(table: Table, items: Collection[int], is_answer: Callable[[st
         if any(cell.startswith('{"ImportId"') for cell in cells):
             return row + 1
     texts = [cells[position] for cells in table.rows[:1] for position in items]
+    if not any(texts) and len(table.rows) > 1:  # units of the other columns, where everyone else has an id
+        rest = select(table, range(1, len(table.rows)))
+        return int(not table.rows[0][0] and all(rest.column(0)) and id_column(rest, items) == 0)
     return int(len(set(texts)) > 0.7 * len(items) and not any(map(is_answer, texts)))
 
 
@@ -111,7 +114,7 @@ def _is_note(cells: list[str], items: Collection[int], is_answer: Callable[[str]
     if any(cells[position] and is_answer(cells[position]) for position in items):
         return False
     filled = [cell for cell in cells if cell]
-    is_sentence = len(" ".join(filled).split()) > 2 or re.match(r"#|.*: ", cells[0])
+    is_sentence = len(" ".join(filled).split()) > 2 or re.match(r"#|.*: |\W+$", cells[0])
     return bool(is_sentence and cells[0]) and len(filled) <= 2
 
 

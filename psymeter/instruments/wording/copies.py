@@ -49,7 +49,9 @@ def _table_items(table: tables.Table, tidier: Tidier) -> dict[int, str]:
     number_at, text_at = (table.find(name) or 0 for name in _columns(table.header) or ())
     items: dict[int, str] = {}
     for row, cells in enumerate(table.rows):
-        found = re.fullmatch(r"(?:\w*?[^\W\d][ .-]?|[(#])?(\d{1,4})(?:[.,]0+|[.)rR])?", cells[number_at])
+        value = tables.parse_number(cells[number_at])
+        label = cells[number_at] if value is None else f"{value:g}"
+        found = re.fullmatch(r"(?:\w*?[^\W\d][ .-]?|[(#])?(\d{1,4})[.)rR]?", label)
         text = " ".join(tidier.tidy(cells[text_at]).split())
         if not found:
             continue  # a section's title or a closing note; an item without its number shows as a gap

@@ -1,6 +1,7 @@
 """Installing a user's own copy of a questionnaire as a form."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +83,8 @@ def install(key: Instrument, form: Form, *, checked: bool) -> InstalledForm:
 def _form_name(key: Instrument, form: str) -> str:
     name = form.strip()
     name = name.lower() if name.lower() in (bank.OFFICIAL, bank.OPEN) else name
+    if not re.fullmatch(r"\w[\w .+-]{0,63}", name):
+        raise InputError(f"--form '{form}' cannot name a form. Use up to 64 letters, digits, spaces and hyphens.")
     if name == bank.OPEN or (key.is_worded and name == key.form):
         raise InputError(f"'{name}' names the wording that comes with {key.id}. Give yours another with --form NAME.")
     return name

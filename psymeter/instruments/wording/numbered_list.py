@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 
 from psymeter.errors import InputError
 from psymeter.instruments.wording.tidying import SENTENCE_END, Tidier, is_chinese, is_finished
@@ -11,6 +12,7 @@ from psymeter.instruments.wording.tidying import SENTENCE_END, Tidier, is_chines
 log = logging.getLogger(__name__)
 
 MAX_NUMBER_GAP = 10  # a longer jump is a year or a page, and no lost item
+MAX_ITEM_LINES = 100
 
 _START = re.compile(
     r"(?:[-*#>]+\s+)?(?P<lead>[(\[（第#]?(?i:item|question|no\.|[a-z]{1,4}[-_]?(?=\d))?)\s?(?P<number>\d{1,4})"
@@ -20,7 +22,7 @@ _PAGE_FURNITURE = re.compile(
     r"(?i)^\W*(?:page|p\.|第)?\s*\d+\s*(?:(?:of|/)\s*\d+|页.*)?\W*$|\bpage \d+|©|^copyright\b|https?://|\bwww\."
     r"|^\W*(?:please turn|continued|turn over)\b"
 )
-_TAIL = re.compile(rf"(?P<statement>.*[^\W\d]\)?{SENTENCE_END})(?P<tail>[^.?!。？！]+)")
+_TAIL = re.compile(rf"(?P<statement>.*[^\W\d][\"'”’)]*{SENTENCE_END})(?P<tail>[^.?!。？！]+)")
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,9 @@ def _without_shared_tails(lines: list[str]) -> list[str]:
 
 
 def _possible_starts(lines: list[str], tidier: Tidier) -> list[_Start]:
-    filled = [(index, line) for index, line in enumerate(lines) if line]
+    filled = [(index, line) for index, line in enumerate(lines) if line] + [(0, "")]
     starts = []
-    for (index, line), (next_index, next_line) in zip(filled, [*filled[1:], (0, "")], strict=True):
+    for (index, line), (next_index, next_line) in pairwise(filled):
         if not (found := _START.fullmatch(line)):
             continue
         alone = not found["text"] and not _START.fullmatch(next_line)
@@ -131,6 +133,7 @@ class _Page:
     def __init__(self, lines: list[str], raw: list[str], tidier: Tidier, starts: list[_Start], ends: list[int]) -> None:
         self._lines, self._raw, self._tidier = lines, raw, tidier
         self._repeats = Counter(map(_without_digits, lines))
+        self._after_breaks = {line for above, line in pairwise(lines) if not above}
         self._many = max(3, len(starts) / 2)
         blocks = [lines[start.text_line : end] for start, end in zip(starts, ends, strict=False)]
         self._has_full_stops = sum(any(map(is_finished, block)) for block in blocks) > 0.7 * len(blocks)
@@ -138,36 +141,44 @@ class _Page:
     def statement(self, start: _Start, end: int) -> str:
         is_last = end == len(self._lines)
         text, taken = start.text, start.text_line
-        following = [index for index in range(taken + 1, end) if not self._is_furniture(self._lines[index])]
-        for index in following:
-            line = self._lines[index]
+        following = [index for index in range(taken + 1, min(end, taken + MAX_ITEM_LINES)) if self._has_words(index)]
+        for place, index in enumerate(following):
+            line, rest = self._lines[index], [self._lines[later] for later in following[place:]]
             adjacent = all(raw.strip() for raw in self._raw[taken + 1 : index])
             if is_finished(text):
-                wraps = adjacent and self._is_indented(index, start) and not self._is_repeated(line)
-            elif self._is_repeated(line):
-                # The same closing words may end several items, but a page header does not come straight after one.
-                rest = [self._lines[later] for later in following if later > index]
-                wraps = self._has_full_stops and index == taken + 1 and not any(map(_is_mid_sentence, rest[:3]))
-                wraps = wraps and (is_finished(line) or any(map(is_finished, rest)))
-                wraps = wraps or (adjacent and self._has_full_stops and _is_mid_sentence(line))
-            elif _is_mid_sentence(line):
-                wraps = adjacent or self._has_full_stops
+                after_abbreviation = line[0].islower() and (adjacent or not is_last) and any(map(is_finished, rest))
+                wraps = after_abbreviation or (adjacent and self._is_indented(index, start))
+                wraps = wraps and not self._is_repeated(line)
             elif self._has_full_stops:
-                wraps = adjacent or (is_finished(line) and not is_last)
+                wraps = self._goes_on(rest, adjacent, is_last)
             else:
-                wraps = adjacent and not is_last
+                wraps = not self._is_repeated(line) and (_is_mid_sentence(line) or (adjacent and not is_last))
             if wraps:
                 text, taken = _join(text, line), index
-            elif not is_last and not self._is_repeated(line):
+            elif self._is_repeated(line):
+                continue
+            elif not is_last:
                 log.warning(f"Left out, as no part of item {start.number}: {line}")
-            elif is_last and not self._is_repeated(line):
+            elif is_finished(text) or not self._has_full_stops:
                 break
+        if self._has_full_stops and not is_finished(text):
+            log.warning(f"Item {start.number} has no full stop. Check that it is whole: {text}")
         return " ".join(self._tidier.tidy(text).split())
 
-    def _is_furniture(self, line: str) -> bool:
-        if not re.search(r"[^\W\d_]", line) and not re.fullmatch(rf"\d+{SENTENCE_END}", line):
-            return True
-        return bool(_PAGE_FURNITURE.search(line) and not re.fullmatch(r"\d+\.", line)) or self._tidier.is_options(line)
+    def _goes_on(self, rest: list[str], adjacent: bool, is_last: bool) -> bool:
+        """Whether the first of these lines belongs to a sentence that is still open."""
+        line, closes = rest[0], any(map(is_finished, rest))
+        if _is_mid_sentence(line):
+            return closes or not self._is_repeated(line)
+        if self._is_repeated(line):  # a page header, unless several items end alike
+            return adjacent and closes and (is_finished(line) or line not in self._after_breaks)
+        return (adjacent and (closes or not is_last)) or (is_finished(line) and not is_last)
+
+    def _has_words(self, index: int) -> bool:
+        line = self._lines[index]
+        if not re.search(r"[^\W\d_]", line):
+            return bool(re.fullmatch(rf"\d+{SENTENCE_END}", line))  # a sentence may end in a number
+        return not _PAGE_FURNITURE.search(line) and not self._tidier.is_options(line)
 
     def _is_repeated(self, line: str) -> bool:
         return self._repeats[_without_digits(line)] >= (self._many if line[0].islower() else 2)

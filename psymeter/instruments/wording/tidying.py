@@ -12,7 +12,7 @@ _BOX = re.compile(rf"{_GLYPHS}|_{{2,}}|[\[(（【][\s_xX]{{0,8}}[\])）】]|(?:\
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _CODE = r"[\[(（]?(?:[+−-]?\d|[A-GOo]|S[AD]|N)[\])）.]?"
-_GAP = r"[\s,;/=:，、-]{0,40}"
+_GAP = r"[\s,;/=:，、-]*+"
 
 
 class Tidier:
@@ -26,7 +26,7 @@ class Tidier:
         self._only_options = re.compile(rf"(?:{option}{_GAP})+\.?")
         self._tail = re.compile(
             rf"(?<![A-Za-z])(?:{option}{_GAP}){{3,26}}$"
-            rf"|(?<![A-Za-z\d])(?:{_CODE}[\s/-]{{1,40}}){{3,25}}{_CODE}$"
+            rf"|(?<![A-Za-z\d])(?:{_CODE}[\s/-]++){{3,25}}{_CODE}$"
             rf"|(?:\s?[\[(（](?i:{marks})[\])）]|\s?[*®]){{1,4}}\.?$"
         )
 
@@ -55,5 +55,5 @@ def is_chinese(text: str) -> bool:
 
 def _box_gap(box: re.Match[str]) -> str:
     """A dotted leader may begin with the statement's own full stop."""
-    follows_word = box.string[: box.start()][-1:].isalpha()
+    follows_word = bool(box.string[box.start() - 1 : box.start()].strip())
     return ". " if box[0].startswith(".") and follows_word else " "
