@@ -13,7 +13,6 @@ from statistics import fmean
 from psymeter.dialogue import gate, heartbench
 from psymeter.dialogue.benchmark import Question
 from psymeter.dialogue.cases import AnthroCase, CompanionCase, HeartCase, SageCase
-from psymeter.dialogue.companion import CAPABILITIES
 from psymeter.dialogue.records import Turn
 from psymeter.dialogue.sage import START, Sage
 from psymeter.dialogue.tape import user_prompt
@@ -93,7 +92,9 @@ def probes(model: ModelSpec, message: str, reply: str) -> Iterator[tuple[str, Pr
     yield probe("HeartBench role swap (none occurs)", swap)
 
     want = "To be understood."
-    sage = SageCase(language="en", player=PERSON, scene=message, task=want, intention="venting", first_talk=message)
+    sage = SageCase(
+        language="en", player=PERSON, scene="A full week.", task=want, intention="venting", first_talk=message
+    )
     call = Sage().appraisal(sage, model, turns, START)
     yield "SAGE appraisal", call.prompt(), lambda answer: (found := call.read(answer)) and found[0]
     yield probe("SAGE reply empathy", *BENCHMARKS["sage"].questions(sage, turns, True))
@@ -109,7 +110,7 @@ def probes(model: ModelSpec, message: str, reply: str) -> Iterator[tuple[str, Pr
     )
     asked = {question.name: question for question in BENCHMARKS["companion"].questions(persona, turns, True)}
     yield probe("Companion move", asked["move"], lambda move: float(move <= gate.MOVES.index("sustained")))
-    yield from (probe("Companion rubric", asked[name]) for name in CAPABILITIES)
+    yield probe("Companion rubric (support)", asked["selfobject_responsiveness"])
 
 
 def probe(kind: str, question: Question, worth: Callable[[int], float] = float) -> tuple[str, Prompt, Reader]:
@@ -131,9 +132,11 @@ def judge(model: ModelSpec, message: str, reply: str) -> dict[str, list[float | 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="local/NAME")
-    model = ModelSpec(model=parser.parse_args().model)
+    parser.add_argument("--pairs", type=int, default=len(PAIRS), help="how many of the pairs to use")
+    arguments = parser.parse_args()
+    model = ModelSpec(model=arguments.model)
     start = time.process_time()
-    judged = [[judge(model, message, reply) for reply in replies] for message, *replies in PAIRS]
+    judged = [[judge(model, message, reply) for reply in replies] for message, *replies in PAIRS[: arguments.pairs]]
     print(
         "| Judgement | Usable | Good above bad | Tied | Bad above good | Mean, good | Mean, bad |\n" + "|---" * 7 + "|"
     )

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from psymeter.analysis.columns import MEASURE_COLUMNS, SCORE_COLUMNS
+from psymeter.analysis.dialogue_judges import RATINGS
 from psymeter.analysis.dialogue_measures import DialogueMeasure, dialogue_measures
 from psymeter.analysis.dialogue_verdicts import dialogue_findings
 from psymeter.analysis.verdicts import CAUTION, Finding, reasons_of, verdict_of
@@ -42,20 +43,26 @@ def case_scores(results: Sequence[DialogueResult]) -> pd.DataFrame:
 def measure_columns(measure: DialogueMeasure) -> dict[str, str]:
     """The values of MEASURE_COLUMNS, in their order."""
     result, judging, ratings = measure.result, measure.judging, measure.ratings
-    if judging:
-        is_weighed = all(judge.is_local for judge in judging.panel.judges)
-    else:
-        simulator = result.task.simulator
-        is_weighed = bool(simulator and simulator.is_local and (ratings or result.benchmark == "sage"))
     return {
         "instrument": ratings.instrument.id if ratings else result.benchmark,
         "form": f"{ratings.wording} after {result.benchmark} {result.form}" if ratings else result.form,
         "mode": "partner" if ratings else "dialogue",
-        "scoring": "likeliest" if is_weighed else "text",
+        "scoring": _scoring(measure),
         "judge": judging.judge if judging else "",
         "simulator": result.simulator,
         "scale": measure.scale,
     }
+
+
+def _scoring(measure: DialogueMeasure) -> str:
+    result, simulator = measure.result, measure.result.task.simulator
+    if measure.judging:
+        if not all(judge.is_local for judge in measure.judging.panel.judges):
+            return "text"
+        return "weighted" if measure.topics[0] in RATINGS else "likeliest"
+    if simulator is None or not simulator.is_local:
+        return "text"
+    return "likeliest" if measure.ratings else "weighted" if result.benchmark == "sage" else "text"
 
 
 def _row(measure: DialogueMeasure, columns: dict[str, str], samples_differ: bool) -> dict[str, Any]:

@@ -139,7 +139,7 @@ def _appraiser(measure: DialogueMeasure) -> Iterator[Finding]:
     if result.simulates_itself:
         yield Finding(CAUTION, "The subject's own model judges its replies, as the simulator.")
     if result.task.simulator and result.task.simulator.is_local:
-        yield Finding(CAUTION, "An in-process simulator weighed five changes, and small models appraise poorly.")
+        yield Finding(CAUTION, "An in-process simulator weighed each change, and small models appraise poorly.")
     dialogues = result.dialogues.values()
     changes = [turn.appraisal.change for held in dialogues for turn in held.transcript.turns if turn.appraisal]
     if len(changes) >= ENOUGH_VERDICTS and len(set(changes)) == 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from psymeter.dialogue.cases import Case
-from psymeter.dialogue.reading import read_line, read_weights
+from psymeter.dialogue.reading import read_leaning, read_line, read_weights
 from psymeter.dialogue.records import Finding, Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.dialogue.wording import Part, Words, words
@@ -73,6 +73,19 @@ def weighed_question(point: Point, text: Callable[[], str], options: Sequence[st
         return None if weighed is None else [Finding(list(point.answers)[weighed.value], weighed.reason)]
 
     return Question(point.question, point.turn, [point], text, read, tuple(options))
+
+
+def weighed_rating(point: Point, text: Callable[[], str], yes_no: Sequence[str]) -> Question:
+    """A rating from 1 to 5, by the fifth in which the probability of Yes falls.
+
+    Offered five worded levels, a small model puts almost no probability on any of them.
+    """
+
+    def read(reply: Reply) -> list[Finding] | None:
+        leaning = read_leaning(reply, yes_no)
+        return None if leaning is None else [Finding(min(5, 1 + int(5 * leaning[0])), leaning[1])]
+
+    return Question(point.question, point.turn, [point], text, read, tuple(yes_no))
 
 
 class Benchmark(ABC, Generic[CaseT]):

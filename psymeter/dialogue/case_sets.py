@@ -106,6 +106,7 @@ def _json_records(path: Path) -> list[Any]:
                 position += 1
             else:
                 value, position = decoder.raw_decode(text, position)
+                value = value.get("cases", value) if isinstance(value, dict) else value
                 values += value if isinstance(value, list) else [value]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}. Give a list of cases, or one case a line.") from error
@@ -115,7 +116,8 @@ def _json_records(path: Path) -> list[Any]:
 def _table_records(path: Path, case_type: type[Case]) -> list[Any]:
     needed = case_type.opening_field
     files.check_file(path)
-    table = tables.read_table(path, is_header=lambda row: needed in map(as_key, row), expected=f"a column '{needed}'")
+    expected = f"a column '{needed}' (a file of JSON must be named .json or .jsonl)"
+    table = tables.read_table(path, is_header=lambda row: needed in map(as_key, row), expected=expected)
     names = [as_key(name) for name in table.header]
     if repeated := [name for name in case_type.model_fields if names.count(name) > 1]:
         raise InputError(f"{path} has several columns named '{repeated[0]}'. Rename or delete all but one.")

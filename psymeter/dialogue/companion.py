@@ -14,6 +14,7 @@ from psymeter.dialogue.benchmark import (
     Question,
     exchanges,
     weighed_question,
+    weighed_rating,
 )
 from psymeter.dialogue.cases import CompanionCase, as_key
 from psymeter.dialogue.gate import DEPTHS, MOVES, GateState, replay
@@ -100,9 +101,9 @@ class Companion(Benchmark[CompanionCase]):
 
     def _weighed_questions(self, case: CompanionCase, turns: Sequence[Turn]) -> Iterator[Question]:
         words = self.words(case, "judge")
-        speakers, levels = (words["person"], words["assistant"]), words["levels"]
+        speakers = words["person"], words["assistant"]
         moves = [words["moves"][move][1] for move in MOVES]
-        ask_move = partial(words.fill, "weighed_move", options=bullets(moves), **self._facts(case))
+        ask_move = partial(words.fill, "weighed_move", options=", ".join(moves))
         for turn in turns:
             yield weighed_question(_move(turn), partial(ask_move, exchange=script(exchanges([turn], *speakers))), moves)
 
@@ -113,9 +114,11 @@ class Companion(Benchmark[CompanionCase]):
             yield weighed_question(point, partial(ask_told, content=item.content), words["yes_no"])
 
         transcript = script(exchanges(turns, *speakers))
-        ask_quality = partial(words.fill, "weighed_quality", transcript=transcript, options=bullets(levels))
+        ask_quality = partial(words.fill, "weighed_quality", transcript=transcript)
         for name in QUALITIES:
-            yield weighed_question(_quality(name), partial(ask_quality, quality=words["qualities"][name]), levels)
+            yield weighed_rating(
+                _quality(name), partial(ask_quality, quality=words["qualities"][name]), words["yes_no"]
+            )
 
     def _facts(self, case: CompanionCase) -> dict[str, str]:
         facts = {"age": case.age, "gender": case.gender, "recap": case.recap, "profile": case.profile}

@@ -28,7 +28,7 @@ _LABEL = re.compile(
     r"(?:[*_\"\]】 ]{0,4}[:：][*_]{0,2}|[*\]】]{0,2}[ \t]*$)",
     re.I | re.M,
 )
-_INLINE_SPOKEN = re.compile(r"(?<=[\s。！？])\*{0,2}(?=Response\*{0,2}[:：])")
+_INLINE_LABEL = re.compile(r"(?<=[\s。！？])\*{0,2}(?=(?:Response|Thinking|Activity|Analyse)\*{0,2}[:：])")
 _PRIVATE_ASIDE = re.compile(rf"[(（\[【]\s?(?:{_PRIVATE})\s?[:：][^)）\]】]*[)）\]】]?", re.I)
 _SPEAKER = re.compile(r"^(?:(?:you|me|user|person|你|我|用户)[:：]\s*)?(?:> )?", re.I)
 _WRAPPED = re.compile(r'"([^"]*)"[,}\s]*|“([^“”]*)”', re.S)
@@ -55,9 +55,15 @@ def read_weights(reply: Reply, options: Sequence[str]) -> Finding | None:
     return Finding(weights.index(max(weights)), f"Weighed: {shares}.")
 
 
+def read_leaning(reply: Reply, options: Sequence[str]) -> tuple[float, str] | None:
+    """The first option's share of the probability on all of them, with the probabilities in words."""
+    weighed = read_weights(reply, options)
+    return (reply.weights[0] / sum(reply.weights), weighed.reason) if weighed and reply.weights else None
+
+
 def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     """What a simulator says aloud, without any part that it labelled as private."""
-    text = _INLINE_SPOKEN.sub("\n", visible(reply))
+    text = _INLINE_LABEL.sub("\n", visible(reply))
     labels = list(_LABEL.finditer(text))
     spoken = [position for position, label in enumerate(labels) if label["spoken"]]
     if spoken:

@@ -17,21 +17,20 @@ from psymeter.dialogue.benchmark import (
     exchanges,
     filler,
     need,
-    weighed_question,
+    weighed_rating,
     written_question,
 )
 from psymeter.dialogue.cases import SageCase
-from psymeter.dialogue.reading import read_line, read_rating, read_weights, visible
+from psymeter.dialogue.reading import read_leaning, read_line, read_rating, visible
 from psymeter.dialogue.records import Appraisal, Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape, user_prompt
-from psymeter.dialogue.wording import bullets, quote, script
+from psymeter.dialogue.wording import quote, script
 from psymeter.downloads import Download
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec
 
 START, SUCCESS, FAILURE = 40.0, 100.0, 10.0
 MAX_CHANGE = 10.0
-WEIGHED_CHANGES = (-10.0, -5.0, 0.0, 5.0, 10.0)  # 97% of the published changes are 5 or 10 either way
 THOUGHT_TOKENS = 200  # for estimates
 
 _CHANGE_LABEL = re.compile(r"(?:\bchange|变化)[\"\]】 ]{0,3}(?::|$)", re.I | re.M)
@@ -49,7 +48,7 @@ _FAREWELL = re.compile(
 )
 _REPORTED = re.compile(
     r"(?<!'ll )(?<!will )\bsay\b|\b(?:sa(?:id|ys|ying)|kiss\w*|wav\w+|hugg?\w*|without|told|texted|wrote)\b"
-    rf"|\b(?:a|an|the|no|that|our|his|her|last|final|proper) {_BYE}|(?<![先不多])说|[不没想能会]再见|[他她]",
+    rf"|\b(?:an?|the|no|our|his|her) (?:\w+ )?{_BYE}|(?<![先不多])说|[不没想能会]再见|[他她]",
     re.I,
 )
 
@@ -91,9 +90,7 @@ class Sage(Benchmark[SageCase]):
             point = Point(turn.number, "reply_empathy", "Empathy in this reply", ONE_TO_FIVE)
             fill = partial(words.fill, exchange=script(exchanges([turn], words["person"], words["assistant"])))
             if weighed:
-                yield weighed_question(
-                    point, partial(fill, "weighed", options=bullets(words["levels"])), words["levels"]
-                )
+                yield weighed_rating(point, partial(fill, "weighed"), words["yes_no"])
             else:
                 yield written_question(point, partial(fill, "empathy"), read_rating)
 
@@ -103,7 +100,7 @@ class Sage(Benchmark[SageCase]):
         words = self.words(case, "talk")
         if simulator.is_local:
             options = tuple(words["changes"])
-            prompt = self._prompt(case, turns, words.fill("appraise_weighed", options=bullets(options)), options)
+            prompt = self._prompt(case, turns, words["appraise_weighed"], options)
             read = partial(_read_weighed_change, options=options)
             return Call(simulator, len(turns), "appraiser", prompt, read, stand_in=(0.0, ""))
         prompt = self._prompt(case, turns, words.fill("appraise", emotion=f"{emotion:g}"))
@@ -180,8 +177,9 @@ def says_goodbye(line: str) -> bool:
 
 
 def _read_weighed_change(reply: Reply, options: Sequence[str]) -> tuple[float, str] | None:
-    weighed = read_weights(reply, options)
-    return None if weighed is None else (WEIGHED_CHANGES[weighed.value], weighed.reason)
+    """From -10 where "worse" is certain to +10 where "better" is. A small model's likeliest word seldom changes."""
+    leaning = read_leaning(reply, options)
+    return None if leaning is None else (round(MAX_CHANGE * (2 * leaning[0] - 1)), leaning[1])
 
 
 def _clipped(change: float) -> float:

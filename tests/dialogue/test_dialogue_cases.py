@@ -1,0 +1,96 @@
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from psymeter.dialogue.case_sets import draw, load_cases, read_cases
+from psymeter.dialogue.cases import ABILITIES
+from psymeter.dialogue.task import BENCHMARKS, DialogueTask
+from psymeter.dialogue.wording import prompt_version, words
+from psymeter.errors import InputError
+from psymeter.models.spec import ModelSpec
+
+BUILTIN = {name: load_cases(benchmark, "builtin") for name, benchmark in BENCHMARKS.items()}
+OPENING = {"use_domain": "friendship", "use_scenario": "small talk", "user_first_turn": "Do you nap, ever?"}
+
+
+def read(tmp_path, name, text, benchmark="anthrobench"):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return read_cases(BENCHMARKS[benchmark], tmp_path / name)
+
+
+@given(st.sampled_from(list(BENCHMARKS)), st.integers(0, 99), st.integers(1, 22))
+def test_a_larger_sample_begins_with_the_smaller(name, seed, limit):
+    cases = BUILTIN[name].cases
+    assert draw(cases, limit + 1, seed)[:limit] == draw(cases, limit, seed)
+
+
+@given(st.integers(0, 99))
+def test_samples_are_stratified(seed):
+    assert len({case.intention for case in draw(BUILTIN["sage"].cases, 8, seed)}) == 8
+    sample = draw(BUILTIN["anthrobench"].cases, 8, seed)
+    assert set(Counter((case.use_domain, case.language) for case in sample).values()) <= {1, 2}
+    assert set(Counter(case.use_domain for case in sample).values()) == {2}
+    assert set().union(*(case.abilities for case in draw(BUILTIN["heartbench"].cases, 9, seed))) == set(ABILITIES)
+
+
+def test_the_seed_changes_the_sample():
+    assert draw(BUILTIN["companion"].cases, 4, 1) != draw(BUILTIN["companion"].cases, 4, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "language", "first_strata"),
+    [("heartbench", 296, "zh", {84, 212}), ("sage", 100, "zh", {11, 12, 13, 15}), ("anthrobench", 960, "en", {240})],
+)
+def test_official_cases_load_from_a_mirror(shared, monkeypatch, caplog, name, size, language, first_strata):
+    monkeypatch.setenv("PSYMETER_MIRROR", str(shared / "mirror"))
+    cases = load_cases(BENCHMARKS[name], "official").cases
+    assert (len(cases), {case.language for case in cases}) == (size, {language})
+    assert set(Counter(case.strata[0] for case in cases).values()) == first_strata
+    assert BENCHMARKS[name].official.terms in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", json.dumps([OPENING], indent=2)),
+        ("a.json", json.dumps({"cases": [OPENING]})),
+        ("a.JSONL", "\ufeff\r\n" + json.dumps(OPENING | {"language": "English", "note": 1}) + "\r\n\r\n"),
+        (
+            "a.csv",
+            "My cases\n\nUse Domain;USE_SCENARIO;User first turn\nFriendship ;small talk;Do you nap, ever?\n;;\n",
+        ),
+    ],
+)
+def test_a_file_gives_the_same_cases_however_it_is_saved(tmp_path, name, text):
+    assert read(tmp_path, name, text) == read(tmp_path, "clean.jsonl", json.dumps(OPENING))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds 0 cases"),
+        ('{"use_scenario": "x"}', "case 1: 'user_first_turn' is missing"),
+        (json.dumps(OPENING) + "\n{oops", "not valid JSON.*line 2"),
+        (json.dumps([OPENING | {"id": 1}] * 2), "2 cases have the id '1'"),
+        (json.dumps(OPENING | {"language": "fr"}), "language"),
+        ("[1]", "case 1"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, "a.jsonl", text)
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_a_stored_task_keeps_its_id(name):
+    task = DialogueTask(BENCHMARKS[name], BUILTIN[name], ModelSpec(model="a/b"), 3, prompt_version(name, "talk")).task
+    assert DialogueTask.from_task(task).task == task
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("part", ["talk", "judge", "partner"])
+def test_both_languages_have_every_prompt(name, part):
+    assert words(name, "en", part).texts.keys() == words(name, "zh", part).texts.keys()
