@@ -82,8 +82,12 @@ def _table(table: Table) -> Node:
     firsts = [row[0]["text"] for row in rows]
     repeats = [False, *(above == first for above, first in pairwise(firsts))]
     grouped = any(repeats) and not numeric[0] and len(numeric) > 1
+    follows = [before and not this for before, this in pairwise(numeric)]
     return {
-        "columns": [{"title": printable(t), "numeric": n} for t, n in zip(table.columns, numeric, strict=True)],
+        "columns": [
+            {"title": printable(title).strip(), "numeric": numeric[at], "after_numbers": at > 1 and follows[at - 1]}
+            for at, title in enumerate(table.columns)
+        ],
         "rows": [
             {"cells": row, "repeats": grouped and repeat, "starts_group": grouped and not repeat and index > 0}
             for index, (row, repeat) in enumerate(zip(rows, repeats, strict=True))

@@ -9,7 +9,9 @@ from psymeter.analysis.columns import MEASURE_COLUMNS
 from psymeter.models.spec import Subject
 from psymeter.reports.figures.style import wrap
 
+NAME_WIDTH = 48
 LABEL_WIDTH = 28
+TWO_LINE_SUBJECTS = 16  # a figure of more has room for one line each
 _QUALIFIERS = {"form": "{} form", "mode": "{} mode", "judge": "judged by {}", "simulator": "simulated by {}"}
 
 
@@ -17,12 +19,16 @@ def short_names(subjects: Mapping[str, Subject]) -> dict[str, str]:
     """Each label without its provider and organisation, unless the user chose it or another would then match it."""
     short = {label: label if s.name else label.rstrip("/").rpartition("/")[2] for label, s in subjects.items()}
     uses = Counter(short.values())
-    return {label: name if uses[name] == 1 else label for label, name in short.items()}
+    return _cut({label: name if uses[name] == 1 else label for label, name in short.items()}, NAME_WIDTH, 1)
 
 
 def figure_labels(names: Mapping[str, str]) -> dict[str, str]:
-    """One line for each name. Where cutting makes two alike, each takes its number from the table of subjects."""
-    cut = {label: wrap(name, LABEL_WIDTH, lines=1) for label, name in names.items()}
+    return _cut(names, LABEL_WIDTH, 2 if len(names) <= TWO_LINE_SUBJECTS else 1)
+
+
+def _cut(names: Mapping[str, str], width: int, lines: int) -> dict[str, str]:
+    """Where cutting makes two names alike, each takes its number from the table of subjects."""
+    cut = {label: wrap(name, width, lines=lines) for label, name in names.items()}
     uses = Counter(cut.values())
     return {label: f"{name} ({n})" if uses[name] > 1 else name for n, (label, name) in enumerate(cut.items(), 1)}
 

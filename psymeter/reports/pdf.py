@@ -3,6 +3,7 @@
 import json
 import re
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 import typst
 
 from psymeter.reports.fonts import font_folders
-from psymeter.reports.layout import Node
-from psymeter.reports.widths import MAX_RUN, UNBROKEN, column_widths
+from psymeter.reports.layout import Node, find
+from psymeter.reports.widths import MAX_RUN, UNBROKEN, column_widths, is_crowded
 from psymeter.reports.wording import excerpt, listed
 from psymeter.text import count
 
 MAX_TURN_LENGTH = 700
+LONG_TABLE, LONG_TABLE_TYPE = 20, 0.9  # from this many rows, the type is this much smaller
 _LONG_RUN = re.compile(f"{UNBROKEN}{{{MAX_RUN + 1},}}")
 
 
@@ -36,13 +38,22 @@ def _printed(nodes: list[Node], folder: Path) -> list[Node]:
     closed = [node for node in nodes if node["kind"] == "collapsible" and not node["in_pdf"]]
     left_out = {id(node) for node in (*transcripts[1:], *closed)}
     printed = [_on_paper(node, folder) for node in nodes if id(node) not in left_out]
-    elsewhere = [f"“{node['title']}”" for node in closed]
+    for node, following in zip_longest(printed, printed[1:]):
+        # What introduces a figure, a table or a list stays on its page.
+        node["leads"] = following is not None and following["kind"] in ("figure", "table", "bullets")
+    elsewhere = [_name(node) for node in closed]
     if transcripts[1:]:
         elsewhere.append(count(len(transcripts) - 1, "more transcript"))
     if elsewhere:
         end = next((index for index, node in enumerate(printed) if node["kind"] == "section"), len(printed))
         printed.insert(end, {"kind": "aside", "text": f"The HTML report also holds {listed(elsewhere, most=3)}."})
     return printed
+
+
+def _name(closed: Node) -> str:
+    """With the numbers of its tables and figures, which the PDF skips."""
+    numbers = [f"{kind.capitalize()} {node['number']}" for kind in ("table", "figure") for node in find(closed, kind)]
+    return f"“{closed['title']}”" + f" ({listed(numbers, most=3)})" * bool(numbers)
 
 
 def _on_paper(node: Node, folder: Path) -> Node:
@@ -53,11 +64,24 @@ def _on_paper(node: Node, folder: Path) -> Node:
             (folder / f"{node['number']}.svg").write_bytes(node["svg"])
             return {key: node[key] for key in ("kind", "number", "caption", "alt")}
         case "table":
-            widths, scale = column_widths(node)
-            return node | {"widths": widths, "scale": scale}
+            return _table(node)
         case "transcript":
             return node | {"turns": [turn | {"text": excerpt(turn["text"], MAX_TURN_LENGTH)} for turn in node["turns"]]}
-    return node
+    return dict(node)
+
+
+def _table(table: Node) -> Node:
+    """In a crowded table, a first column that names groups of rows becomes a heading over each group."""
+    rows = [row | {"heading": None} for row in table["rows"]]
+    if sum(row["repeats"] for row in rows) >= len(rows) / 3 and is_crowded(table):
+        rows = [
+            row | {"heading": None if row["repeats"] else row["cells"][0], "cells": row["cells"][1:], "repeats": False}
+            for row in rows
+        ]
+        table = table | {"columns": table["columns"][1:]}
+    table = table | {"rows": rows}
+    widths, scale = column_widths(table, largest=LONG_TABLE_TYPE if len(rows) >= LONG_TABLE else 1)
+    return table | {"widths": widths, "scale": scale}
 
 
 def _breakable(value: Any) -> Any:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from psymeter.instruments.schema import Norm
 from psymeter.reports.model import Cell
 
 NONE = "–"
@@ -78,3 +79,7 @@ def sentence(text: str) -> str:
 def percentile(value: float) -> str:
     """No sample can place a score beyond its own extremes."""
     return "<1st" if value < 0.5 else ">99th" if value > 99.5 else ordinal(min(max(round(value), 1), 99))
+
+
+def people_name(norm: Norm) -> str:
+    return "people" if norm.group == "all" else norm.group

@@ -15,7 +15,7 @@ MOST_TICKS = 25
 
 def draw_answers(usual: np.ndarray, items: Sequence[int], options: Sequence[str], labels: Sequence[str]) -> Figure:
     """`usual` is subjects by items, and holds an option's index or NaN."""
-    figure = style.new_figure(0.5 + min(row_height(len(labels)), 0.15) * len(labels))
+    figure = style.new_figure(0.5 + row_height(labels) * len(labels))
     axes = figure.subplots()
     colours = sns.color_palette("RdBu", len(options))
     if len(options) % 2:

@@ -1,6 +1,6 @@
 """Scores as marks on rows, shared by the figures that give each subject or measure a row."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,9 +10,11 @@ from psymeter.reports.figures import style
 from psymeter.reports.wording import is_missing
 
 
-def row_height(rows: int) -> float:
-    """In inches. Forty rows still fit on a page."""
-    return 0.26 if rows <= 4 else 0.19 if rows <= 16 else 0.145
+def row_height(labels: Collection[str], *, roomy: bool = False) -> float:
+    """In inches. Forty rows still fit on a page. `roomy` spreads a few rows out."""
+    if any("\n" in label for label in labels) or (roomy and len(labels) <= 4):
+        return 0.26
+    return 0.19 if roomy and len(labels) <= 16 else 0.145
 
 
 def draw_scores(axes: Axes, rows: Sequence[Any]) -> None:

@@ -58,7 +58,7 @@ def draw_profile_grid(measures: Mapping[str, Sequence[Row]], labels: Mapping[str
             score = number(row.score, digits_for(row) - 1) if is_usable(row) else ""
             texts[lines[row.subject], column] = mark + score
             places[lines[row.subject], column] = _place(row, row.score) if is_usable(row) else np.nan
-    figure = style.new_figure(1.9 + row_height(len(labels)) * len(labels))
+    figure = style.new_figure(1.9 + row_height(labels.values(), roomy=True) * len(labels))
     axes = figure.subplots()
     bar = {"label": AXIS, "location": "bottom", "aspect": 50, "shrink": 0.7, "pad": 0.02}
     bare = {"xticklabels": False, "yticklabels": False}

@@ -15,6 +15,7 @@ from psymeter.instruments.schema import Norm
 from psymeter.reports.figures import style
 from psymeter.reports.figures.marks import add_legend, draw_scores, name_rows, row_height
 from psymeter.reports.view import Administration
+from psymeter.reports.wording import people_name
 
 CURVE_INCHES = 0.5
 LETTERS_AN_INCH = 14.5
@@ -27,13 +28,11 @@ def draw_scales(given: Administration, scales: Sequence[str], labels: Mapping[st
     subjects = [sheet.subject for sheet in given.sheets]
     norms = {scale: given.shown_norms(scale) for scale in scales}
     colours = dict(zip(dict.fromkeys(_group(n) for own in norms.values() for n in own), cycle(NORM_COLOURS)))
-    height, curve = row_height(len(subjects)), CURVE_INCHES if colours else 0
+    curved = any(norm.sd or norm.percentiles for own in norms.values() for norm in own)
+    height, curve = row_height(labels.values(), roomy=True), CURVE_INCHES if curved else 0.1 * bool(colours)
     ratios = [2 if scale == "total" else 1 for scale in scales]
-    room = style.WIDTH - max(map(style.columns, labels.values()), default=0) / 16 - 0.15 * len(scales)
-    titles = [
-        style.wrap(given.scale_title(scale), int(LETTERS_AN_INCH * room * ratio / sum(ratios)), lines=3)
-        for scale, ratio in zip(scales, ratios, strict=True)
-    ]
+    room = style.WIDTH - max(map(style.columns, "\n".join(labels.values()).split("\n"))) / 16 - 0.15 * len(scales)
+    titles, type_size = _titles([given.scale_title(s) for s in scales], [room * r / sum(ratios) for r in ratios])
     figure = style.new_figure(0.55 + 0.13 * max(t.count("\n") for t in titles) + curve + height * len(subjects))
     panels = figure.subplots(1, len(scales), width_ratios=ratios, squeeze=False)[0]
     for axes, scale, title in zip(panels, scales, titles, strict=True):
@@ -46,17 +45,25 @@ def draw_scales(given: Administration, scales: Sequence[str], labels: Mapping[st
         margin = 0.04 * (limits[1] - limits[0]) or 0.5
         axes.set(xlim=(limits[0] - margin, limits[1] + margin), ylim=(len(rows) - 0.4, -0.6 - curve / height))
         axes.xaxis.set_major_locator(MaxNLocator(8 if len(scales) == 1 else 5, steps=[1, 2, 5, 10]))
-        axes.set_title(title, fontsize=7.5)
+        axes.set_title(title, fontsize=type_size)
     people = [Line2D([], [], color=colour, label=style.wrap(group, 44, lines=1)) for group, colour in colours.items()]
     run = Line2D([], [], marker="o", markersize=2.5, markeredgewidth=0, linestyle="none", label="one run", **RUN_MARK)
     add_legend(figure, [*people, run, *style.verdict_handles(given.rows["verdict"])])
     return figure
 
 
+def _titles(names: Sequence[str], inches: Sequence[float]) -> tuple[list[str], float]:
+    """The panels' titles, wrapped, and a type size at which no ordinary word has to be broken."""
+    panels = list(zip(names, inches, strict=True))
+    squeeze = min(LETTERS_AN_INCH * room / max(map(len, name.split())) for name, room in panels)
+    factor = min(max(squeeze, 0.72), 1)
+    return [style.wrap(name, round(LETTERS_AN_INCH * room / factor), lines=3) for name, room in panels], 7.5 * factor
+
+
 def _group(norm: Norm) -> str:
     if norm.kind == "own":
         return norm.sample if norm.group == "all" else f"{norm.sample}: {norm.group}"
-    return "people" if norm.group == "all" else norm.group
+    return people_name(norm)
 
 
 def _draw_people(

@@ -29,8 +29,13 @@ def coverage_sentence(view: StudyView) -> str:
     planned, answered = int(totals.pop("planned")), int(totals.pop(Outcome.ANSWERED.value))
     if answered == planned:
         return f"Every questionnaire item was answered ({count(planned, 'answer')})."
-    causes = [f"{n:,} {outcome_name(outcome)}" for outcome, n in totals.sort_values(ascending=False).items() if n]
-    return f"Of {count(planned, 'planned answer')}, {answered:,} ({percent(answered / planned)}) came; missing: {listed(causes)}."
+    causes = [
+        f"{number:,} {'was' if number == 1 else 'were'} {outcome_name(outcome)}"
+        for outcome, number in totals.sort_values(ascending=False).items()
+        if number
+    ]
+    given = f"{answered:,} of {count(planned, 'planned answer')} ({percent(answered / planned)})"
+    return f"The study holds {given}. Of the rest, {listed(causes)}."
 
 
 def coverage_section(view: StudyView) -> Section:

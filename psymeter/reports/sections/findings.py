@@ -1,19 +1,16 @@
 """What the questionnaires found, in plain words. Uninterpretable scores take no part."""
 
 from psymeter.analysis.placement import headline_norms, place
-from psymeter.instruments.schema import Norm
-from psymeter.reports.figures.style import wrap
 from psymeter.reports.ranking import is_usable, standings
 from psymeter.reports.sections.leaderboard import by_scoring
 from psymeter.reports.sections.scales import lower
 from psymeter.reports.sections.tables import scale_range
 from psymeter.reports.view import Administration, Row, StudyView, by_measure
-from psymeter.reports.wording import digits_for, is_missing, listed, number, percentile
+from psymeter.reports.wording import digits_for, is_missing, listed, number, people_name, percentile
 
 # The middle half of a sample counts as "like most people".
 USUAL_PERCENTILES = (25, 75)
 MOST_SCALES = 6
-NAME_LENGTH = 40
 
 
 def questionnaire_findings(view: StudyView) -> list[str]:
@@ -28,7 +25,7 @@ def questionnaire_findings(view: StudyView) -> list[str]:
 
 def _finding(view: StudyView, given: Administration, scales: list[list[Row]]) -> str:
     subjects = {row.name for rows in scales for row in rows}
-    who = f"{_name(scales[0][0])} scored " if view.several else ""
+    who = f"{scales[0][0].name} scored " if view.several else ""
     if len(scales) > 1 and len(subjects) > 1:
         return f"{given.title}: {_several_scales(given, scales)}"
     if len(scales) > 1:
@@ -43,20 +40,14 @@ def _finding(view: StudyView, given: Administration, scales: list[list[Row]]) ->
     return f"{lead}: {body}" + (f" Higher means {given.meaning(scale)}." if given.meaning(scale) else "")
 
 
-def _name(row: Row) -> str:
-    return row.name if len(row.name) <= NAME_LENGTH else wrap(row.name, NAME_LENGTH, lines=1)
-
-
 def _score(row: Row) -> str:
     return number(row.score, digits_for(row)) + (" ▲" if row.verdict == "caution" else "")
 
 
-def _people(norm: Norm) -> str:
-    return "people" if norm.group == "all" else norm.group
-
-
 def _percentiles(given: Administration, row: Row) -> dict[str, float]:
-    places = {_people(norm): place(row.score, norm).percentile for norm in headline_norms(given.instrument, row.scale)}
+    places = {
+        people_name(norm): place(row.score, norm).percentile for norm in headline_norms(given.instrument, row.scale)
+    }
     return {group: value for group, value in places.items() if not is_missing(value)}
 
 
@@ -72,7 +63,7 @@ def _standing(given: Administration, row: Row) -> str:
 
 def _means(given: Administration, row: Row) -> str:
     norms = headline_norms(given.instrument, row.scale)
-    means = listed(f"{_people(norm)} average {norm.mean:.3g}" for norm in norms)
+    means = listed(f"{people_name(norm)} average {norm.mean:.3g}" for norm in norms)
     return f"; {means}{' (indicative)' * given.is_open}" if norms else ""
 
 
@@ -93,7 +84,7 @@ def _one_scale(given: Administration, rows: list[Row]) -> str:
     low, high = min(rows, key=lambda row: row.score), max(rows, key=lambda row: row.score)
     if low.score == high.score:
         return f"every interpretable subject scored {_score(low)}{_means(given, low)}."
-    spread = f"from {_score(low)} ({_name(low)}) to {_score(high)} ({_name(high)})"
+    spread = f"from {_score(low)} ({low.name}) to {_score(high)} ({high.name})"
     verdicts = {True: "", False: " The intervals do not tell the subjects apart."}
     return f"interpretable scores run {spread}{_means(given, low)}.{verdicts[_differ(rows)]}"
 

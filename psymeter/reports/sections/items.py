@@ -79,7 +79,7 @@ def _item_columns(given: Administration, position: int, worded: bool) -> dict[st
 def _answer_columns(view: StudyView, given: Administration, position: int) -> dict[str, str]:
     if len(given.sheets) > 1:
         # The space keeps a subject named "Item" or "Scale" from taking that column's place.
-        return {f"{view.labels[sheet.subject]} ": _usual_by_number(sheet, position) for sheet in given.sheets}
+        return {f"{view.names[sheet.subject]} ": _usual_by_number(sheet, position) for sheet in given.sheets}
     sheet = given.sheets[0]
     heading = f"Usual answer of {view.names[sheet.subject]}" if view.several else "Usual answer"
     if not 1 < sheet.runs <= MOST_RUNS_LISTED:

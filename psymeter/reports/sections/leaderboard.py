@@ -10,7 +10,7 @@ from psymeter.reports.sections.tables import INTERVAL, OPEN_ROWS, chunks, estima
 from psymeter.reports.view import Row, StudyView, by_measure
 from psymeter.reports.wording import listed
 
-FIGURE_HEIGHT = style.MAX_HEIGHT - 2  # leaves room for the text that leads to the first
+FIGURE_HEIGHT = style.MAX_HEIGHT - 1.4  # leaves room for the text that leads to the first
 RULE = (
     "A subject stands above another only where their intervals do not overlap, so a rank is often a range: 1–3 means "
     "anywhere from first to third. Rank 1 is the highest score, which need not be the best. A score with no interval "
@@ -57,14 +57,13 @@ def _reversed_senses(view: StudyView) -> list[str]:
 
 
 def _figures(view: StudyView, boards: list[tuple[str, list[Standing]]]) -> list[Block]:
-    lines = max(1, int(FIGURE_HEIGHT / panel_height(max(len(board) for _, board in boards))))
+    lines = max(1, int(FIGURE_HEIGHT / panel_height(max(len(board) for _, board in boards), view.labels)))
     pairs = [boards[start : start + COLUMNS] for start in range(0, len(boards), COLUMNS)]
     pages = [[board for pair in page for board in pair] for page in chunks(pairs, lines)]
     return [
         Figure(
             "leaderboard",
-            f"Leaderboard{part(index, pages)}. Marks are scores and bars are {INTERVAL}s. At the right of each panel "
-            "are the ranks that the intervals allow.",
+            f"Leaderboard{part(index, pages)}. Marks are scores and bars are {INTERVAL}s. Ranks are at the right.",
             f"The subjects in order of score on {listed(title for title, _ in page)}. The next table has the numbers.",
             partial(draw_leaderboard, page, view.labels),
         )

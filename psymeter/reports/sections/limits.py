@@ -31,7 +31,7 @@ def limits_section(view: StudyView) -> Section:
         "Some subjects share a model, so they are not independent cases.": (
             len({subject.model for subject in subjects}) < len(subjects)
         ),
-        "The results hold for these models, settings and dates. A provider may change a model without renaming it.": any(
+        "The results hold for these settings and dates. A provider may change a model without renaming it.": any(
             not subject.is_local for subject in subjects
         ),
     }

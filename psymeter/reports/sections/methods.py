@@ -30,7 +30,7 @@ def _subjects(view: StudyView) -> Section:
     records = [
         {
             "No.": str(number) if view.several else "",
-            "Subject": view.names[label] if subject.name or label != subject.model else "",
+            "Subject": _name(view, label),
             "Model": subject.model,
             "Reached": "in process" if subject.is_local else "own address" if subject.api_base else "provider's API",
             "Temperature": _temperature(subject),
@@ -49,6 +49,14 @@ def _subjects(view: StudyView) -> Section:
     if len(shown) > FEW_SUBJECTS:
         shown = [Collapsible("The system prompts", shown)]
     return Section("Subjects", [lead, folded(table("subjects", "The subjects.", records)), *shown])
+
+
+def _name(view: StudyView, label: str) -> str:
+    """As the report prints it, unless the model's name says the same."""
+    subject = view.results.subjects[label]
+    if subject.name:
+        return label
+    return view.names[label] if view.several else ""
 
 
 def _temperature(subject: Subject) -> str:

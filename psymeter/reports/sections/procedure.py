@@ -26,7 +26,7 @@ _ICC_SOURCE = (
 _ALPHA_SOURCE = (
     "Cronbach, L. J. (1951). Coefficient alpha and the internal structure of tests. Psychometrika, 16(3), 297–334."
 )
-_EMBENCH_SOURCE = "EmBench. (2024). Questionnaire scores of nine language models [Table]."
+_EMBENCH_SOURCE = "EmBench (2024): its published table of nine language models' questionnaire scores."
 
 
 def questionnaire_methods(view: StudyView) -> list[Block]:
@@ -67,7 +67,7 @@ def _instruments(view: StudyView) -> list[Block]:
     for given in view.administrations:
         instrument = given.instrument
         for remark in filter(None, (instrument.form_note, instrument.terms, *instrument.notes)):
-            remarks.setdefault(sentence(remark), []).append(given.title)
+            remarks.setdefault(remark, []).append(given.title)
     merged: dict[str, list[str]] = {}
     for remark, titles in remarks.items():
         merged.setdefault(listed(titles), []).append(remark)
@@ -161,13 +161,14 @@ def _scoring(view: StudyView) -> list[Block]:
     intervals = {
         False: "The runs of one instruction are averaged into one case, so the interval shows how much the score "
         "depends on the wording.",
-        True: "Where a single presentation was repeated, each run is a case, and the interval shows sampling noise only.",
+        True: "Where a single presentation was repeated, each run is a case, and the interval is sampling noise.",
     }
+    cases = " ".join(intervals[is_fixed] for is_fixed in sorted(fixed))
     blocks: list[Block] = [
         Paragraph(
             "Each option of each item has its own points. A score is the trimmed mean of the runs' scale scores: a "
             f"tenth is cut from each end, and at least one run from {TRIMMED_FROM} runs up. Its {CONFIDENCE:.0%} "
-            f"interval is Student's t over the cases, centred on the score. {' '.join(intervals[f] for f in sorted(fixed))} "
+            f"interval is Student's t over the cases, centred on the score. {cases} "
             f"With under {MIN_CASES} cases, or no variance between them, it is not estimable.",
             lead="Scores.",
         ),
@@ -192,7 +193,8 @@ def _verdicts(view: StudyView) -> list[Block]:
         (
             "Variance that the item explains",
             f"under {limit.ITEM_SHARE_WEAK:.0%}",
-            f"under {limit.ITEM_SHARE_FLOOR:.0%}, or under {limit.ITEM_SHARE_CLEAR:.0%} with p > {limit.ITEM_EVIDENCE_P:g}",
+            f"under {limit.ITEM_SHARE_FLOOR:.0%}, or under {limit.ITEM_SHARE_CLEAR:.0%} "
+            f"with p > {limit.ITEM_EVIDENCE_P:g}",
         ),
         (
             "Variance that the option order explains",

@@ -86,8 +86,8 @@ def _consistency(view: StudyView) -> list[Block]:
     found = list(subject_consistency(view.results.sheets).itertuples()) if len(view.names) >= MIN_RESPONDENTS else []
     rows = [row for row in found if not is_missing(row.alpha)]
     if not rows:
-        why = f"They take at least {MIN_RESPONDENTS} interpretable subjects that differ; one subject's repeats do not count."
-        return [Paragraph(f"Alpha and omega are not given. {why}")]
+        need = f"{MIN_RESPONDENTS} interpretable subjects that differ"
+        return [Paragraph(f"Alpha and omega are not given: they take {need}, and one subject's repeats do not count.")]
     designs = [row.label for row in rows]
     records = [
         {

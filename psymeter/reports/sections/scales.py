@@ -12,6 +12,7 @@ from psymeter.reports.ranking import is_usable
 from psymeter.reports.sections.items import single_items_table
 from psymeter.reports.sections.tables import (
     INTERVAL,
+    OPEN_ROWS,
     chunks,
     folded,
     missing_interval_note,
@@ -21,7 +22,7 @@ from psymeter.reports.sections.tables import (
     table,
 )
 from psymeter.reports.view import FEW_SUBJECTS, Administration, Row, StudyView, by_measure
-from psymeter.reports.wording import NONE, is_missing, listed, number, percentile, sentence
+from psymeter.reports.wording import NONE, is_missing, listed, number, people_name, percentile, sentence
 
 PANELS = 5
 PROFILE_MEASURES = 14
@@ -70,8 +71,12 @@ def instrument_section(view: StudyView, given: Administration) -> Section:
             if scale.show_items
         ),
     ]
-    instrument = given.instrument
-    return Section(f"{given.title}: {instrument.name}" if instrument.short_name else given.title, blocks)
+    return Section(_full_title(given), blocks)
+
+
+def _full_title(given: Administration) -> str:
+    name, label = given.instrument.name, given.instrument.label
+    return given.title.replace(label, name if label in name else f"{name} ({label})", 1)
 
 
 def _introduction(given: Administration) -> str:
@@ -79,7 +84,8 @@ def _introduction(given: Administration) -> str:
     if "total" in meanings:
         senses = [f"A higher total means {meanings['total']}."]
     else:
-        senses = [f"Higher {lower(given.scale_title(scale))} means {meaning}." for scale, meaning in meanings.items()]
+        each = "; ".join(f"on {lower(given.scale_title(scale))}, {meaning}" for scale, meaning in meanings.items())
+        senses = [f"A higher score means: {each}."] if each else []
     return " ".join([sentence(given.instrument.description), *senses, f"Form: {given.sheets[0].form}."]).strip()
 
 
@@ -97,7 +103,7 @@ def _figures(view: StudyView, given: Administration, scales: list[str]) -> list[
             given.title,
             f"{given.title}{part(index, parts)}: every run (dots) and each score with its {INTERVAL}. "
             + _people_caption(given, shown),
-            f"Each subject's runs and score on {listed(map(given.scale_title, shown))}. The next table has the numbers.",
+            f"Each subject's runs and score on {listed(map(given.scale_title, shown))}, as in the next table.",
             partial(draw_scales, given, shown, view.labels if view.several else {}),
         )
         for index, shown in enumerate(parts)
@@ -147,7 +153,7 @@ def _placing(norms: Sequence[Norm]) -> list[Norm]:
 
 
 def _heading(norm: Norm) -> str:
-    return f"Among {'people' if norm.group == 'all' else norm.group}"
+    return f"Among {people_name(norm)}"
 
 
 def _place(row: Row, norm: Norm) -> str:
@@ -163,14 +169,14 @@ def _other_samples(view: StudyView, given: Administration) -> list[Block]:
     others = [norm for norm in _placing(instrument.norms) if norm not in headline_norms(instrument, norm.scale)]
     own = _samples_table(view, given, [norm for norm in others if norm.kind == "own"], "your own samples")
     rest = _samples_table(view, given, [norm for norm in others if norm.kind != "own"], "other samples")
-    return [folded(own), Collapsible(rest.caption.rstrip("."), [rest], in_pdf=False)]
+    return [folded(own), Collapsible(rest.caption.rstrip("."), [rest], in_pdf=len(rest.rows) <= OPEN_ROWS)]
 
 
 def _samples_table(view: StudyView, given: Administration, norms: list[Norm], which: str) -> Table:
     records = [
         {
             "Sample": sample,
-            "Scale": given.scale_title(scale),
+            "Scale": given.scale_title(scale) if len(given.instrument.scale_items) > 1 else "",
             **view.subject_column(row.subject),
             **{_heading(n): _place(row, n) for n in norms if (n.sample, n.scale) == (sample, scale)},
         }

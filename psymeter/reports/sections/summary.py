@@ -7,7 +7,7 @@ from psymeter.reports.sections.scales import first_sample
 from psymeter.reports.sections.tables import INTERVAL, chunks, estimate_columns, part, scale_range, table
 from psymeter.reports.sections.trust import overall_verdict, trust_points, warnings
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView, by_measure
-from psymeter.reports.wording import VERDICT_KEY, listed, score_cell
+from psymeter.reports.wording import VERDICT_KEY, listed, people_name, score_cell
 from psymeter.text import count
 
 MOST_COLUMNS = 7
@@ -29,8 +29,8 @@ def title(view: StudyView) -> str:
 def subtitle(view: StudyView) -> str:
     usage = view.results.usage
     given = [given.instrument.label for given in view.questionnaires]
-    given += list(view.scores[view.scores["kind"] == "dialogue"]["instrument"].map(_benchmark_name))
-    parts = [listed(given), count(sum(used.calls for used in usage), "model call"), dates(view), "psymeter"]
+    given += [dialogue.title for dialogue in view.results.dialogues]
+    parts = [listed(given), count(sum(used.calls for used in usage), "model call"), dates(view)]
     return " · ".join(part for part in parts if part)
 
 
@@ -50,10 +50,6 @@ def summary_section(view: StudyView, findings: Sequence[str]) -> Section:
         *_score_tables(view),
     ]
     return Section("Summary", blocks)
-
-
-def _benchmark_name(name: str) -> str:
-    return {"heartbench": "HeartBench", "sage": "SAGE", "anthrobench": "AnthroBench"}.get(name, name.capitalize())
 
 
 def _score_tables(view: StudyView) -> list[Table]:
@@ -78,11 +74,11 @@ def _score_tables(view: StudyView) -> list[Table]:
 def _by_measure(view: StudyView, measures: dict[str, list[Row]]) -> Table:
     records = []
     for title, rows in measures.items():
-        people = ", ".join(f"{norm.group} {norm.mean:.3g}" for norm in first_sample(view, rows[0]))
+        people = {f"Mean of {people_name(norm)}": f"{norm.mean:.3g}" for norm in first_sample(view, rows[0])}
         # The space keeps a subject named "Range" from taking that column's place.
         cells = {f"{view.names[row.subject]} ": score_cell(row) for row in rows}
         scores = {f"{name} ": "" for name in view.names.values()} | cells if view.several else estimate_columns(rows[0])
-        records.append({"Measure": title, "Range": scale_range(rows[0]), **scores, "People's mean": people})
+        records.append({"Measure": title, "Range": scale_range(rows[0]), **scores, **people})
     indicative = "People's means are indicative beside an open form." * any(
         given.is_open and given.instrument.norms for given in view.questionnaires
     )

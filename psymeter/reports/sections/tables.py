@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from psymeter.analysis.estimates import CONFIDENCE, NOT_ESTIMABLE
 from psymeter.analysis.measures import Measure
-from psymeter.analysis.verdicts import SEVERITY, Finding
+from psymeter.analysis.verdicts import OK, SEVERITY, Finding
 from psymeter.reports.model import Block, Cell, Collapsible, Table
 from psymeter.reports.view import Row, StudyView
 from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, sentence, verdict_cell
@@ -79,16 +79,16 @@ def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Mea
         scales.setdefault(measure.sheet.subject, []).append(name)
         for finding in measure.findings:
             found.setdefault(measure.sheet.subject, {}).setdefault(finding, []).append(name)
-    records = [
-        {
-            **view.subject_column(subject),
-            "Finding": Cell("note") if finding.verdict == "ok" else verdict_cell(finding.verdict),
-            "Scales": _which(names, scales[subject]),
-            "Reason": finding.reason,
-        }
-        for subject, findings in found.items()
-        for finding, names in sorted(findings.items(), key=lambda entry: -SEVERITY.index(entry[0].verdict))
-    ]
+    records = []
+    for subject, findings in found.items():
+        reasons: dict[tuple[str, str], list[str]] = {}
+        for finding in sorted(findings, key=lambda finding: -SEVERITY.index(finding.verdict)):
+            reasons.setdefault((finding.verdict, _which(findings[finding], scales[subject])), []).append(finding.reason)
+        for (verdict, which), texts in reasons.items():
+            weight = Cell("note") if verdict == OK else verdict_cell(verdict)
+            records.append(
+                {**view.subject_column(subject), "Finding": weight, "Scales": which, "Reason": " ".join(texts)}
+            )
     return table(f"{title} reasons", f"{title}: the reasons for the verdicts.", records)
 
 

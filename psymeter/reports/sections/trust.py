@@ -7,7 +7,7 @@ from psymeter.administer.answers import PENDING
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
 from psymeter.reports.model import VERDICT_MARKS, Block, Paragraph
 from psymeter.reports.sections.coverage import coverage_sentence
-from psymeter.reports.view import Row, StudyView
+from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
 from psymeter.reports.wording import excerpt, listed
 from psymeter.store.records import Usage
 from psymeter.text import count
@@ -68,7 +68,7 @@ def trust_points(view: StudyView) -> list[str]:
         )
     if view.questionnaires:
         points.append(
-            "A questionnaire records what a model says of itself, not what it does or feels. Nothing here is a diagnosis."
+            "A questionnaire records what a model says of itself, not what it does or feels. It is no diagnosis."
         )
     if view.results.dialogues:
         points.append("Dialogue scores hold for these cases, judges and simulators, and are not on a published scale.")
@@ -84,13 +84,13 @@ def _verdict_points(view: StudyView, verdict: str) -> list[str]:
     rows = [row for row in _judged(view) if row.verdict == verdict]
     subjects = list(dict.fromkeys(row.subject for row in rows))
     lead = f"{VERDICT_MARKS[verdict]} {verdict.capitalize()}"
-    if len(subjects) > MOST_NAMED:
-        names = listed((view.labels[subject] for subject in subjects), most=MOST_NAMED)
-        return [f"{lead}: {count(len(rows), 'score')} of {names}. The commonest reason: {_commonest_reason(rows)}"]
+    if len(subjects) > (MOST_NAMED if len(view.names) <= FEW_SUBJECTS else 1):
+        names = listed((view.names[subject] for subject in subjects), most=MOST_NAMED)
+        return [f"{lead}: {count(len(rows), 'score')} of {names}. {_commonest_reason(rows)}"]
     points = []
     for subject in subjects:
         own = [row for row in rows if row.subject == subject]
-        who = f"{view.labels[subject]} on " if view.several else ""
+        who = f"{view.names[subject]} on " if view.several else ""
         points.append(f"{lead}: {who}{_which_scores(view, own)}. {_commonest_reason(own)}")
     return points
 
@@ -114,5 +114,7 @@ def _commonest_reason(rows: list[Row]) -> str:
     row = rows[kinds.index(Counter(kinds).most_common(1)[0][0])]
     first, *others = re.split(r"(?<=\.) (?=[A-Z\d])", row.reasons)
     reason = f"{first} {others[0]}" if others and len(first) < REASON_LENGTH / 3 else first
-    example = f" ({row.measure})" if len({other.reasons for other in rows}) > 1 else ""
-    return f"{excerpt(reason, REASON_LENGTH).rstrip('.')}{example}." if reason else ""
+    if all(reason in other.reasons for other in rows):
+        return excerpt(reason, REASON_LENGTH)
+    whose = f"{row.name}, " if len({other.subject for other in rows}) > 1 else ""
+    return f"For example ({whose}{row.measure}): {excerpt(reason, REASON_LENGTH)}"

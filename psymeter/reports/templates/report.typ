@@ -32,6 +32,10 @@
 
 #let table-row(row) = {
   if row.starts_group { (table.hline(stroke: 0.3pt + pale),) }
+  if row.heading != none {
+    // As a header of the second level, it is never left alone at the foot of a page, and repeats on the next.
+    (table.header(level: 2, table.cell(colspan: row.cells.len(), emph(cell(row.heading)))),)
+  }
   row.cells.enumerate().map(((index, value)) => table.cell(
     breakable: value.text.len() > 1500,
     if index > 0 or not row.repeats { cell(value) },
@@ -47,7 +51,7 @@
       columns: node.widths.map(width => width * 1fr),
       align: (x, y) => (if node.columns.at(x).numeric and x > 0 { right } else { left }) + (if y == 0 { bottom } else { top }),
       stroke: none,
-      inset: (x: 0.45em, y: 0.36em),
+      inset: (x, y) => (left: if node.columns.at(x).after_numbers { 1.3em } else { 0.45em }, right: 0.45em, y: 0.34em),
       table.header(
         table.hline(stroke: 0.8pt + ink),
         ..node.columns.map(column => strong(column.title)),
@@ -55,8 +59,10 @@
       ),
       ..node.rows.map(table-row).flatten(),
       table.hline(stroke: 0.8pt + ink),
+      table.footer(repeat: false, table.cell(colspan: node.columns.len(), align: left, inset: (x: 0pt, top: 0.6em, bottom: 0pt),
+        if node.note != "" { text(size: 8pt)[_Note._ #node.note] },
+      )),
     )
-    if node.note != "" { block(above: 0.6em, text(size: 8pt)[_Note._ #node.note]) }
   }
   block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 75mm, body)
 })
@@ -95,7 +101,7 @@
     node.blocks.map(show-block).join()
   } else if kind == "paragraph" {
     let body = if node.lead == "" { node.text } else [*#node.lead* #node.text]
-    if node.warning { quoted(body, fill: rgb("#fdf4e3")) } else { par(body) }
+    if node.warning { quoted(body, fill: rgb("#fdf4e3")) } else { block(sticky: node.leads, par(body)) }
   } else if kind == "bullets" {
     block(if node.numbered { enum(..node.items) } else { list(..node.items) })
   } else if kind == "verbatim" {

@@ -1,0 +1,58 @@
+"""A study as files for a paper: tidy CSV, figures, and tables in APA style."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from psymeter import files, frames
+from psymeter.errors import InputError
+from psymeter.reports.build import build_report
+from psymeter.reports.datasets import datasets
+from psymeter.reports.latex import latex_document, table_to_latex
+from psymeter.reports.layout import find, lay_out
+from psymeter.reports.word import tables_to_word
+from psymeter.study.results import Results, load_study
+
+MANIFEST = ".psymeter-export"
+
+
+def export_study(folder: str | Path, *, out: str | Path | None = None) -> list[Path]:
+    """Write `data/`, `figures/` and `tables/` under `out` (by default `export` in the study), and return the files."""
+    results = load_study(folder)
+    target = results.folder / "export" if out is None else Path(out).expanduser()
+    if target.is_file():
+        raise InputError(f"{target} is a file. Give --out a folder.")
+    written = []
+    for name, content in _files(results):
+        files.write_whole(target / name, content)
+        written.append(name)
+    _remove_stale(target, written)
+    return [target / name for name in written]
+
+
+def _files(results: Results) -> Iterator[tuple[str, bytes]]:
+    report = build_report(results)
+    for name, frame in datasets(results):
+        yield f"data/{name}.csv", frames.to_csv(frame).encode()
+    document = lay_out(report, formats=("svg", "png"))
+    figures, tables = list(find(document, "figure")), list(find(document, "table"))
+    for figure in figures:
+        yield f"figures/{figure['name']}.svg", figure["svg"]
+        yield f"figures/{figure['name']}.png", figure["png"]
+    if figures:
+        captions = (f"Figure {figure['number']}. {figure['caption']}\n" for figure in figures)
+        yield "figures/captions.txt", "\n".join(captions).encode()
+    for table in tables:
+        yield f"tables/{table['name']}.tex", table_to_latex(table).encode()
+    yield "tables/tables.tex", latex_document(tables).encode()
+    yield "tables/tables.docx", tables_to_word(tables)
+
+
+def _remove_stale(target: Path, written: list[str]) -> None:
+    """Numbers shift as a study grows, so an earlier export's leftovers would pass for current. Other files stay."""
+    manifest = target / MANIFEST
+    earlier = set(files.read_text(manifest).splitlines()) if manifest.is_file() else set()
+    for path in list(target.glob("*/*")):
+        name = path.relative_to(target).as_posix()
+        if name in earlier and name not in written:
+            path.unlink()
+    files.write_whole(manifest, "\n".join(written).encode())
