@@ -206,6 +206,10 @@ def test_a_row_of_units_is_no_respondent(saved):
     assert totals(saved(f"{header}\n{',' * 21}years\n{rest}")) == TOTALS
 
 
+def test_a_stray_cell_beside_the_table_is_no_respondent(saved):
+    assert totals(saved(frame_of().assign(**{"": ""}).to_csv(index=False) + "," * 21 + "x")) == TOTALS
+
+
 def test_excel(tmp_path):
     frame_of(name="{}").rename(columns=lambda name: int(name) if name.isdigit() else name).to_excel(
         tmp_path / "sheet.xlsx", index=False, startrow=2, startcol=1

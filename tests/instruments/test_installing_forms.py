@@ -9,8 +9,9 @@ import pytest
 from psymeter.errors import InputError
 from psymeter.instruments import bank, scoring
 from psymeter.instruments.wording import fingerprint
-from psymeter.instruments.wording.fetching import SOURCES, fetch_forms
+from psymeter.instruments.wording.fetching import fetch_forms
 from psymeter.instruments.wording.importing import import_form
+from psymeter.instruments.wording.sources import SOURCES
 
 PUBLISHED = {"eq60": 60, "sq60": 60, "sqr": 75, "iri": 28, "teq": 16, "paq": 24, "ipip50": 50}
 CHINESE = [f"我觉得第{n}件事情很难说清楚。" for n in range(1, 21)]
@@ -208,6 +209,12 @@ def test_fetch_installs_the_published_wording_with_its_faults_mended(cli, mirror
     with (mirror / "SOURCES.csv").open() as stream:
         listed = {(row["file"], row["url"], row["sha256"], row["terms"]) for row in csv.DictReader(stream)}
     assert {tuple(vars(source.download).values()) for source in SOURCES.values()} <= listed
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_download_made_by_hand_can_be_imported(shared, name):
+    assert import_form(name, shared / "mirror" / SOURCES[name].download.file).checked
+    assert texts_of(name) == [row["text"] for row in published_rows(shared, name)]
 
 
 def test_one_failed_download_installs_nothing(cli, mirror, home):

@@ -134,6 +134,12 @@ def test_a_line_between_items_is_left_out_with_a_warning(tmp_path, caplog):
     assert "Part two" in caplog.text
 
 
+def test_a_scoring_key_below_the_items_is_not_taken_for_them(tmp_path, caplog):
+    key = "".join(f"{n}. {item.scales[1]}\n" for n, item in enumerate(KEY.items, 1))
+    assert statements(tmp_path / "f.txt", typed(TEXTS) + key) == TEXTS
+    assert "two lists of 20" in caplog.text
+
+
 def test_a_number_used_twice_is_refused(tmp_path):
     with pytest.raises(InputError, match="number 7 is used twice"):
         statements(tmp_path / "f.txt", typed(TEXTS).replace("\n8. ", "\n7. "))

@@ -28,7 +28,8 @@ _LESSER_SUMMARY = re.compile(r"(?i)\W*(s\.?d|std|st\.? ?dev|standard deviation|v
 def respondents(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> Table:
     """The table without a survey tool's extra header rows, rows of totals and closing notes."""
     first, end = _extra_headers(table, items, is_answer), len(table.rows)
-    while end > first and _is_note(table.rows[end - 1], items, is_answer):
+    named = 1 + max(position for position, name in enumerate(table.header) if name)
+    while end > first and _is_note(table.rows[end - 1][:named], items, is_answer):
         end -= 1
     summaries = range(_first_summary(table, items, first, end), end)
     for rows, what in ((range(first), "header"), (summaries, "totals"), (range(end, len(table.rows)), "note")):
@@ -115,7 +116,7 @@ def _is_note(cells: list[str], items: Collection[int], is_answer: Callable[[str]
         return False
     filled = [cell for cell in cells if cell]
     is_sentence = len(" ".join(filled).split()) > 2 or re.match(r"#|.*: |\W+$", cells[0])
-    return bool(is_sentence and cells[0]) and len(filled) <= 2
+    return not filled or (bool(is_sentence and cells[0]) and len(filled) <= 2)
 
 
 def _comparable(cell: str) -> str | float:

@@ -12,6 +12,7 @@ from psymeter.instruments import bank
 from psymeter.instruments.schema import Form, Instrument
 from psymeter.instruments.wording.checking import Wording, check_count, fit_to_key
 from psymeter.instruments.wording.copies import read_copy
+from psymeter.instruments.wording.sources import read_known_file
 from psymeter.instruments.wording.tidying import Tidier, is_chinese
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def import_form(
     name = _form_name(key, form)
     options = [option.strip() for option in options]
     _check_options(key, options)
-    items = read_copy(path, Tidier(key, options), encoding=encoding, sheet=sheet)
+    items = read_known_file(key.id, path) or read_copy(path, Tidier(key, options), encoding=encoding, sheet=sheet)
     if unchecked:
         check_count(key, items, path)
         wording = Wording(tuple(items[number] for number in sorted(items)), checked=False)

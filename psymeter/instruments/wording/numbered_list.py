@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 MAX_NUMBER_GAP = 10  # a longer jump is a year or a page, and no lost item
 MAX_ITEM_LINES = 100
+FEW_ITEMS = 5
 
 _START = re.compile(
     r"(?:[-*#>]+\s+)?(?P<lead>[(\[（第#]?(?i:item|question|no\.|[a-z]{1,4}[-_]?(?=\d))?)\s?(?P<number>\d{1,4})"
@@ -81,18 +82,27 @@ def _item_starts(possible: list[_Start], source: object) -> list[_Start]:
     by_style = defaultdict(list)
     for start in possible:
         by_style[start.style].append(start)
-    lists = [find(starts) for starts in by_style.values() for find in (_rising, _shuffled)]
+    lists = []
+    for starts in by_style.values():
+        longest = _rising(starts)
+        lists += [longest, _rising(sorted(set(starts) - set(longest), key=_line)), _shuffled(starts)]
     chosen = max(lists, key=lambda found: (len(found), sum(len(start.text) for start in found)), default=[])
     if not chosen:
         return []
+    if any(len(other) == len(chosen) > FEW_ITEMS and set(other).isdisjoint(chosen) for other in lists):
+        log.warning(f"{source} holds two lists of {len(chosen)}. This one is taken, which begins: {chosen[0].text}")
     for start in by_style[chosen[0].style]:
         inside = chosen[0].first_line < start.first_line < chosen[-1].first_line
         if inside and start not in chosen and start.style[1] and not start.text[0].islower():
             raise InputError(f"{source}: item number {start.number} is used twice or is out of place. Correct it.")
     for start in [*possible, *reversed(possible)]:
         if _fills_gap(start, chosen):
-            chosen = sorted([*chosen, start], key=lambda item: item.first_line)
+            chosen = sorted([*chosen, start], key=_line)
     return chosen
+
+
+def _line(start: _Start) -> int:
+    return start.first_line
 
 
 def _rising(starts: list[_Start]) -> list[_Start]:
