@@ -57,7 +57,8 @@ class _Numbering:
                 blocks = self.nodes(block.blocks, place)
                 return {"title": printable(block.title), "in_pdf": block.in_pdf, "blocks": blocks}
             case Figure():
-                pictures = dict(zip(self._formats, style.render(block.draw, *self._formats), strict=True))
+                drawn = style.render(block.draw, *self._formats) if self._formats else []
+                pictures = dict(zip(self._formats, drawn, strict=True))
                 return self._captioned("figure", block) | {"alt": printable(block.alt)} | pictures
             case Table():
                 return self._captioned("table", block) | _table(block)

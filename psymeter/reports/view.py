@@ -123,7 +123,7 @@ class StudyView:
         instrument, (_, form, mode) = sheets[0].instrument, key
         title = instrument.label if uses[instrument.label] == 1 else f"{instrument.label} ({form} form, {mode} mode)"
         scores = self.scores[self.scores["kind"].isin(["questionnaire", "check"])]
-        rows = scores[(scores[["instrument", "form", "mode"]] == key).all(axis=1)]
+        rows = scores[(scores[["instrument", "form", "mode"]] == list(key)).all(axis=1)]
         taken = set(map(id, sheets))
         own = {(m.sheet.subject, m.scale): m for m in self.measures if id(m.sheet) in taken and m.kind != "derived"}
         return Administration(title, with_saved_norms(instrument), sheets, rows, own)

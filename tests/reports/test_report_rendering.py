@@ -1,0 +1,139 @@
+import io
+import re
+from html.parser import HTMLParser
+
+import docx
+import pypdf
+import pytest
+from matplotlib import ft2font, rcParams
+
+from psymeter.reports.figures import style
+from psymeter.reports.fonts import DEJAVU, fallback_files
+from psymeter.reports.html import to_html
+from psymeter.reports.latex import escape, table_to_latex
+from psymeter.reports.layout import find, lay_out
+from psymeter.reports.model import (
+    Bullets,
+    Cell,
+    Collapsible,
+    Figure,
+    Paragraph,
+    References,
+    Report,
+    Section,
+    Table,
+    Transcript,
+    Turn,
+    Verbatim,
+)
+from psymeter.reports.pdf import to_pdf
+from psymeter.reports.word import tables_to_word
+
+MARKUP = '<script>x</script> #panic("no") *b* $x_$ \\input{f} {{7*7}}'
+SCRIPTS = "温暖 한국어 ひらがな Привет नमस्ते สวัสดี مرحبا 🤗"
+
+
+def draw_title(text):
+    figure = style.new_figure(1)
+    figure.subplots().set_title(text)
+    return figure
+
+
+@pytest.fixture(scope="module")
+def document():
+    m = MARKUP
+    talk = [Transcript(f"Talk {n} {m}", [Turn(m, f"Said {n}", [m], True)], m, [m]) for n in (1, 2)]
+    blocks = [
+        Paragraph(f"{m} \x1b[31m", lead=m),
+        Paragraph(SCRIPTS),
+        Paragraph("unbroken" * 60),
+        Bullets([m]),
+        Verbatim(m, m),
+        References([m]),
+        Table("../t", m, [m, "n"], [[Cell(m, "caution", m), "1.0"], ["=1+1", "2.0"]], m),
+        Figure("f", m, f'"{m}', lambda: draw_title(f"{m} {SCRIPTS}")),
+        Collapsible("Printed", [Paragraph("On paper")]),
+        Collapsible("Unprinted", [Table("u", "Screen only", ["a"], [["b"]])], in_pdf=False),
+        Section("Left out", [Bullets([]), Table("e", "Empty", ["a"], [])]),
+        *talk,
+    ]
+    return lay_out(Report(m, m, [Section(m, blocks)]))
+
+
+@pytest.fixture(scope="module")
+def pdf(document):
+    return pypdf.PdfReader(io.BytesIO(to_pdf(document, system_fonts=False)))
+
+
+@pytest.fixture(scope="module")
+def pdf_text(pdf):
+    return " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_html_keeps_markup_as_text_and_loads_nothing(document):
+    page = Page(to_html(document))
+    assert not page.tags & {"script", "link", "iframe"}
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+    assert f"{MARKUP} \\x1b[31m" in page.text
+    assert all(text in page.text for text in ("Said 2", "Screen only", SCRIPTS))
+    assert "Left out" not in page.text
+
+
+def test_pdf_keeps_markup_as_text(pdf_text):
+    assert f"{MARKUP} \\x1b[31m" in pdf_text
+
+
+def test_pdf_samples_transcripts_and_says_what_it_leaves_out(pdf_text):
+    assert ("Said 1" in pdf_text, "Said 2" in pdf_text) == (True, False)
+    assert ("On paper" in pdf_text, "Screen only" in pdf_text) == (True, False)
+    assert "The HTML report also holds “Unprinted” (Table 2) and 1 more transcript." in pdf_text
+
+
+def test_pdf_sets_other_scripts_without_system_fonts(pdf, pdf_text):
+    fonts = " ".join(
+        font.get_object()["/BaseFont"] for page in pdf.pages for font in page["/Resources"]["/Font"].values()
+    )
+    assert all(name in fonts for name in ("NotoSansCJK", "Devanagari", "Thai", "Emoji"))
+    assert "温暖" in pdf_text
+
+
+def test_pdf_breaks_a_word_that_is_wider_than_the_page(pdf):
+    lines = [line for page in pdf.pages for line in page.extract_text().splitlines() if "unbroken" in line]
+    assert len(lines) >= 4
+
+
+def test_figures_have_a_glyph_for_every_script_and_leave_the_users_theme_alone(document):
+    before = dict(rcParams)
+    with style.theme():
+        assert len(rcParams["font.family"]) == 1 + len(fallback_files())
+    assert dict(rcParams) == before
+    held = set().union(*(ft2font.FT2Font(str(p)).get_charmap() for p in [DEJAVU / "DejaVuSans.ttf", *fallback_files()]))
+    assert set(map(ord, SCRIPTS)) <= held
+    (figure,) = find(document, "figure")
+    assert b"NotoSansCJK" in figure["svg"]
+    assert b"LastResort" not in figure["svg"]
+    assert b"<script" not in re.sub(rb"<!--.*?-->", b"", figure["svg"], flags=re.S)
+
+
+def test_latex_and_word_keep_markup_as_text(document):
+    table = next(find(document, "table"))
+    assert table["name"] == "table-01-t"
+    assert escape("50% of a_b & \\x{$}\n[1]") == r"50\% of a\_b \& \textbackslash{}x\{\$\} {[}1{]}"
+    assert "\\input" not in table_to_latex(table)
+    word = docx.Document(io.BytesIO(tables_to_word([table])))
+    assert [paragraph.text for paragraph in word.paragraphs] == ["Table 1", MARKUP, f"Note. {MARKUP}"]
+    assert [cell.text for cell in word.tables[0].columns[0].cells] == [MARKUP, f"▲ {MARKUP} {MARKUP}", "=1+1"]
