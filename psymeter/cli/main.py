@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from psymeter.cli import compare, correlate, dialogue, instruments, norms, reliability, report, run, scores, sheets
 from psymeter.cli.output import NoticeHandler
 from psymeter.errors import PsymeterError
 from psymeter.text import printable
@@ -23,7 +24,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-# commands
+for command in (
+    run.run,
+    dialogue.dialogue,
+    scores.scores,
+    report.report,
+    report.export,
+    reliability.reliability,
+    compare.compare,
+    correlate.correlate,
+    sheets.score,
+    dialogue.anthroscore,
+    run.merge,
+):
+    app.command()(command)
+app.add_typer(instruments.app, name="instruments")
+app.add_typer(norms.app, name="norms")
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from psymeter.files import Record
 from psymeter.hashing import digest
@@ -16,7 +16,7 @@ UNSET = "unset"
 _SECRET_PARAM = re.compile(r"(api.?key|access.?key\w*|secret\w*|password|authorization|credentials|[-_]token)$", re.I)
 _PARAMS_WITH_OWN_KEY = {"model", "api_base", "temperature", "timeout"}
 # These would put a second layer of retries under ours, drop settings in silence, or change the shape of a reply.
-_PARAMS_REFUSED = {"messages", "stream", "n", "num_retries", "max_retries", "drop_params", "fallbacks", "mock_response"}
+_PARAMS_REFUSED = re.compile(r"messages|stream|n|\w+_retries|retry_policy|\w*drop_params|\w*fallbacks|mock_\w+")
 
 
 class ModelSpec(Record):
@@ -34,7 +34,7 @@ class ModelSpec(Record):
     tokens_per_minute: float | None = Field(default=None, gt=0)
     timeout: float = Field(default=180, gt=0)
     attempts: int = Field(default=10, ge=1)
-    price: tuple[float, float] | None = None  # US dollars for a million input and output tokens
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # US dollars for a million input and output tokens
 
     @model_validator(mode="before")
     @classmethod
@@ -79,8 +79,10 @@ class ModelSpec(Record):
         for name in self.params:
             if name in _PARAMS_WITH_OWN_KEY:
                 raise ValueError(f"'{name}' goes beside params, not in it")
-            if name in _PARAMS_REFUSED:
+            if _PARAMS_REFUSED.fullmatch(name):
                 raise ValueError(f"params may not set '{name}', which psymeter controls; remove it")
+            if name.startswith("max_") and name.endswith("_tokens") and not _is_count(self.params[name]):
+                raise ValueError(f"{name} must be a whole number from 1 up")
         try:
             json.dumps(self.params)
         except TypeError as error:
@@ -105,6 +107,11 @@ class ModelSpec(Record):
         """A hash of what shapes the replies. A server may move, and limits may change, without starting afresh."""
         return digest(self._identity())
 
+    @property
+    def connection_id(self) -> str:
+        """A hash of what shapes the replies and of how the model is reached."""
+        return digest([self.id, self.api_base, self.api_key_env, self.timeout, self.price])
+
     def stored(self) -> dict[str, Any]:
         """What a study keeps of this model. `model_validate` turns it back into a spec with the same `id`."""
         return self._identity() | {"api_base": self.address}
@@ -127,6 +134,10 @@ class Subject(ModelSpec):
 
     def _identity(self) -> dict[str, Any]:
         return super()._identity() | {"name": self.name, "system_prompt": self.system_prompt}
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int) and value > 0
 
 
 def _names(params: Any) -> list[str]:

@@ -31,24 +31,24 @@ class StudyReader:
         """Subjects by their label in tables, in the order in which they joined."""
         return dict(self._labelled_subjects().values())
 
-    def tasks(self, kind: str) -> list[Task]:
-        rows = self._db.execute("SELECT id, definition FROM tasks WHERE kind = ? ORDER BY position", (kind,))
-        return [Task(task_id, kind, json.loads(definition)) for task_id, definition in rows]
+    def tasks(self, kind: str | None = None) -> list[Task]:
+        query = "SELECT id, kind, definition FROM tasks WHERE kind = coalesce(?, kind) ORDER BY position"
+        return [Task(*row[:2], json.loads(row[2])) for row in self._db.execute(query, (kind,))]
 
-    def assignments(self, kind: str) -> list[Assignment]:
+    def assignments(self, kind: str | None = None) -> list[Assignment]:
         """Every subject on every task of this kind that has at least one reply."""
         subjects = self._labelled_subjects()
         tasks = {task.id: task for task in self.tasks(kind)}
         rows = self._db.execute(
             """SELECT a.subject, a.task, a.plan FROM assignments a
                JOIN subjects s ON s.id = a.subject JOIN tasks t ON t.id = a.task
-               WHERE t.kind = ? AND EXISTS (SELECT 1 FROM replies r WHERE r.subject = a.subject AND r.task = a.task)
-               ORDER BY s.position, t.position""",
-            (kind,),
+               WHERE EXISTS (SELECT 1 FROM replies r WHERE r.subject = a.subject AND r.task = a.task)
+               ORDER BY s.position, t.position"""
         )
         return [
             Assignment(subjects[subject][1], subjects[subject][0], tasks[task], json.loads(plan))
             for subject, task, plan in rows
+            if task in tasks
         ]
 
     def plan(self, subject: str, task: str) -> dict[str, Any]:

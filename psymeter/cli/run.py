@@ -1,0 +1,66 @@
+"""`psymeter run` and `psymeter merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from psymeter.cli import options
+from psymeter.cli.output import say
+from psymeter.cli.running import carry_out
+
+
+def run(
+    study_file: Annotated[Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")] = None,
+    model: options.Models = None,
+    instrument: Annotated[
+        list[str] | None,
+        Option("--instrument", "-i", metavar="ID", help="An id or an instrument file. [default: the five, and opposites]"),
+    ] = None,
+    out: options.Out = None,
+    runs: Annotated[int | None, Option(metavar="N", help="Passes through each instrument. [default: 10]")] = None,
+    form: Annotated[str | None, Option(metavar="NAME", help="The wording. [default: official if installed]")] = None,
+    mode: Annotated[str | None, Option(metavar="item|conversation|battery", help="[default: item]")] = None,
+    instruction: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Your own, in place of the five. Repeat for several.")
+    ] = None,
+    order: Annotated[str | None, Option(metavar="both|forward|reversed", help="Option order. [default: both]")] = None,
+    fixed: Annotated[bool, Option("--fixed", help="Repeat one presentation in every run.")] = False,
+    name: options.Name = None,
+    system_prompt: options.SystemPrompt = None,
+    temperature: options.Temperature = None,
+    max_tokens: options.MaxTokens = None,
+    seed: options.Seed = None,
+    api_base: options.ApiBase = None,
+    api_key_env: options.ApiKeyEnv = None,
+    concurrency: options.Concurrency = None,
+    requests_per_minute: options.RequestsPerMinute = None,
+    tokens_per_minute: options.TokensPerMinute = None,
+    timeout: options.Timeout = None,
+    attempts: options.Attempts = None,
+    price: options.Price = None,
+    max_cost: options.MaxCost = None,
+    scheduler: options.Scheduler = None,
+    dry_run: options.DryRun = False,
+    no_report: options.NoReport = False,
+) -> None:
+    """Give questionnaires to models, or do all that a study file names."""
+    flags = dict(locals())
+    from psymeter.study.study_file import plan_study
+
+    design = {"runs": runs, "form": form, "mode": mode, "order": order, "fixed": fixed or None}
+    plan = plan_study(study_file, instruments=instrument, instructions=instruction, **design, **options.shared(flags))
+    carry_out(plan, dry_run=dry_run, no_report=no_report)
+
+
+def merge(
+    sources: Annotated[list[Path], Argument(metavar="DIR...", help="The studies to join. They are not changed.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or a study to add them to.")],
+) -> None:
+    """Join studies that were run apart."""
+    from psymeter.study.merging import merge_studies
+
+    merged = merge_studies(*sources, out=out)
+    say(f"Replies added to {merged.folder}: {merged.added:,}.")
+    if merged.passed_over:
+        say(f"Passed over: {merged.passed_over:,}, for runs or cases that it holds already with other replies.")

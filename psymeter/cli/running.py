@@ -1,0 +1,70 @@
+"""What `run` and `dialogue` do once they have a plan."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from psymeter.cli.output import print_table, say
+from psymeter.errors import InputError, PsymeterError
+from psymeter.text import count
+
+if TYPE_CHECKING:
+    from psymeter.study.plan import StudyPlan
+    from psymeter.study.running import RunSummary
+
+logger = logging.getLogger(__name__)
+
+
+def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool) -> None:
+    if dry_run:
+        _print_estimate(plan)
+        return
+    from psymeter.study.running import run_study
+
+    summary = run_study(plan)
+    if summary.replies:
+        spent = f", which cost ${summary.spent:.4f}" if summary.spent else ""
+        logger.info("Made %s. %s holds %s%s.", count(summary.calls, "call"), plan.out, _replies(summary), spent)
+    if summary.replies and not no_report and (summary.calls or not summary.undone):
+        from psymeter.cli.report import report
+        from psymeter.cli.scores import scores
+
+        scores(summary.folder)
+        report(summary.folder)
+    if summary.undone:
+        raise _left_undone(summary)
+
+
+def _replies(summary: "RunSummary") -> str:
+    return "1 reply" if summary.replies == 1 else f"{summary.replies:,} replies"
+
+
+def _left_undone(summary: "RunSummary") -> PsymeterError:
+    causes = dict.fromkeys(cause for undone in summary.undone for cause in undone.causes)
+    by_subject: dict[str, list[str]] = {}
+    for undone in summary.undone:
+        by_subject.setdefault(undone.subject, []).append(f"{undone.task} ({count(undone.left, undone.unit[:-1])})")
+    left = [f"Left to do for {subject}: {', '.join(tasks)}." for subject, tasks in by_subject.items()]
+    message = "\n".join([*causes, *left, "Nothing stored is lost. Run the command again, and it asks only for the rest."])
+    nothing_worked = not summary.calls and all(undone.wrong_input for undone in summary.undone)
+    return InputError(message) if nothing_worked else PsymeterError(message)
+
+
+def _print_estimate(plan: "StudyPlan") -> None:
+    from psymeter.study.cost import estimate_study
+
+    costs = estimate_study(plan)
+    rows = [
+        [each.model, *(f"{n:,}" for n in (each.calls, each.input_tokens, each.output_tokens)), _dollars(each.cost)]
+        for each in costs
+    ]
+    print_table(["Model", "Calls", "Input tokens", "Output tokens", "Price"], rows)
+    unknown = ", and some prices are unknown (see --price)" if any(each.cost is None for each in costs) else ""
+    total = _dollars(sum(each.cost or 0 for each in costs))
+    say(f"\nIn all {count(sum(each.calls for each in costs), 'call')} and about {total}{unknown}.")
+    say("Tokens are estimates. Hidden reasoning and reminders add to them; --max-cost sets a hard cap.")
+
+
+def _dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"

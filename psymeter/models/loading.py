@@ -1,0 +1,128 @@
+"""Loading an in-process model. One is held in memory at a time."""
+
+import gc
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+
+from psymeter.models.interface import Message, ModelStopped, RequestFailed
+
+logger = logging.getLogger(__name__)
+
+DTYPES = ("float32", "bfloat16", "float16")
+# Below this size a model is quick enough on a CPU in float32, whose results do not depend on how requests are batched.
+SMALL_MODEL_PARAMETERS = 200_000_000
+
+
+@dataclass
+class LocalModel:
+    network: Any
+    tokenizer: Any
+    version: str
+    takes_trees: bool | None = field(default=None)  # found out on first use
+
+    def render(self, messages: tuple[Message, ...]) -> str:
+        chat = [message._asdict() for message in messages]
+        try:
+            # A model that thinks first would put no weight on the options.
+            return self.tokenizer.apply_chat_template(
+                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except Exception as error:
+            raise ModelStopped(f"Its chat template rejects the conversation: {error}", wrong_input=True) from error
+
+    def encode(self, text: str) -> list[int]:
+        return self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def too_long(self, tokens: int) -> RequestFailed | None:
+        limit = self.setting("max_position_embeddings")
+        if limit and tokens > limit:
+            return RequestFailed(f"A request needs {tokens:,} tokens, and the model's context holds {limit:,}.")
+        return None
+
+    def setting(self, name: str) -> Any:
+        return getattr(self.network.config.get_text_config(), name, None)
+
+
+_held: dict[tuple[str, str | None, str | None], LocalModel] = {}
+
+
+def load_model(name: str, dtype: str | None = None, revision: str | None = None) -> LocalModel:
+    key = name, dtype, revision
+    if key not in _held:
+        unload_model()
+        _held[key] = _load(name, dtype, revision)
+    return _held[key]
+
+
+def unload_model() -> None:
+    if _held:
+        _held.clear()
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+def _load(name: str, dtype: str | None, revision: str | None) -> LocalModel:
+    if dtype not in (None, *DTYPES):
+        raise ModelStopped(f"dtype must be one of {', '.join(DTYPES)}.", wrong_input=True)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    huggingface_hub.logging.set_verbosity_error()
+    try:
+        source, commit = _locate(name, revision)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+        if not tokenizer.chat_template:
+            raise ModelStopped("It has no chat template. Choose an instruction-tuned model.", wrong_input=True)
+        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype="auto")
+    except (OSError, ValueError, ImportError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise ModelStopped(
+            f"Cannot load '{name}': {cause} After local/ goes a Hugging Face name, such as "
+            "HuggingFaceTB/SmolLM2-1.7B-Instruct, or a model's folder. A gated model needs HF_TOKEN.",
+            wrong_input=True,
+        ) from error
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    dtype = dtype or _default_dtype(network, device)
+    wanted = getattr(torch, dtype)
+    if network.dtype != wanted:
+        # Loaded again and not cast, since a cast would also round the buffers that must stay in float32.
+        del network
+        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=wanted)
+    return LocalModel(network.to(device).eval(), tokenizer, f"{commit}, {dtype}")
+
+
+def _locate(name: str, revision: str | None) -> tuple[Path, str]:
+    """The model's folder and what identifies its contents. A model that is in the cache is used without going online."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return folder, folder.resolve().name
+    wanted = {"revision": revision, "allow_patterns": ["*.json", "*.safetensors", "*.jinja", "*.model", "*.txt"]}
+    config = huggingface_hub.try_to_load_from_cache(name, "config.json", revision=revision)
+    if isinstance(config, str) and _is_whole(Path(config).parent):
+        folder = Path(config).parent
+    else:
+        logger.info("Downloading %s from Hugging Face.", name)
+        folder = Path(huggingface_hub.snapshot_download(name, **wanted))
+    return folder, f"commit {folder.name[:12]}"
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether an earlier download finished: shards are named like model-00001-of-00004.safetensors."""
+    weights = list(folder.glob("model*.safetensors"))
+    count = weights[0].stem.rpartition("-of-")[2] if weights else ""
+    complete = len(weights) >= (int(count) if count.isdigit() else 1)
+    return complete and (folder / "tokenizer.json").exists() and (folder / "tokenizer_config.json").exists()
+
+
+def _default_dtype(network: Any, device: Any) -> str:
+    stored = str(network.dtype).removeprefix("torch.")
+    if device.type != "cpu":
+        return stored
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    large = network.num_parameters() > SMALL_MODEL_PARAMETERS
+    return "bfloat16" if native and large and stored == "bfloat16" else "float32"

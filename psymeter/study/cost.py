@@ -1,0 +1,45 @@
+"""What a plan would cost, before anything is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from psymeter.administer.work import Workload
+from psymeter.models.hosted import terms
+from psymeter.store.writer import rehearse_study
+from psymeter.study.assigning import assign, read_inputs
+from psymeter.study.plan import StudyPlan
+
+
+@dataclass(frozen=True)
+class ModelCost:
+    """What one model has still to do. Tokens are rough, and leave out hidden reasoning and reminders."""
+
+    model: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None  # US dollars; None where the price is unknown
+
+
+def estimate_study(plan: StudyPlan) -> list[ModelCost]:
+    """The calls, tokens and price of what the plan has left to do, for each model. Nothing is asked or written."""
+    inputs = read_inputs(plan)
+    with rehearse_study(plan.out) as study:
+        return model_costs(assign(study, inputs))
+
+
+def model_costs(workloads: Sequence[Workload]) -> list[ModelCost]:
+    totals: dict[str, ModelCost] = {}
+    for estimate in (estimate for workload in workloads for estimate in workload.estimates):
+        spec = estimate.model
+        free = spec.is_local or not estimate.calls
+        cost = 0.0 if free else terms(spec).cost(estimate.input_tokens, estimate.output_tokens)
+        before = totals.get(spec.model, ModelCost(spec.model, 0, 0, 0, 0.0))
+        totals[spec.model] = ModelCost(
+            spec.model,
+            before.calls + estimate.calls,
+            before.input_tokens + estimate.input_tokens,
+            before.output_tokens + estimate.output_tokens,
+            None if cost is None or before.cost is None else before.cost + cost,
+        )
+    return list(totals.values())

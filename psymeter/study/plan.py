@@ -1,0 +1,73 @@
+"""What a study is to do, from a study file, from flags, or from Python."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from psymeter import files
+from psymeter.administer.questionnaire import BOTH_ORDERS, Mode, Order
+from psymeter.dialogue.settings import DialogueSettings
+from psymeter.instruments.bank import DEFAULT_INSTRUMENTS
+from psymeter.instruments.schema import Text
+from psymeter.models.spec import Subject
+
+MAX_RUNS = 1000
+
+
+class StudyPlan(files.Record):
+    out: Path
+    subjects: tuple[Subject, ...] = Field(min_length=1)
+    # None gives the default instruments, unless the plan names dialogues.
+    instruments: tuple[str, ...] | None = None
+    dialogues: tuple[DialogueSettings, ...] = ()
+
+    runs: int = Field(default=10, ge=1, le=MAX_RUNS)
+    form: str | None = None
+    forms: dict[str, str] = {}  # by instrument id, in place of `form`
+    mode: Mode = "item"
+    instructions: tuple[Text, ...] = ()
+    order: Literal["both", "forward", "reversed"] | None = None
+    fixed: bool = False  # repeat a single presentation
+    seed: int = 0
+
+    max_cost: float | None = Field(default=None, ge=0)  # US dollars, for the whole study
+    scheduler: str | None = None
+
+    @field_validator("mode", "order", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("instruments", mode="before")
+    @classmethod
+    def _paths_as_text(cls, value: Any) -> Any:
+        if isinstance(value, str | Path):
+            value = [value]
+        return [str(name) if isinstance(name, Path) else name for name in value] if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.fixed and (len(self.instructions) > 1 or self.order == "both"):
+            raise ValueError("a fixed presentation has one instruction and one option order; drop the others")
+        if not self.instrument_names and not self.dialogues:
+            raise ValueError("there is nothing to do; name some instruments or dialogues")
+        names = [subject.name for subject in self.subjects if subject.name]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two subjects are named '{repeated}'; give each its own name")
+        ids = [subject.id for subject in self.subjects]
+        if twin := next((subject for subject in self.subjects if ids.count(subject.id) > 1), None):
+            raise ValueError(f"{twin.model} is given twice with the same settings; drop one, or give each a name")
+        return self
+
+    @property
+    def instrument_names(self) -> tuple[str, ...]:
+        if self.instruments is None:
+            return () if self.dialogues else DEFAULT_INSTRUMENTS
+        return self.instruments
+
+    @property
+    def orders(self) -> tuple[Order, ...]:
+        if self.order in BOTH_ORDERS:
+            return (self.order,)
+        return BOTH_ORDERS[:1] if self.fixed else BOTH_ORDERS

@@ -1,0 +1,100 @@
+"""Carrying out workloads side by side, storing each reply as it arrives."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from psymeter.administer.work import Job, Workload
+from psymeter.hashing import digest
+from psymeter.models.batching import BATCH_SIZE
+from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
+from psymeter.models.limits import BudgetSpent
+from psymeter.models.pool import ModelPool
+from psymeter.models.spec import ModelSpec
+from psymeter.store.records import RequestKey
+from psymeter.store.writer import StudyWriter
+from psymeter.study.progress import Progress
+
+logger = logging.getLogger(__name__)
+
+Failure = ModelStopped | RequestFailed | BudgetSpent
+
+
+@dataclass
+class Tally:
+    """How far one workload got."""
+
+    workload: Workload
+    done: int = 0
+    calls: int = 0
+    failures: dict[str, Failure] = field(default_factory=dict)  # by message
+    stopped: bool = False
+
+    @property
+    def left(self) -> int:
+        return len(self.workload.jobs) - self.done
+
+
+class Runner:
+    def __init__(self, study: StudyWriter, pool: ModelPool, progress: Progress, *, spread: int = 1) -> None:
+        """`spread` is how many workers an in-process model may have to keep busy."""
+        self._study = study
+        self._pool = pool
+        self._progress = progress
+        self._spread = spread
+        self._versions: dict[str, set[str]] = {}
+        for usage in study.usage():
+            if usage.model_version:
+                self._versions.setdefault(usage.model, set()).add(usage.model_version)
+
+    async def run(self, workloads: Sequence[Workload]) -> list[Tally]:
+        """Each subject has lanes of its own, so that a slow or broken model holds up no other."""
+        tallies = [Tally(workload) for workload in workloads]
+        by_subject: dict[str, list[Tally]] = {}
+        for tally in tallies:
+            by_subject.setdefault(tally.workload.subject.id, []).append(tally)
+        lanes = []
+        for own in by_subject.values():
+            subject = own[0].workload.subject
+            queue = ((tally, job) for tally in own for job in tally.workload.jobs if not tally.stopped)
+            width = BATCH_SIZE * self._spread if subject.is_local else subject.concurrency
+            lanes += [asyncio.create_task(self._lane(queue)) for _ in range(min(width, sum(t.left for t in own)))]
+        try:
+            await asyncio.gather(*lanes)
+        finally:
+            for lane in lanes:
+                lane.cancel()
+            await asyncio.gather(*lanes, return_exceptions=True)
+        return tallies
+
+    async def _lane(self, queue: Iterator[tuple[Tally, Job]]) -> None:
+        for tally, job in queue:
+            try:
+                await job(partial(self._ask, tally))
+            except (ModelStopped, RequestFailed, BudgetSpent) as failure:
+                tally.failures.setdefault(str(failure), failure)
+                tally.stopped |= not isinstance(failure, RequestFailed)
+            else:
+                tally.done += 1
+            if tally.stopped or not tally.left:
+                self._progress.finish(tally.workload)
+
+    async def _ask(self, tally: Tally, key: RequestKey, model: ModelSpec, prompt: Prompt) -> Reply:
+        reply = self._study.reply(key)
+        if reply is None:
+            prompt = replace(prompt, seed=int(digest(key), 16))
+            reply = await self._pool.reply(model, prompt)
+            self._study.add(key, model.model, prompt, reply)
+            self._note_version(model.model, reply.model_version)
+            tally.calls += 1
+            self._progress.advance(tally.workload)
+        return reply
+
+    def _note_version(self, model: str, version: str) -> None:
+        seen = self._versions.setdefault(model, set())
+        if version and version not in seen:
+            if seen:
+                logger.warning("%s changed version within this study: %s, now %s.", model, " and ".join(seen), version)
+            seen.add(version)

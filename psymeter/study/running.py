@@ -1,0 +1,124 @@
+"""Running a plan to its end, or as far as it can go."""
+
+import asyncio
+import logging
+import platform
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from psymeter.administer.work import Workload
+from psymeter.errors import InputError
+from psymeter.models.cluster import Cluster
+from psymeter.models.interface import ModelStopped
+from psymeter.models.limits import Budget
+from psymeter.models.pool import ModelPool
+from psymeter.models.workers import ThisProcess, Workers
+from psymeter.store.writer import StudyWriter, write_study
+from psymeter.study.assigning import assign, read_inputs
+from psymeter.study.cost import model_costs
+from psymeter.study.plan import StudyPlan
+from psymeter.study.progress import Progress
+from psymeter.study.runner import Runner, Tally
+from psymeter.text import count
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+CLUSTER_SPREAD = 16  # batches kept ready for each in-process subject, so that many workers can share it
+CAUSES_FOR_EACH_TASK = 3
+
+
+@dataclass(frozen=True)
+class Undone:
+    subject: str
+    task: str
+    left: int
+    unit: str  # "items", "runs" or "cases"
+    causes: tuple[str, ...]
+    wrong_input: bool  # whether a name, key or setting is at fault
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    folder: Path
+    calls: int  # made this time
+    replies: int  # in the study
+    spent: float  # US dollars, by the whole study, for models with a known price
+    undone: tuple[Undone, ...]  # empty if all is done; running the same plan again finishes it
+
+
+def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
+    """Ask for whatever the plan's folder lacks. A model that fails is listed in the summary, and the others go on."""
+    inputs = read_inputs(plan)
+    with write_study(plan.out) as study:
+        workloads = assign(study, inputs)
+        labels = {subject.id: label for label, subject in study.subjects().items()}
+        tallies = _carry_out(plan, study, workloads, progress) if any(each.jobs for each in workloads) else []
+        usage = study.usage()
+    undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
+    for each in usage:
+        if each.cut_off:
+            logger.warning(
+                "%s: the token limit cut off %d of its replies. To allow longer ones, raise max_tokens "
+                "(--max-tokens for a subject, or params in a study file).",
+                *(each.model, each.cut_off),
+            )
+    calls, replies = sum(tally.calls for tally in tallies), sum(each.calls for each in usage)
+    return RunSummary(study.folder, calls, replies, sum(each.cost for each in usage), undone)
+
+
+def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool) -> list[Tally]:
+    if plan.max_cost is not None and (unpriced := [each.model for each in model_costs(workloads) if each.cost is None]):
+        raise InputError(
+            f"--max-cost cannot be kept, because the price of {', '.join(unpriced)} is unknown. Give --price IN OUT, "
+            "or price = [IN, OUT] for that model in a study file, in dollars for a million tokens."
+        )
+    calls = sum(estimate.calls for workload in workloads for estimate in workload.estimates)
+    logger.info("Making %s%s.", "up to " if plan.dialogues else "", count(calls, "call"))
+
+    async def run() -> list[Tally]:
+        workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()
+        pool = ModelPool(workers, Budget(plan.max_cost, sum(each.cost for each in study.usage())))
+        try:
+            with Progress(workloads, show=show) as progress:
+                return await Runner(study, pool, progress, spread=CLUSTER_SPREAD if plan.scheduler else 1).run(workloads)
+        finally:
+            await workers.close()
+
+    study.note_software(_software(workloads))
+    return _block_on(run())
+
+
+def _block_on(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, and also inside a notebook, whose own event loop is running already."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(coroutine)
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(loop.run_until_complete, task).result()
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            thread.submit(loop.close)
+
+
+def _software(workloads: Sequence[Workload]) -> list[tuple[str, str]]:
+    local = {estimate.model.is_local for workload in workloads for estimate in workload.estimates}
+    packages = ["psymeter", *["litellm"] * (False in local), *["transformers", "torch"] * (True in local)]
+    return [("Python", platform.python_version()), *((name, version(name)) for name in packages if find_spec(name))]
+
+
+def _undone(tally: Tally, label: str) -> Undone:
+    failures = list(tally.failures.values())
+    wrong_input = all(isinstance(failure, ModelStopped) and failure.wrong_input for failure in failures)
+    causes = tuple(tally.failures)[:CAUSES_FOR_EACH_TASK]
+    return Undone(label, tally.workload.title, tally.left, tally.workload.unit, causes, wrong_input)
