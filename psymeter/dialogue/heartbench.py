@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any
 
 from psymeter.dialogue.benchmark import YES_NO, Benchmark, Point, Question, weighed_question
 from psymeter.dialogue.cases import ABILITIES, ROLE_SWAP, HeartCase, RubricRow
-from psymeter.dialogue.reading import flag, read_structured
+from psymeter.dialogue.reading import flag, read_leaning, read_structured
 from psymeter.dialogue.records import Finding, Turn
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.wording import numbered, script
 from psymeter.downloads import Download
 from psymeter.models.interface import Reply
+
+# A role swap zeroes the case, and a small model puts about even odds on one where there is none.
+SURE_OF_SWAP = 0.8
 
 
 class HeartBench(Benchmark[HeartCase]):
@@ -41,7 +45,9 @@ class HeartBench(Benchmark[HeartCase]):
         points = [Point(1, f"row:{n}", _describe(row), YES_NO) for n, row in enumerate(case.rubric, 1)]
         if weighed:
             for point, row in zip(points, case.rubric, strict=True):
-                yield weighed_question(point, partial(fill, "weighed", row=row.content), words["yes_no"])
+                question = weighed_question(point, partial(fill, "weighed", row=row.content), words["yes_no"])
+                read_swap = partial(_read_weighed_swap, options=question.options)
+                yield replace(question, read=read_swap) if row.dimension == ROLE_SWAP else question
             return
         kinds = [
             words["penalty" if row.dimension == ROLE_SWAP or _weight(row) < 0 else "reward"] for row in case.rubric
@@ -83,6 +89,11 @@ def overall_score(cases: Iterable[Mapping[str, float]]) -> float:
         for ability, score in scores.items():
             by_ability.setdefault(ability, []).append(score)
     return fmean(map(fmean, by_ability.values())) if by_ability else math.nan
+
+
+def _read_weighed_swap(reply: Reply, options: Sequence[str]) -> list[Finding] | None:
+    leaning = read_leaning(reply, options)
+    return None if leaning is None else [Finding(int(leaning[0] >= SURE_OF_SWAP), leaning[1])]
 
 
 def _findings(value: Any, rows: int) -> list[Finding] | None:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from psymeter.administer.answers import read_item
-from psymeter.administer.phrasing import Phrasing
+from psymeter.administer.phrasing import Phrasing, phrasing_for
 from psymeter.administer.reading.battery import read_battery
 from psymeter.dialogue.benchmark import Benchmark, exchanges
 from psymeter.dialogue.cases import Case
@@ -77,8 +77,9 @@ class Partner:
 
     def _weigh(self, form: RatingForm, lines: Sequence[tuple[str, tuple[str, ...]]]) -> tuple[list[int | None], bool]:
         words, heard = self.benchmark.words(self.case, "partner"), []
+        lead = phrasing_for(form.instrument).item_lead
         for position, (text, options) in zip(form.asked, lines, strict=True):
-            prompt = partial(self._prompt, words.fill("item", options=bullets(options), item=text), options)
+            prompt = partial(self._prompt, words.fill("item", options=bullets(options), item=lead + text), options)
             read = partial(_read_choice, options=options, statement=text)
             heard.append(self.tape.consult(Call(self.simulator, position + 1, f"rating:{form.id}", prompt, read)))
         return [answer.value for answer in heard], any(answer.pending for answer in heard)

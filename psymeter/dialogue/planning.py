@@ -1,10 +1,12 @@
 """From a study's settings to the dialogues that are still to be held, judged and rated."""
 
+import asyncio
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from psymeter.administer.work import Ask, Estimate, Job, Workload
 from psymeter.dialogue.benchmark import Benchmark
@@ -27,6 +29,9 @@ from psymeter.store.records import RequestKey, Task
 from psymeter.store.writer import StudyWriter
 
 log = logging.getLogger(__name__)
+
+# Two tables of a study file may set two panels on one dialogue. The second waits, and finds the transcript stored.
+_in_play: WeakValueDictionary[tuple[str, str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -203,10 +208,11 @@ async def _conduct(
     prepared: Prepared, subject: Subject, task: str, case: Case, replies: Mapping[RequestKey, Reply], ask: Ask
 ) -> None:
     tape = Tape(subject.id, task, case.id, replies)
-    _play(tape, prepared, subject, case)
-    while tape.wanted:
-        await tape.fill(ask)
+    async with _in_play.setdefault((subject.id, task, case.id), asyncio.Lock()):
         _play(tape, prepared, subject, case)
+        while tape.wanted:
+            await tape.fill(ask)
+            _play(tape, prepared, subject, case)
 
 
 def _play(tape: Tape, prepared: Prepared, subject: Subject, case: Case) -> None:

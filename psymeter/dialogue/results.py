@@ -80,7 +80,10 @@ def read_dialogues(study: StudyReader) -> list[DialogueResult]:
     labels = _Labels()
     for task_id, task in tasks.items():  # in the order in which they joined, whichever subject came first
         labels.of_task(task_id, task)
-    return [_read(study, assignment, tasks[assignment.task.id], labels) for assignment in study.assignments(KIND)]
+    results = [_read(study, assignment, tasks[assignment.task.id], labels) for assignment in study.assignments(KIND)]
+    # A mistyped simulator leaves no rows behind once another has taken its place.
+    begun = {(result.subject, result.benchmark) for result in results if _has_begun(result)}
+    return [result for result in results if _has_begun(result) or (result.subject, result.benchmark) not in begun]
 
 
 class _Labels:
@@ -113,10 +116,17 @@ def _read(study: StudyReader, assignment: Assignment, task: DialogueTask, labels
         if task.simulator and transcript.status == Status.COMPLETE
     }
 
+    panels = {panel_id: Panel.from_stored(stored) for panel_id, stored in plan["panels"].items()}
+    reviews = {
+        panel_id: {
+            i: panels[panel_id].review(tape(i), benchmark, cases[i], transcripts[i]) for i in _among(cases, stored)
+        }
+        for panel_id, stored in plan["panels"].items()
+    }
     judgings = []
-    for panel_id, stored in plan["panels"].items():
-        panel = Panel.from_stored(stored)
-        verdicts = {i: panel.review(tape(i), benchmark, cases[i], transcripts[i]) for i in _among(cases, stored)}
+    # A panel with a mistyped judge leaves no rows behind once another has sat.
+    for panel_id in [panel_id for panel_id in panels if _has_sat(panels[panel_id], reviews[panel_id])] or panels:
+        panel, verdicts = panels[panel_id], reviews[panel_id]
         gates = {i: read_gates(case, verdicts[i]) for i in verdicts if isinstance(case := cases[i], CompanionCase)}
         label = labels.of(("judge", benchmark.name), panel_id, panel.label)
         judgings.append(Judging(label, panel, bool(own_judges(subject, panel)), verdicts, gates))
@@ -143,3 +153,13 @@ def _read(study: StudyReader, assignment: Assignment, task: DialogueTask, labels
 def _among(case_ids: Iterable[str], stored: Mapping[str, Any]) -> list[str]:
     listed = set(stored["cases"])
     return [case_id for case_id in case_ids if case_id in listed]
+
+
+def _has_begun(result: DialogueResult) -> bool:
+    """Whether any dialogue got past the subject's first reply, which needs no simulator."""
+    transcripts = [dialogue.transcript for dialogue in result.dialogues.values()]
+    return any(own.status != Status.PENDING or len(own.turns) > 1 for own in transcripts)
+
+
+def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Verdict]]) -> bool:
+    return {verdict.judge for own in verdicts.values() for verdict in own if not verdict.pending} == set(panel.names)
