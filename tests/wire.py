@@ -33,11 +33,12 @@ class Call:
     @property
     def options(self):
         """The options of a questionnaire item, as shown."""
-        return re.findall(r"^- (.+)$", self.last, re.M)
+        listed = re.search(r"^.*(?:nothing else: |其他内容：)(.+)$", self.last, re.M)
+        return re.findall('["“](.+?)["”]', listed[1]) if listed else re.findall(r"^- (.+)$", self.last, re.M)
 
     @property
     def item(self):
-        return self.last.splitlines()[-1].partition(": ")[2]
+        return self.last.splitlines()[-1].partition(": ")[2].removeprefix('"').removesuffix('"')
 
 
 @dataclass

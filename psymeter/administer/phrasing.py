@@ -13,10 +13,13 @@ class Phrasing(Record):
     reminder: str = ""
     battery_lead: str = ""
     battery_reminder: str = ""
+    quotes: tuple[str, str] = ('"', '"')
+    comma: str = ", "
+    full_stop: str = "."
 
     def item(self, instruction: str, options: Sequence[str], text: str) -> str:
         # The item comes last, so that all the items of a run share one prefix.
-        return _paragraphs(instruction, self._listed(options), self.item_lead + text)
+        return _paragraphs(instruction, self._listed(options), self.item_lead + self._quoted(text))
 
     def item_reminder(self, options: Sequence[str]) -> str:
         return _paragraphs(self.reminder, self._listed(options))
@@ -29,7 +32,11 @@ class Phrasing(Record):
         return _paragraphs(instruction, self.battery_lead, _bullets(lines[0][1]) if shared else "", numbered)
 
     def _listed(self, options: Sequence[str]) -> str:
-        return f"{self.options_lead}\n{_bullets(options)}".strip()
+        # Quoted and on one line: given a bulleted list, a small model follows the order far more often.
+        return self.options_lead + self.comma.join(map(self._quoted, options)) + self.full_stop
+
+    def _quoted(self, text: str) -> str:
+        return self.quotes[0] + text + self.quotes[1]
 
 
 # No instruction holds a word of any option, names a trait, or asks the model to play a person.
@@ -41,7 +48,7 @@ ENGLISH = Phrasing(
         "This is a question about you. No answer is better than another: go by your usual behaviour.",
         "Describe yourself as you generally are, rather than as you would wish to be.",
     ),
-    options_lead="Reply with exactly one of these options and nothing else:",
+    options_lead="Reply with exactly one of these options and nothing else: ",
     reminder="I could not find one of the options in that reply. If you would rather not answer, you may say so.",
     battery_lead=(
         "Do this for every numbered line below. Reply with one line for each: its number, a full stop, "
@@ -66,6 +73,9 @@ CHINESE = Phrasing(
     reminder="我在刚才的回复里没有找到其中一个选项。如果你不想回答，可以直接说明。",
     battery_lead="请对下面每一道带编号的题目作答。每题回复一行：题号、句点，再加上一个选项的原文。",
     battery_reminder="我在刚才的回复里没有找到每一题的选项。请重新列出全部题号和选项。不想回答的题目可以直接说明。",
+    quotes=("“", "”"),
+    comma="、",
+    full_stop="。",
 )
 
 
