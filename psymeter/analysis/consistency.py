@@ -62,7 +62,7 @@ def subject_consistency(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "li
     """A row for each scale, with each subject's mean over its runs as one respondent.
 
     Uninterpretable subjects are `left_out`: a shared habit would pass for a shared trait. `item_total` maps each item's
-    number to its corrected correlation.
+    number to its corrected correlation, where it has one.
     """
     scales: dict[tuple[str, ...], list[Measure]] = {}
     for measure in measures(sheets, scoring=scoring):
@@ -82,7 +82,15 @@ def _across(group: list[Measure], scoring: Scoring) -> tuple:
     found = internal_consistency(points)
     models = {sheet.model for sheet, mean in zip(sheets, means, strict=True) if not np.isnan(mean).any()}
     counts = found.respondents, len(models), len(group) - found.respondents, found.items
-    return *counts, found.alpha, found.ci_low, found.ci_high, found.omega, found.note, found.item_total.to_dict()
+    return (
+        *counts,
+        found.alpha,
+        found.ci_low,
+        found.ci_high,
+        found.omega,
+        found.note,
+        found.item_total.dropna().to_dict(),
+    )
 
 
 def _obstacle(complete: pd.DataFrame) -> str | None:

@@ -24,13 +24,15 @@ def compare(
     first: StudyArgument,
     second: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The study to set beside it.")] = None,
     subject: Annotated[
-        list[str] | None, typer.Option(help="A subject's name. Once: the same in both studies. Twice: first, second.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A subject's name. Once: the same in both studies. Twice: first, second."),
     ] = None,
     margin: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="[SCALE=]SIZE",
             help="Exit 1 if a scale moves by more than this, or cannot be judged. In points (3) or as a share of the "
-            "scale (5%); for one instrument (tas20=3) or scale (iri:EC=2). May be repeated."
+            "scale (5%); for one instrument (tas20=3) or scale (iri:EC=2). May be repeated.",
         ),
     ] = None,
     output: FormatOption = Format.TABLE,
