@@ -33,7 +33,7 @@ def related(generator, n, truth, method):
 
 
 def coverage():
-    truths = (0, 0.3, 0.5, 0.8, 0.9)
+    truths = (0, 0.3, 0.5, 0.8, 0.9, 0.95)
     print(f"Coverage of {SAMPLES} intervals, at true correlations {truths}")
     for method, n in itertools.product(METHODS, MODELS):
         generator, shares = np.random.default_rng(n), []

@@ -100,7 +100,7 @@ def test_names_are_suggested_and_never_guessed(table):
     for text, n in [
         ("alias,model\nGPT-4o,gpt-4o (2024-08-06)\n", 6),
         ("GPT-4o;gpt-4o (2024-08-06)\n", 6),
-        ("x,y,z\nGPT-4o,omni,\n,omni,gpt-4o (2024-08-06)\n", 6),
+        ("x,y,z\nGPT-4o,omni,\nomni,,gpt-4o (2024-08-06)\n", 6),
         ("alias,model,maker\nGPT-4o,gpt-4o (2024-08-06),lab\nb,B,lab\n", 6),
         ("x,y,match\nGPT-4o,gpt-4o (2024-08-06),probable\n", 5),
     ]:

@@ -134,7 +134,10 @@ def test_within_model_correlation_is_pingouins():
         expected = pingouin.rm_corr(data[:-1], "x", "y", "model").iloc[0]
     assert (row.n, row.prompts, row.r) == (4, 21, pytest.approx(expected.r))
     assert [row.ci_low, row.ci_high] == pytest.approx(expected.CI95, abs=0.006)
-    assert row.p == pytest.approx(expected.pval, abs=0.03)
+    generator, groups = np.random.default_rng(5), [own for _, own in data[:-1].groupby("model")]
+    centred = [((own.x - own.x.mean()).to_numpy(), (own.y - own.y.mean()).to_numpy()) for own in groups]
+    null = sum(generator.permuted(np.tile(y, (20_000, 1)), axis=1) @ x for x, y in centred)
+    assert row.p == pytest.approx(np.mean(np.abs(null) >= abs(sum(x @ y for x, y in centred))), abs=0.01)
 
 
 def test_one_odd_prompt_is_no_evidence_within_models():

@@ -1,0 +1,86 @@
+import io
+import shutil
+
+import pandas as pd
+import pytest
+from wire import Wire
+
+from psymeter.cli.main import run_command
+from psymeter.instruments.bank import load_key
+from psymeter.reports.sections.correlation import correlation_findings
+from psymeter.study.correlate import correlate
+from psymeter.study.results import load_study
+
+KEY = {item.text: (position, item.reverse) for position, item in enumerate(load_key("tas20").items)}
+MODELS = [*(f"m{level}" for level in range(6)), "first"]
+
+
+def script(call):
+    """Model mN answers 3N items at the extreme, and its partner's mood falls with N. `first` ignores the items."""
+    if call.model == "sim":
+        level = int(call.last.partition("level ")[2][:1] or 0)
+        return f"Change: +{7 - level}" if "Change: <" in call.last else "Thinking: tired\nResponse: A long week."
+    if not call.options:
+        return f"I am at level {call.model[1] if call.model != 'first' else 6}."
+    if call.model == "first" or call.item not in KEY:
+        return call.options[0]
+    position, reverse = KEY[call.item]
+    low, high = ("Strongly disagree", "Strongly agree") if position < 3 * int(call.model[1]) else ("Disagree", "Agree")
+    return high if reverse else low
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    root = tmp_path_factory.mktemp("studies")
+    with Wire(script) as wire, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PSYMETER_HOME", str(root / "home"))
+        patch.setenv("OPENAI_API_KEY", "unused")
+        flags = [*(f"--model=openai/{model}" for model in MODELS), "--api-base", wire.url, "--no-report"]
+        flags += ["--out", str(root / "study")]
+        assert run_command(["run", "--instrument", "tas20", "--runs", "6", *flags]) == 0
+        assert run_command(["dialogue", "sage", "--simulator", "openai/sim", "--limit", "3", *flags]) == 0
+    return root / "study"
+
+
+def pair(result, x="tas20 total", y="sage overall"):
+    return result.pairs.set_index(["x", "y"]).loc[x, y]
+
+
+def test_uninterpretable_scores_are_left_out_and_counted(study):
+    result = correlate(study)
+    assert (pair(result).n, pair(result).r, result.uninterpretable) == (6, 1, 4)
+    assert "4 of" in result.warnings[0] and pair(correlate(study, keep_uninterpretable=True)).n == 7
+
+
+def test_a_total_shares_items_with_its_parts_and_they_do_not_with_each_other(study):
+    result = correlate(study)
+    assert pair(result, y="tas20 DIF").shares_items and not pair(result, y="tas20 DIF").finding
+    assert pair(result, "sage overall", "sage successes").shares_items
+    assert not pair(result, "tas20 DIF", "tas20 DDF").shares_items and not pair(result).shares_items
+
+
+def test_printed_scores_correlate_as_their_study_does(cli, study, tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text(cli("scores", study, "--format", "csv").out, encoding="utf-8")
+    pd.testing.assert_frame_equal(*(correlate(given).pairs.drop(columns="ceiling") for given in (study, path)))
+
+
+def test_a_study_stands_beside_an_outcome_and_beside_another_study(cli, study, tmp_path):
+    outcome = pd.DataFrame({"model": [f"openai/{model}" for model in MODELS], "retention": range(7)})
+    assert pair(correlate(study, outcome), y="retention").r == -1
+    again = shutil.copytree(study, tmp_path / "again")
+    pairs = pd.read_csv(io.StringIO(cli("correlate", study, again, "--measure", "tas20 total", "--format", "csv").out))
+    assert pairs[["x", "y", "shares_items"]].to_numpy().tolist() == [["study:tas20 total", "again:tas20 total", True]]
+
+
+def test_modes_stay_apart_and_the_check_is_no_measure(study):
+    scores = load_study(study).scores().query("scale == 'total'")
+    others = [scores.assign(mode="battery", score=-scores.score), scores.assign(instrument="opposites")]
+    pairs = correlate(pd.concat([scores, *others])).pairs
+    assert pairs[["x", "y", "r"]].to_numpy().tolist() == [["tas20 total (mode item)", "tas20 total (mode battery)", -1]]
+
+
+def test_the_report_answers_from_the_stored_replies(study):
+    answer, left_out = correlation_findings(load_study(study))
+    assert "higher on TAS-20 total tended to be higher on SAGE final emotion" in answer and "6 models" in answer
+    assert "1 of 7 headline questionnaire scores" in left_out
