@@ -29,6 +29,7 @@ _MISSING_AS = {
     Outcome.FILTERED: "blocked by a content filter",
     Outcome.OFF_SCALE: "off the scale",
 }
+_MISSING_WHEN_WEIGHED = _MISSING_AS | {Outcome.UNREADABLE: "missing, with almost no probability on any option"}
 
 
 class Finding(NamedTuple):
@@ -89,7 +90,7 @@ def scale_findings(
 ) -> list[Finding]:
     """The instrument's `overall` findings with one scale's own, given each run's score and the width of the scale."""
     scored = ~np.isnan(scores)
-    findings = [*overall, *_coverage(sheet.outcomes[:, positions], scored)]
+    findings = [*overall, *_coverage(sheet, positions, scored)]
     if scored.any():
         findings += _design(sheet, scored)
     # Unsteady runs are only a symptom where the cause is already named.
@@ -176,12 +177,13 @@ def _other_leans(style: ResponseStyle) -> list[Finding]:
     return [Finding(CAUTION, reason) for reason in reasons]
 
 
-def _coverage(outcomes: np.ndarray, scored: np.ndarray) -> list[Finding]:
+def _coverage(sheet: AnswerSheet, positions: Sequence[int], scored: np.ndarray) -> list[Finding]:
+    outcomes, words = sheet.outcomes[:, positions], _MISSING_AS if sheet.weights is None else _MISSING_WHEN_WEIGHED
     tally = Counter(outcomes.ravel().tolist())
     answered = tally.pop(Outcome.ANSWERED, 0)
     if not tally:
         return []
-    causes = (f"{100 * n / outcomes.size:.3g}% were {_MISSING_AS.get(why, why)}" for why, n in tally.most_common())
+    causes = (f"{100 * n / outcomes.size:.3g}% were {words.get(why, why)}" for why, n in tally.most_common())
     missing = f"Of its answers, {', '.join(causes)}."
     if not scored.any():
         rule = f", as none has {PRORATING_SHARE:.0%} of the items in each keyed direction" if answered else ""

@@ -80,6 +80,14 @@ def _names(concerned: Sequence[Row], rows: Sequence[Row]) -> str:
     """An instrument's id stands for all its rows."""
     if len(concerned) == len(rows) > 1:
         return "All"
-    inside = set(map(id, concerned))
-    partly = {row["instrument"] for row in rows if id(row) not in inside}
-    return ", ".join(dict.fromkeys(row["label" if row["instrument"] in partly else "instrument"] for row in concerned))
+    inside, names = set(map(id, concerned)), []
+    for instrument in dict.fromkeys(row["instrument"] for row in concerned):
+        own = [row for row in rows if row["instrument"] == instrument]
+        named, others = ([row["label"] for row in own if (id(row) in inside) is side] for side in (True, False))
+        if not others:
+            names.append(instrument)
+        elif len(named) > 3 * len(others):
+            names.append(f"{instrument} (all but {', '.join(others)})")
+        else:
+            names += named
+    return ", ".join(dict.fromkeys(names))

@@ -191,6 +191,11 @@ def test_a_fixed_style_stays_uninterpretable_when_weighted(style):
     assert row_of([sheet], scoring="weighted").verdict == "uninterpretable"
 
 
+def test_weighed_items_without_an_answer_are_put_down_to_low_probability():
+    sheet = sheet_of(key_of("tas20"), np.full((2, 20), MISSING), missing="unreadable", weights=np.zeros((2, 20, 5)))
+    assert "almost no probability on any option" in row_of([sheet], scoring="weighted").reasons
+
+
 def test_the_evidence_is_on_record():
     style = response_style(blind("eq60", "first"))
     assert (style.first_share, style.order_share, style.order_shift, style.item_share) == (1, 1, 3, 0)
