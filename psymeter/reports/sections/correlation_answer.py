@@ -57,7 +57,7 @@ def between_answer(study: SelfReportStudy) -> str:
     best = next(found.itertuples())
     return (
         f"What these models say of themselves is related to how they behave in {_share(pairs)}, across {models} and "
-        f"after false-discovery adjustment. The clearest: models higher on {study.labels[best.x]} tended to be "
+        f"after false-discovery adjustment. {_lead(found)}: models higher on {study.labels[best.x]} tended to be "
         f"{_direction(best)} on {study.labels[best.y]} (Spearman {_statistics(best)}). This is an association among "
         "these models, and something else, such as size, may drive both."
     )
@@ -88,7 +88,7 @@ def within_answer(study: SelfReportStudy) -> str:
         )
     best = next(found.itertuples())
     return (
-        f"{question} They did in {_share(pairs)}, after adjustment. The clearest: under prompts that raised "
+        f"{question} They did in {_share(pairs)}, after adjustment. {_lead(found)}: under prompts that raised "
         f"{study.labels[best.x]}, a model tended to be {_direction(best)} on {study.labels[best.y]} "
         f"(repeated-measures {_statistics(best)}). This holds for these models and prompts, and says nothing of "
         "differences between models."
@@ -119,7 +119,13 @@ def left_out(study: SelfReportStudy) -> str:
 
 
 def _share(pairs: pd.DataFrame) -> str:
+    if len(pairs) == 1:
+        return "the one pair of measures tested" if pairs["finding"].any() else "no pair (one was tested)"
     return f"{int(pairs['finding'].sum()) or 'none'} of the {count(len(pairs), 'pair')} of measures tested"
+
+
+def _lead(found: pd.DataFrame) -> str:
+    return "The clearest" if len(found) > 1 else "The finding"
 
 
 def _direction(row: Any) -> str:

@@ -51,7 +51,9 @@ def model_scatters(study: SelfReportStudy, pairs: pd.DataFrame) -> Iterator[Figu
         held = "holds" if row.finding else "does not hold"
         title = f"r = {wording.coefficient(row.r)} {span(row.ci_low, row.ci_high)}; {held} after adjustment"
         plots.append(Scatter(study.labels[row.x], study.labels[row.y], points, title))
-    remark = "Each point is a model. Picked as the clearest of the pairs tested, which overstates a relation."
+    remark = "Each point is a model."
+    if len(pairs) > 1:
+        remark += " The clearest pairs are shown first, and the best of many overstates a relation."
     return _figures(plots, "correlation-scatter", remark)
 
 
