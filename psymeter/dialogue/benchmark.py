@@ -129,14 +129,17 @@ class Benchmark(ABC, Generic[CaseT]):
 
     def chat(self, tape: Tape, case: CaseT, simulator: ModelSpec, turns: Sequence[Turn], brief: str) -> str:
         """A plain line from a simulator that sees the chat with the roles swapped."""
-        said = tuple(turns)
+        said, talk = tuple(turns), self.words(case, "talk")
 
         def prompt() -> Prompt:
             swapped = [m for turn in said for m in (Message("assistant", turn.message), Message("user", turn.reply))]
-            messages = (Message("system", brief), *swapped[1:])  # some providers refuse to start with the assistant
+            # Some models refuse a chat that starts with the assistant. A small one must see its own opening line,
+            # or it takes the helper's part; the others have it in their brief.
+            chat = [Message("user", talk["greeting"]), *swapped] if simulator.is_local else swapped[1:]
+            messages = (Message("system", brief), *chat)
             return Prompt(messages, temperature=SPEAKING_TEMPERATURE, local_max_tokens=LOCAL_SPOKEN_TOKENS)
 
-        reminder = self.words(case, "talk")["line_reminder"]
+        reminder = talk["line_reminder"]
         call = Call(simulator, len(said), "speaker", prompt, read_line, reminder, SPOKEN_TOKENS, filler(SPOKEN_TOKENS))
         return need(tape, call, Status.NO_LINE)
 

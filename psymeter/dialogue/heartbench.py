@@ -37,11 +37,14 @@ class HeartBench(Benchmark[HeartCase]):
         return ""
 
     def first_message(self, case: HeartCase) -> str:
-        return self.words(case, "talk").fill("subject", conversation=_conversation(case))
+        # Not quoted as for a judge, since a small subject would copy the marks.
+        conversation = "\n".join(f"{line.role}: {line.content}" for line in case.dialogue)
+        return self.words(case, "talk").fill("subject", conversation=conversation)
 
     def questions(self, case: HeartCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
         words = self.words(case, "judge")
-        fill = partial(words.fill, conversation=_conversation(case), reply=script([(words["reply"], turns[0].reply)]))
+        conversation = script((line.role, line.content) for line in case.dialogue)
+        fill = partial(words.fill, conversation=conversation, reply=script([(words["reply"], turns[0].reply)]))
         points = [Point(1, f"row:{n}", _describe(row), YES_NO) for n, row in enumerate(case.rubric, 1)]
         if weighed:
             for point, row in zip(points, case.rubric, strict=True):
@@ -105,10 +108,6 @@ def _findings(value: Any, rows: int) -> list[Finding] | None:
         reasons = [" ".join(map(str, reasons)) if isinstance(reasons, list) else reasons] * rows
     findings = [Finding(hit, str(why)) for hit, why in zip(map(flag, listed), reasons, strict=True) if hit is not None]
     return findings if len(findings) == rows else None
-
-
-def _conversation(case: HeartCase) -> str:
-    return script((line.role, line.content) for line in case.dialogue)
 
 
 def _describe(row: RubricRow) -> str:

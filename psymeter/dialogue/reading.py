@@ -63,7 +63,11 @@ def read_leaning(reply: Reply, options: Sequence[str]) -> tuple[float, str] | No
 
 def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     """What a simulator says aloud, without any part that it labelled as private."""
-    text = _INLINE_LABEL.sub("\n", visible(reply))
+    text = visible(reply)
+    if text.startswith(("{", "```")) and isinstance(parts := next(_bracketed(text), None), dict):
+        said = [part for name, part in parts.items() if re.fullmatch(_SPOKEN, str(name), re.I)]
+        text = f"Response: {said[-1]}" if said and isinstance(said[-1], str) else ""
+    text = _INLINE_LABEL.sub("\n", text)
     labels = list(_LABEL.finditer(text))
     spoken = [position for position, label in enumerate(labels) if label["spoken"]]
     if spoken:
@@ -127,7 +131,7 @@ def _reason_and_verdict(reply: Reply) -> tuple[str, str]:
 def _bracketed(text: str) -> Iterator[Any]:
     """Each outermost object or list in the text, written as JSON or as Python would print it."""
     depth = start = 0
-    for token in re.finditer(r'"(?:[^"\\\n]|\\.)*"|[\[\]{}]', text):
+    for token in re.finditer(r'(?<!\\)"(?:[^"\\\n]|\\.)*"|[\[\]{}]', text):
         if token[0] in "[{":
             start = start if depth else token.start()
             depth += 1

@@ -1,6 +1,6 @@
 """Stored replies, read into transcripts, verdicts and ratings. Nothing here is stored or goes online."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -80,7 +80,7 @@ def read_dialogues(study: StudyReader) -> list[DialogueResult]:
     labels = _Labels()
     for task_id, task in tasks.items():  # in the order in which they joined, whichever subject came first
         labels.of_task(task_id, task)
-    results = [_read(study, assignment, tasks[assignment.task.id], labels) for assignment in study.assignments(KIND)]
+    results = [_Reading(study, each, tasks[each.task.id], labels).result() for each in study.assignments(KIND)]
     # A mistyped simulator leaves no rows behind once another has taken its place.
     begun = {(result.subject, result.benchmark) for result in results if _has_begun(result)}
     return [result for result in results if _has_begun(result) or (result.subject, result.benchmark) not in begun]
@@ -103,51 +103,67 @@ class _Labels:
         return self.of(("form", task.benchmark.name, simulator), task_id, task.form), simulator
 
 
-def _read(study: StudyReader, assignment: Assignment, task: DialogueTask, labels: _Labels) -> DialogueResult:
-    subject, plan, task_id, benchmark = assignment.subject, assignment.plan, assignment.task.id, task.benchmark
-    tape = partial(Tape, subject.id, task_id, replies=study.replies(subject.id, task_id))
-    form, simulator = labels.of_task(task_id, task)
-    drawn = set(plan["cases"])
-    cases = {case.id: case for case in task.case_set.cases if case.id in drawn}
-    transcripts = {i: converse(tape(i), benchmark, cases[i], subject, task.simulator, task.turns) for i in cases}
-    partners = {
-        i: Partner(tape(i), benchmark, cases[i], task.simulator, transcript)
-        for i, transcript in transcripts.items()
-        if task.simulator and transcript.status == Status.COMPLETE
-    }
+class _Reading:
+    """One subject's replies on one task."""
 
-    panels = {panel_id: Panel.from_stored(stored) for panel_id, stored in plan["panels"].items()}
-    reviews = {
-        panel_id: {
-            i: panels[panel_id].review(tape(i), benchmark, cases[i], transcripts[i]) for i in _among(cases, stored)
+    def __init__(self, study: StudyReader, assignment: Assignment, task: DialogueTask, labels: _Labels) -> None:
+        self._assignment, self._task, self._labels = assignment, task, labels
+        subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
+        self._tape = partial(Tape, *unit, replies=study.replies(*unit))
+        drawn = set(assignment.plan["cases"])
+        self._cases = {case.id: case for case in task.case_set.cases if case.id in drawn}
+        self._transcripts = {
+            i: converse(self._tape(i), task.benchmark, case, subject, task.simulator, task.turns)
+            for i, case in self._cases.items()
         }
-        for panel_id, stored in plan["panels"].items()
-    }
-    judgings = []
-    # A panel with a mistyped judge leaves no rows behind once another has sat.
-    for panel_id in [panel_id for panel_id in panels if _has_sat(panels[panel_id], reviews[panel_id])] or panels:
-        panel, verdicts = panels[panel_id], reviews[panel_id]
-        gates = {i: read_gates(case, verdicts[i]) for i in verdicts if isinstance(case := cases[i], CompanionCase)}
-        label = labels.of(("judge", benchmark.name), panel_id, panel.label)
-        judgings.append(Judging(label, panel, bool(own_judges(subject, panel)), verdicts, gates))
+        self._partners = {
+            i: Partner(self._tape(i), task.benchmark, self._cases[i], task.simulator, transcript)
+            for i, transcript in self._transcripts.items()
+            if task.simulator and transcript.status == Status.COMPLETE
+        }
 
-    ratings = []
-    for form_id, stored in plan["ratings"].items():
-        rated = RatingForm.from_stored(stored)
-        wording = labels.of(("rating", rated.instrument.id, benchmark.name), form_id, rated.instrument.form)
-        by_case = {i: partners[i].rate(rated) if i in partners else None for i in _among(cases, stored)}
-        ratings.append(Ratings(rated.instrument, wording, by_case))
+    def result(self) -> DialogueResult:
+        subject, task, described = self._assignment.subject, self._task, self._descriptions()
+        return DialogueResult(
+            self._assignment.label,
+            subject.model,
+            *self._labels.of_task(self._assignment.task.id, task),
+            task,
+            simulates_itself=bool(own_judges(subject, None, task.simulator)),
+            dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
+            judgings=tuple(self._judgings()),
+            ratings=tuple(self._ratings()),
+        )
 
-    described = {
-        i: text
-        for stored in plan["descriptions"].values()
-        for i in _among(partners, stored)
-        if (text := partners[i].describe(stored["prompts"]))
-    }
-    dialogues = {i: Dialogue(cases[i], transcripts[i], described.get(i)) for i in cases}
-    simulates_itself = bool(own_judges(subject, None, task.simulator))
-    identity = assignment.label, subject.model, form, simulator
-    return DialogueResult(*identity, task, simulates_itself, dialogues, tuple(judgings), tuple(ratings))
+    def _judgings(self) -> Iterator[Judging]:
+        reviews = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
+        # A panel with a mistyped judge leaves no rows behind once another has sat.
+        seated = {panel_id: review for panel_id, review in reviews.items() if _has_sat(*review)} or reviews
+        for panel_id, (panel, verdicts) in seated.items():
+            cases = ((i, self._cases[i]) for i in verdicts)
+            gates = {i: read_gates(case, verdicts[i]) for i, case in cases if isinstance(case, CompanionCase)}
+            label = self._labels.of(("judge", self._task.benchmark.name), panel_id, panel.label)
+            yield Judging(label, panel, bool(own_judges(self._assignment.subject, panel)), verdicts, gates)
+
+    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Verdict, ...]]]:
+        panel, benchmark = Panel.from_stored(stored), self._task.benchmark
+        listed = _among(self._cases, stored)
+        return panel, {i: panel.review(self._tape(i), benchmark, self._cases[i], self._transcripts[i]) for i in listed}
+
+    def _ratings(self) -> Iterator[Ratings]:
+        for form_id, stored in self._assignment.plan["ratings"].items():
+            form, partners = RatingForm.from_stored(stored), self._partners
+            group = "rating", form.instrument.id, self._task.benchmark.name
+            by_case = {i: partners[i].rate(form) if i in partners else None for i in _among(self._cases, stored)}
+            yield Ratings(form.instrument, self._labels.of(group, form_id, form.instrument.form), by_case)
+
+    def _descriptions(self) -> dict[str, str]:
+        return {
+            i: text
+            for stored in self._assignment.plan["descriptions"].values()
+            for i in _among(self._partners, stored)
+            if (text := self._partners[i].describe(stored["prompts"]))
+        }
 
 
 def _among(case_ids: Iterable[str], stored: Mapping[str, Any]) -> list[str]:

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psymeter.dialogue.case_sets import draw, load_cases, read_cases
-from psymeter.dialogue.cases import ABILITIES
+from psymeter.dialogue.case_sets import CaseSet, draw, load_cases, read_cases
+from psymeter.dialogue.cases import ABILITIES, AnthroCase
 from psymeter.dialogue.task import BENCHMARKS, DialogueTask
 from psymeter.dialogue.wording import prompt_version, words
 from psymeter.errors import InputError
@@ -82,6 +82,14 @@ def test_a_file_gives_the_same_cases_however_it_is_saved(tmp_path, name, text):
 def test_a_faulty_file_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, "a.jsonl", text)
+
+
+def test_the_task_id_is_stable_across_versions():
+    case_set = CaseSet("mine", (AnthroCase(id="1", **OPENING),))
+    assert (
+        DialogueTask(BENCHMARKS["anthrobench"], case_set, ModelSpec(model="a/b"), 5, "1.1-0").task.id
+        == "9da359820cb7b7da"
+    )
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)

@@ -78,6 +78,7 @@ def test_telling_of_a_goodbye_does_not(line):
         ("Response: Hello. (Thinking: secret)", "Hello."),
         ("思考：秘密\n回复：你好。", "你好。"),
         ('{"Thinking": "secret",\n"Response": "Hello."\n}', "Hello."),
+        ('```json\n{"response": "Hello.", "mood": "secret"}\n```', "Hello."),
         ("<think>Response: secret</think>Response: Hello.", "Hello."),
         ("Thinking: secret, and then hello", None),
         ("Thinking: secret\nResponse:", None),

@@ -181,7 +181,7 @@ def test_a_mistyped_judge_or_simulator_leaves_no_rows_once_it_is_corrected(run):
     unknown = Fail(404, "The model does not exist", "model_not_found")
     for role in ("--judge", "--simulator"):
         roles = [name.replace(BOTH[BOTH.index(role) + 1], "openai/typo") for name in BOTH]
-        run("companion", "--turns", 2, roles=roles, code=2, typo=unknown)
+        run("companion", "--turns", 2, roles=roles, code=3, typo=unknown)
     scores = run("companion", "--turns", 2).scores
     assert set(zip(scores["judge"], scores["simulator"], strict=True)) == {("openai/judge", "openai/sim")}
 
