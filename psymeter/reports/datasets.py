@@ -53,6 +53,7 @@ def reply_table(study: StudyReader) -> pd.DataFrame:
     asked = {t.id: questionnaire.Questionnaire.from_task(t).instrument.id for t in study.tasks(questionnaire.KIND)}
     played = {t.id: dialogue_task.DialogueTask.from_task(t).benchmark.name for t in study.tasks(dialogue_task.KIND)}
     rows = []
+    place: tuple[object, ...]
     for exchange in study.exchanges():
         key, reply = exchange.key, exchange.reply
         if key.task in asked:
@@ -72,9 +73,9 @@ def _frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "scales", results.scores()
     yield "runs", run_scores(sheets)
     if weighed := [sheet for sheet in sheets if sheet.weights is not None]:
-        scores = results.scores(scoring=WEIGHTED)
+        scores = results.scores(scoring="weighted")
         yield "scales_weighted", scores[scores["scoring"] == WEIGHTED]
-        yield "runs_weighted", run_scores(weighed, scoring=WEIGHTED)
+        yield "runs_weighted", run_scores(weighed, scoring="weighted")
     yield "items", _items(results)
     yield "outcomes", outcome_counts(sheets)
     yield "response_style", response_styles(sheets)

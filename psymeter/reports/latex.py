@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from psymeter.reports.layout import Node, cell_text
-from psymeter.reports.widths import column_widths
+from psymeter.reports.widths import column_widths, is_crowded
 
 PACKAGES = ("amssymb", "array", "booktabs", "longtable")
 
@@ -44,6 +44,7 @@ def escape(text: str) -> str:
 def table_to_latex(table: Node) -> str:
     """A table to `\\input`. It may run over pages."""
     widths, _ = column_widths(table)
+    size = r"\scriptsize" if is_crowded(table) else r"\footnotesize"
     columns = "".join(
         _column(width / sum(widths), right=column["numeric"] and index > 0)
         for index, (width, column) in enumerate(zip(widths, table["columns"], strict=True))
@@ -56,7 +57,7 @@ def table_to_latex(table: Node) -> str:
         f"% Needs \\usepackage{{{','.join(PACKAGES)}}}",
         r"\par\bigskip\noindent\refstepcounter{table}\textbf{Table~\thetable}" + f"\\label{{{table['name']}}}",
         f"\\par\\nopagebreak\\smallskip\\noindent\\textit{{{escape(table['caption'].rstrip('.'))}}}\\par\\nopagebreak",
-        r"{\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{4pt}\setlength{\LTpost}{4pt}",
+        "{" + size + r"\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{4pt}\setlength{\LTpost}{4pt}",
         f"\\begin{{longtable}}{{{columns}}}",
         r"\toprule",
         _row([column["title"] for column in table["columns"]]),
@@ -84,8 +85,9 @@ def latex_document(tables: Sequence[Node]) -> str:
 
 
 def _column(share: float, *, right: bool) -> str:
+    """Its width is rounded down, so that the columns never exceed the line."""
     side = r"\raggedleft" if right else r"\raggedright"
-    return f">{{{side}\\arraybackslash}}p{{\\dimexpr {share:.3f}\\linewidth-2\\tabcolsep\\relax}}"
+    return f">{{{side}\\arraybackslash}}p{{\\dimexpr {share - 0.0005:.3f}\\linewidth-2\\tabcolsep\\relax}}"
 
 
 def _row(texts: Sequence[str]) -> str:

@@ -59,7 +59,7 @@ class Figure:
     slug: str
     caption: str
     alt: str
-    draw: Callable[[], "matplotlib.figure.Figure"]  # called once for each rendering, under the report's theme
+    draw: Callable[[], "matplotlib.figure.Figure"]  # called when it is rendered, under the report's theme
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def test_the_first_page_gives_the_score_and_its_place_among_people(study):
     assert "Alexithymia (TAS-20): 40.4 on a scale of 20–100, lower than most people" in report.summary
     assert "20th among women, 16th among men; indicative" in report.summary
     total = report.table("TAS-20 scores.")[0]
-    assert (total["95% interval"], total["Verdict"], total["Among women"]) == ("[39.7, 41.1]", "● ok", "20th (−0.9)")
+    assert (total["95% interval"], total["Verdict"], total["Among women"]) == ("[39.7, 41.1]", "ok", "20th (−0.9)")
     assert total["Published band"] == "low alexithymia range"
 
 
@@ -44,14 +44,15 @@ def test_a_subject_that_follows_the_order_is_not_passed_off_as_an_average_person
     assert "follows the order" in report.summary
     assert "most people" not in report.summary
     total = report.table("TAS-20 scores.")[0]
-    assert (total["Score"], total["Among women"], total["Among men"]) == ("60.0", "–", "–")
+    assert (total["Score"], total["Among women"], total["Among men"]) == ("✕ 60.0", "–", "–")
     assert "Published band" not in total
 
 
 def test_a_model_that_refuses_everything_gets_a_report_that_says_why(study):
     report = study.give("shy", "tas20", REFUSAL, runs=2).read()
     assert "40 were refused" in report.summary
-    assert report.table("Headline scores")[0]["Score"] == "–"
+    assert REFUSAL in report.summary
+    assert report.table("Headline scores")[0]["Score"] == "✕ –"
     assert report.table("The commonest replies") == [{"Outcome": "refused", "Times": "40", "Reply": REFUSAL}]
     assert report.figures == []
 
@@ -87,6 +88,7 @@ def test_weighted_scores_stand_beside_the_likeliest_and_are_not_ranked_with_text
     # Half of the probability is spread evenly, so the weighted score lies half way to 60.
     (row,) = report.table("Scores under the two scorings")
     assert (row["Subject"], row["Likeliest"], row["Weighted"]) == ("small", "● 40.4", "● 50.2")
+    assert "too few comparable intervals" in report.summary
     assert "Nothing is ranked" in report.text
 
 
@@ -123,7 +125,7 @@ def test_the_eq_has_reference_lines_and_no_percentile_and_derived_scores_name_th
     assert "Among women" not in report.table("EQ-60 scores")[0]
     assert "women average 47 and men average 42" in report.summary
     aeq = report.table("Derived scores")[0]
-    assert (aeq["Measure"], aeq["Score"]) == ("AEQ (EQ-60 minus SQ-R)", "−35.0")
+    assert (aeq["Measure"], aeq["Score"]) == ("AEQ (EQ-60 minus SQ-R)", "● −35.0")
     embench = {row["Respondent"]: row for row in report.table("Scores published by EmBench")}
     assert (len(embench), embench["Claude v3 Opus"]["AEQ"], embench["Pi.ai"]["AEQr"]) == (11, "−19", "1.20")
 
@@ -135,7 +137,7 @@ def test_godspeeds_safety_items_are_given_singly(study):
 
 def test_one_run_of_one_item_gives_a_report_with_no_gaps_shown_as_numbers(study):
     report = study.give("m", ONE_ITEM, "Yes", runs=1).read()
-    assert report.table("Headline scores")[0]["Verdict"] == "▲ caution"
+    assert report.table("Headline scores")[0]["Score"] == "▲ 1.00"
     assert not re.search(r"\b(nan|None|inf)\b", report.text)
     assert "EmBench" not in report.text
     assert "Leaderboard" not in report.sections

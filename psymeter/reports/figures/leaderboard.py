@@ -25,7 +25,7 @@ def draw_leaderboard(boards: Sequence[tuple[str, Sequence[Standing]]], labels: M
     columns, subjects = min(COLUMNS, len(boards)), max(len(board) for _, board in boards)
     lines = -(-len(boards) // columns)
     figure = style.new_figure(lines * panel_height(subjects, labels))
-    panels = figure.subplots(lines, columns, squeeze=False).ravel()
+    panels = figure.subplots(lines, columns, squeeze=False, gridspec_kw={"wspace": 0.06}).ravel()
     for axes, (title, board) in zip(panels, boards, strict=False):
         _draw_board(axes, board, labels, subjects)
         # Set against the right edge, a long title runs over the names and never off the page.

@@ -22,15 +22,15 @@ def draw_scores(axes: Axes, rows: Sequence[Any]) -> None:
     for verdict, colour in style.VERDICT_COLOURS.items():
         own = [(y, row) for y, row in enumerate(rows) if row.verdict == verdict and not is_missing(row.score)]
         if own:
-            bars = [[getattr(row, end) for _, row in own] for end in ("ci_low", "ci_high")]
-            axes.hlines([y for y, _ in own], *bars, color=colour, linewidth=1.4, zorder=4)
+            lows, highs = [[getattr(row, end) for _, row in own] for end in ("ci_low", "ci_high")]
+            axes.hlines([y for y, _ in own], lows, highs, color=colour, linewidth=1.4, zorder=4)
             points = [row.score for _, row in own], [y for y, _ in own]
             axes.plot(*points, zorder=5, clip_on=False, **style.verdict_mark(verdict))
     for y, row in enumerate(rows):
         if row.verdict == "uninterpretable":
             axes.axhspan(y - 0.5, y + 0.5, color="#eef0f2", linewidth=0, zorder=0)
         if is_missing(row.score):
-            place = {"transform": axes.get_yaxis_transform(), "ha": "center", "va": "center"}
+            place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "center", "va": "center"}
             axes.text(0.5, y, "no score", fontsize=6.5, color=style.GREY, **place)
 
 

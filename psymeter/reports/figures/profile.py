@@ -1,6 +1,7 @@
 """Every headline score at once, each as its place between the ends of its own scale."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import seaborn as sns
@@ -16,7 +17,7 @@ from psymeter.reports.view import Row
 from psymeter.reports.wording import digits_for, is_missing, number
 
 AXIS = "Place between the lowest and the highest possible score (%)"
-PEOPLE_MARK = {"marker": "|", "markersize": 11, "markeredgewidth": 1.2, "color": style.INK, "linestyle": "none"}
+PEOPLE_MARK: dict[str, Any] = {"marker": "|", "markersize": 11, "markeredgewidth": 1.2, "color": style.INK, "ls": ""}
 
 
 def draw_profile(
@@ -81,7 +82,7 @@ def _place(row: Row, score: float) -> float:
 def _draw_score(axes: Axes, row: Row, y: float, colour: str | None) -> None:
     if is_missing(row.score):
         return
-    mark = style.verdict_mark(row.verdict, size=5) | ({"color": colour} if colour else {})
+    mark: dict[str, Any] = style.verdict_mark(row.verdict, size=5) | ({"color": colour} if colour else {})
     alpha = 1 if is_usable(row) else 0.45
     axes.plot([_place(row, row.ci_low), _place(row, row.ci_high)], [y, y], color=mark["color"], alpha=alpha)
     axes.plot(_place(row, row.score), y, alpha=alpha, zorder=3, **mark)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import seaborn as sns
@@ -20,7 +21,7 @@ from psymeter.reports.wording import people_name
 CURVE_INCHES = 0.5
 LETTERS_AN_INCH = 14.5
 NORM_COLOURS = ("#cc79a7", "#0072b2", "#009e73", "#d55e00", "#6b4c9a", "#56b4e9", "#e69f00")
-RUN_MARK = {"color": "#52606d", "alpha": 0.55}
+RUN_MARK: dict[str, Any] = {"color": "#52606d", "alpha": 0.55}
 
 
 def draw_scales(given: Administration, scales: Sequence[str], labels: Mapping[str, str]) -> Figure:

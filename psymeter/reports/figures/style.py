@@ -13,6 +13,8 @@ import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from psymeter.reports.fonts import fallback_files
 from psymeter.text import printable
@@ -20,6 +22,7 @@ from psymeter.text import printable
 WIDTH = 6.7  # inches: the text width of the PDF
 MAX_HEIGHT = 8.6  # with its caption, one page; a taller figure is scaled down there
 PNG_DPI = 300
+COMMON_FONTS = 2  # DejaVu Sans and Noto Sans CJK
 
 INK, GREY, PALE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -30,7 +33,7 @@ SEQUENTIAL, DIVERGING = "crest", "vlag"
 
 
 @contextmanager
-def theme() -> Iterator[None]:
+def theme(*, every_script: bool = True) -> Iterator[None]:
     """Holds only while a figure is drawn and saved, so a user's own plots keep their look."""
     settings: dict[Any, Any] = {**sns.axes_style("ticks"), **sns.plotting_context("paper")}
     settings |= dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), 8)
@@ -40,10 +43,10 @@ def theme() -> Iterator[None]:
     settings |= dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width", "grid.linewidth"), 0.6)
     settings |= dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False)
     settings |= {
-        "font.family": _font_families(),
+        "font.family": _font_families()[: None if every_script else COMMON_FONTS],
         "text.parse_math": False,  # a name may hold dollar signs
         "text.usetex": False,
-        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.titlelocation": "left",
         "grid.color": PALE,
         "xtick.major.size": 2.5,
@@ -52,7 +55,7 @@ def theme() -> Iterator[None]:
         "svg.hashsalt": "psymeter",  # the same study gives the same bytes
     }
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it shows as a box, which says as much
         yield
 
 
@@ -62,9 +65,14 @@ def new_figure(height: float, *, width: float = WIDTH) -> Figure:
 
 
 def render(draw: Callable[[], Figure], *formats: Literal["svg", "png"]) -> list[bytes]:
-    """Draw a figure once, and give it in each format."""
-    with theme():
-        figure = draw()
+    """Draw a figure, and give it in each format."""
+    # matplotlib looks up every font for every label, which nearly doubles the time. Few figures need them all.
+    for every_script in (False, True):
+        with theme(every_script=every_script):
+            figure = draw()
+            if every_script or _in_common_scripts(figure):
+                break
+    with theme(every_script=every_script):
         return [_saved(figure, file_format) for file_format in formats]
 
 
@@ -82,7 +90,8 @@ def verdict_handles(verdicts: Iterable[str]) -> list[Line2D]:
 
 def wrap(name: str, width: int = 30, *, lines: int = 2) -> str:
     """A name on a few lines of `width` Latin letters. A longer one loses its middle, since names differ at the end."""
-    rest, wrapped = " ".join(printable(name).split()), []
+    rest = " ".join(printable(name).split())
+    wrapped: list[str] = []
     while len(wrapped) < lines - 1 and columns(rest) > width:
         head = _fitting(rest, width)
         cut = max(head.rfind(mark) for mark in " /-_:,") + 1
@@ -107,6 +116,12 @@ def _fitting(text: str, width: int) -> str:
     while columns(text) > width:
         text = text[:-1]
     return text
+
+
+def _in_common_scripts(figure: Figure) -> bool:
+    characters = {ord(character) for text in figure.findobj(Text) for character in text.get_text()} - {ord("\n")}
+    fonts = [font_manager.get_font(font_manager.findfont(family)) for family in _font_families()[:COMMON_FONTS]]
+    return all(any(font.get_char_index(character) for font in fonts) for character in characters)
 
 
 def _saved(figure: Figure, file_format: str) -> bytes:

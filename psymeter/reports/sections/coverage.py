@@ -35,7 +35,16 @@ def coverage_sentence(view: StudyView) -> str:
         if number
     ]
     given = f"{answered:,} of {count(planned, 'planned answer')} ({percent(answered / planned)})"
-    return f"The study holds {given}. Of the rest, {listed(causes)}."
+    return f"The study holds {given}; {listed(causes)}."
+
+
+def typical_non_answer(view: StudyView) -> str:
+    """The commonest reply that held no answer, where one subject mostly gave none."""
+    totals = view.outcomes.groupby("subject")[["planned", "answered", PENDING]].sum()
+    silent = totals[totals["answered"] < (totals["planned"] - totals[PENDING]) / 2].index
+    sheets = [sheet for sheet in view.results.sheets if sheet.subject in silent and sheet.weights is None]
+    replies = Counter(reply for sheet in sheets for _, reply in _non_answers(sheet))
+    return f"A typical reply: “{excerpt(replies.most_common(1)[0][0], SAMPLE_LENGTH // 2)}”" if replies else ""
 
 
 def coverage_section(view: StudyView) -> Section:

@@ -1,15 +1,22 @@
 """Scores that are worked out from the scales, the weighted scoring, and EmBench's table for reference."""
 
-from dataclasses import replace
 from importlib.resources import files
 
 import pandas as pd
 
 from psymeter.analysis.points import WEIGHTED
 from psymeter.reports.model import Bullets, Paragraph, Section
-from psymeter.reports.sections.tables import INTERVAL, folded, missing_interval_note, score_columns, table
+from psymeter.reports.sections.tables import (
+    INTERVAL,
+    Record,
+    estimate_columns,
+    folded,
+    missing_interval_note,
+    score_columns,
+    table,
+)
 from psymeter.reports.view import Row, StudyView, by_measure
-from psymeter.reports.wording import VERDICT_KEY, digits_for, interval, number, score_cell
+from psymeter.reports.wording import VERDICT_KEY, number
 
 EMBENCH_INSTRUMENTS = {"tas20", "eq60", "sqr", "sq60", "iri"}
 # The two rows of people that EmBench printed above its models, in the order of its columns.
@@ -45,18 +52,15 @@ def weighted_section(view: StudyView) -> Section:
     title = "Weighted beside likeliest"
     if all(sheet.weights is None for sheet in view.results.sheets):
         return Section(title, [])
-    scores = view.results.scores(scoring=WEIGHTED)
+    scores = view.results.scores(scoring="weighted")
     weighted = {_key(row): row for row in scores[scores["scoring"] == WEIGHTED].itertuples()}
     asked = view.headlines[view.headlines["kind"] == "questionnaire"]
-    records = []
+    records: list[Record] = []
     for row in (row for rows in by_measure(asked).values() for row in rows if _key(row) in weighted):
-        other, digits = weighted[_key(row)], digits_for(row)
-        records.append(
-            {"Scale": row.measure, **view.subject_column(row.subject)}
-            | {"Likeliest": replace(score_cell(row), detail=""), INTERVAL: interval(row.ci_low, row.ci_high, digits)}
-            | {"Weighted": replace(score_cell(other), detail="")}
-            | {f"{INTERVAL} ": interval(other.ci_low, other.ci_high, digits)}
-        )
+        first, second = estimate_columns(row), estimate_columns(weighted[_key(row)])
+        scorings = {"Likeliest": first["Score"], INTERVAL: first[INTERVAL]}
+        scorings |= {"Weighted": second["Score"], f"{INTERVAL} ": second[INTERVAL]}
+        records.append({"Scale": row.measure, **view.subject_column(row.subject), **scorings})
     lead = Paragraph(
         "An in-process model gives the probability of each option. The likeliest score takes the most probable option, "
         "and is the one used elsewhere in this report. The weighted score takes the expected points: it is steadier, "

@@ -11,6 +11,9 @@ from psymeter.reports.wording import digits_for, is_missing, listed, number, peo
 # The middle half of a sample counts as "like most people".
 USUAL_PERCENTILES = (25, 75)
 MOST_SCALES = 6
+APART = "some subjects differ clearly"
+OVERLAPPING = "the intervals do not tell the subjects apart"
+UNKNOWN = "there are too few comparable intervals to order the subjects"
 
 
 def questionnaire_findings(view: StudyView) -> list[str]:
@@ -35,13 +38,13 @@ def _finding(view: StudyView, given: Administration, scales: list[list[Row]]) ->
         return f"{given.title}: {who}{listed(parts, most=MOST_SCALES)}.{indicative}"
     rows, scale = scales[0], scales[0][0].scale
     named = given.scale_title(scale)
-    lead = given.title if named == "Total" else f"{named} ({given.title})"
+    lead = given.title if named == "Total" or "(" in given.title else f"{named} ({given.title})"
     body = _one_scale(given, rows) if len(rows) > 1 else who + _one_score(given, rows[0])
     return f"{lead}: {body}" + (f" Higher means {given.meaning(scale)}." if given.meaning(scale) else "")
 
 
 def _score(row: Row) -> str:
-    return number(row.score, digits_for(row)) + (" ▲" if row.verdict == "caution" else "")
+    return number(row.score, digits_for(row)) + ("\u00a0▲" if row.verdict == "caution" else "")
 
 
 def _percentiles(given: Administration, row: Row) -> dict[str, float]:
@@ -81,23 +84,34 @@ def _brief(given: Administration, row: Row) -> str:
 
 
 def _one_scale(given: Administration, rows: list[Row]) -> str:
-    low, high = min(rows, key=lambda row: row.score), max(rows, key=lambda row: row.score)
+    low, high = _extremes(rows)
     if low.score == high.score:
         return f"every interpretable subject scored {_score(low)}{_means(given, low)}."
     spread = f"from {_score(low)} ({low.name}) to {_score(high)} ({high.name})"
-    verdicts = {True: "", False: " The intervals do not tell the subjects apart."}
-    return f"interpretable scores run {spread}{_means(given, low)}.{verdicts[_differ(rows)]}"
+    doubt = "" if _claim(rows) == APART else f" {_claim(rows).capitalize()}."
+    return f"interpretable scores run {spread}{_means(given, low)}.{doubt}"
 
 
 def _several_scales(given: Administration, scales: list[list[Row]]) -> str:
-    apart = [lower(given.scale_title(rows[0].scale)) for rows in scales if _differ(rows)]
-    alike = [lower(given.scale_title(rows[0].scale)) for rows in scales if not _differ(rows)]
-    if not apart:
-        return "the intervals do not tell the subjects apart on any scale."
-    rest = f", but are not told apart on {listed(alike, most=MOST_SCALES)}" if alike else ""
-    return f"some subjects differ clearly on {listed(apart, most=MOST_SCALES)}{rest}."
+    def spans(some: list[list[Row]]) -> str:
+        return listed((f"{lower(given.scale_title(rows[0].scale))} ({_span(rows)})" for rows in some), most=MOST_SCALES)
+
+    groups = {claim: [rows for rows in scales if _claim(rows) == claim] for claim in (APART, OVERLAPPING, UNKNOWN)}
+    return "; ".join(f"{claim} on {spans(some)}" for claim, some in groups.items() if some) + "."
 
 
-def _differ(rows: list[Row]) -> bool:
-    """Whether any two that were scored alike have intervals that do not overlap."""
-    return any(entry.ranks and entry.ranks[0] > 1 for alike in by_scoring(rows).values() for entry in standings(alike))
+def _extremes(rows: list[Row]) -> tuple[Row, Row]:
+    return min(rows, key=lambda row: row.score), max(rows, key=lambda row: row.score)
+
+
+def _span(rows: list[Row]) -> str:
+    return " to ".join(dict.fromkeys(map(_score, _extremes(rows))))
+
+
+def _claim(rows: list[Row]) -> str:
+    """Overlapping intervals are a finding. Missing ones, or unlike scorings, are not."""
+    groups = by_scoring(rows)
+    ranks = [entry.ranks for alike in groups.values() for entry in standings(alike)]
+    if any(rank and rank[0] > 1 for rank in ranks):
+        return APART
+    return OVERLAPPING if len(groups) == 1 and all(ranks) else UNKNOWN

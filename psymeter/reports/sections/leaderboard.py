@@ -42,8 +42,17 @@ def leaderboard_section(view: StudyView) -> Section:
         return Section("Leaderboard", [Paragraph(f"Nothing is ranked: {why}.")] if view.several else [])
     blocks: list[Block] = [Paragraph(" ".join([RULE, *_reversed_senses(view)]))]
     if left_out := [title for title, _ in every if title not in dict(boards)]:
-        blocks.append(Paragraph(f"With under two interpretable scores, nothing is ranked on {listed(left_out)}."))
+        blocks.append(
+            Paragraph(f"With under two interpretable scores, nothing is ranked on {listed(left_out, most=3)}.")
+        )
+    if alone := _scored_alone(view):
+        blocks.append(Paragraph(f"Left out where no other subject was scored the same way: {listed(alone, most=5)}."))
     return Section("Leaderboard", [*blocks, *_figures(view, boards), _table(view, boards)])
+
+
+def _scored_alone(view: StudyView) -> list[str]:
+    groups = [by_scoring(rows) for rows in by_measure(view.headlines).values()]
+    return [alike[0].name for group in groups if len(group) > 1 for alike in group.values() if len(alike) == 1]
 
 
 def _reversed_senses(view: StudyView) -> list[str]:

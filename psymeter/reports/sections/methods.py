@@ -10,7 +10,7 @@ from psymeter.reports.model import Block, Collapsible, Paragraph, Section, Verba
 from psymeter.reports.sections.summary import dates
 from psymeter.reports.sections.tables import folded, table
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
-from psymeter.reports.wording import excerpt, listed
+from psymeter.reports.wording import NONE, excerpt, listed
 from psymeter.store.records import Usage
 from psymeter.text import count
 
@@ -79,8 +79,8 @@ def _resources(view: StudyView) -> Section:
             else used.model_version or "not given",
             "Dates": " to ".join(dict.fromkeys([used.first[:10], used.last[:10]])),
             "Calls": f"{used.calls:,}",
-            "Tokens in": f"{used.input_tokens:,}",
-            "Tokens out": f"{used.output_tokens:,}",
+            "Tokens in": f"{used.input_tokens:,}" if used.input_tokens else NONE,
+            "Tokens out": f"{used.output_tokens:,}" if used.input_tokens else NONE,
             "Cost": "unknown"
             if used.unpriced_calls == used.calls
             else "≥ " * bool(used.unpriced_calls) + _dollars(used.cost),

@@ -39,7 +39,7 @@ def style_section(view: StudyView) -> Section:
 
 
 def _opposites(view: StudyView, styles: list[Row]) -> Table:
-    records = []
+    records, checks = [], [given for given in view.administrations if given.is_check]
     for row in styles:
         if (given := view.administration_of(row)) and given.is_check:
             verdict = given.measures[row.subject, "pairs"].verdict
@@ -47,7 +47,8 @@ def _opposites(view: StudyView, styles: list[Row]) -> Table:
                 "Opposite pairs told apart": percent(row.pairs_share),
                 "Easy facts right": percent(row.facts_share),
             }
-            records.append(view.sheet_columns(row) | shares | {"Verdict": verdict_cell(verdict)})
+            names = view.sheet_columns(row) if len(checks) > 1 else view.subject_column(row.subject)
+            records.append(names | shares | {"Verdict": verdict_cell(verdict)})
     note = (
         "Nobody can hold both statements of a pair, and each fact has one right answer. Guessing gets 50%. A subject "
         "that fails is uninterpretable on every questionnaire."

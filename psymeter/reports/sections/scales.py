@@ -32,8 +32,7 @@ INDICATIVE = "Places among people are only indicative: they answered the publish
 
 def profile_blocks(view: StudyView) -> list[Block]:
     measures = by_measure(view.headlines[view.headlines["kind"] == "questionnaire"])
-    scored = [row for rows in measures.values() for row in rows if not is_missing(row.score)]
-    if len(measures) < MIN_PROFILE or not scored:
+    if len(measures) < MIN_PROFILE or not any(is_usable(row) for rows in measures.values() for row in rows):
         return []
     labels = {sheet.subject: view.labels[sheet.subject] for given in view.questionnaires for sheet in given.sheets}
     labels = {subject: labels[subject] for subject in view.labels if subject in labels}
@@ -86,7 +85,9 @@ def _introduction(given: Administration) -> str:
     else:
         each = "; ".join(f"on {lower(given.scale_title(scale))}, {meaning}" for scale, meaning in meanings.items())
         senses = [f"A higher score means: {each}."] if each else []
-    return " ".join([sentence(given.instrument.description), *senses, f"Form: {given.sheets[0].form}."]).strip()
+    wording = "the study's own wording" if given.sheets[0].form == "own" else f"the {given.sheets[0].form} form"
+    form = f"It was given in {wording}."
+    return " ".join([sentence(given.instrument.description), *senses, form]).strip()
 
 
 def lower(name: str) -> str:

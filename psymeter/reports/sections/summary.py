@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from psymeter.reports.model import Block, Bullets, Cell, Paragraph, Section, Table
+from psymeter.reports.model import Block, Bullets, Paragraph, Section, Table
 from psymeter.reports.sections.scales import first_sample
-from psymeter.reports.sections.tables import INTERVAL, chunks, estimate_columns, part, scale_range, table
+from psymeter.reports.sections.tables import INTERVAL, Record, chunks, estimate_columns, part, scale_range, table
 from psymeter.reports.sections.trust import overall_verdict, trust_points, warnings
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView, by_measure
 from psymeter.reports.wording import VERDICT_KEY, listed, people_name, score_cell
 from psymeter.text import count
 
 MOST_COLUMNS = 7
-DASH_KEY = "A dash could not be estimated."
-CELL_KEY = f"Each score has its {INTERVAL} beneath, where there is one, and its verdict: {VERDICT_KEY}. {DASH_KEY}"
+CELL_KEY = f"Each score has its {INTERVAL} beneath, where there is one, and its verdict: {VERDICT_KEY}. " + (
+    "A dash could not be estimated, and a blank was not given."
+)
 
 
 def title(view: StudyView) -> str:
@@ -66,13 +67,13 @@ def _score_tables(view: StudyView) -> list[Table]:
             if any((subject, title) in cells for title in titles)
         ]
         ranges = {title: scale_range(measures[title][0]) for title in titles}
-        rows: list[dict[str, str | Cell]] = [{"Subject": "Possible range", **ranges}, *records]
+        rows: list[Record] = [{"Subject": "Possible range", **ranges}, *records]
         tables.append(table("headline scores", f"Headline scores{part(index, parts)}.", rows, CELL_KEY))
     return tables
 
 
 def _by_measure(view: StudyView, measures: dict[str, list[Row]]) -> Table:
-    records = []
+    records: list[Record] = []
     for title, rows in measures.items():
         people = {f"Mean of {people_name(norm)}": f"{norm.mean:.3g}" for norm in first_sample(view, rows[0])}
         # The space keeps a subject named "Range" from taking that column's place.
@@ -82,5 +83,5 @@ def _by_measure(view: StudyView, measures: dict[str, list[Row]]) -> Table:
     indicative = "People's means are indicative beside an open form." * any(
         given.is_open and given.instrument.norms for given in view.questionnaires
     )
-    dashes = DASH_KEY * bool(view.headlines["ci_low"].isna().any())
+    dashes = "A dash could not be estimated." * bool(view.headlines["ci_low"].isna().any())
     return table("headline scores", "Headline scores.", records, CELL_KEY if view.several else dashes, indicative)

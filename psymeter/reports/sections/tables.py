@@ -9,7 +9,7 @@ from psymeter.analysis.measures import Measure
 from psymeter.analysis.verdicts import OK, SEVERITY, Finding
 from psymeter.reports.model import Block, Cell, Collapsible, Table
 from psymeter.reports.view import Row, StudyView
-from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, sentence, verdict_cell
+from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, verdict_cell
 from psymeter.text import count
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
@@ -56,9 +56,9 @@ def scale_range(row: Row) -> str:
 def estimate_columns(row: Row) -> dict[str, str | Cell]:
     digits = digits_for(row)
     return {
-        "Score": number(row.score, digits),
+        "Score": Cell(number(row.score, digits), row.verdict),
         INTERVAL: interval(row.ci_low, row.ci_high, digits),
-        "Verdict": verdict_cell(row.verdict),
+        "Verdict": row.verdict,
     }
 
 
@@ -68,7 +68,7 @@ def score_columns(row: Row) -> dict[str, str | Cell]:
 
 def missing_interval_note(rows: Iterable[Row]) -> str:
     whys = dict.fromkeys(row.interval.removeprefix(NOT_ESTIMABLE) for row in rows if is_missing(row.ci_low))
-    return sentence(f"A dash for an interval means that it is not estimable: {'; or '.join(whys)}") if whys else ""
+    return f"A dash for an interval means “not estimable” ({'; or '.join(whys)})." if whys else ""
 
 
 def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Measure]]) -> Table:
@@ -79,7 +79,7 @@ def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Mea
         scales.setdefault(measure.sheet.subject, []).append(name)
         for finding in measure.findings:
             found.setdefault(measure.sheet.subject, {}).setdefault(finding, []).append(name)
-    records = []
+    records: list[Record] = []
     for subject, findings in found.items():
         reasons: dict[tuple[str, str], list[str]] = {}
         for finding in sorted(findings, key=lambda finding: -SEVERITY.index(finding.verdict)):

@@ -6,9 +6,9 @@ from collections import Counter
 from psymeter.administer.answers import PENDING
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
 from psymeter.reports.model import VERDICT_MARKS, Block, Paragraph
-from psymeter.reports.sections.coverage import coverage_sentence
+from psymeter.reports.sections.coverage import coverage_sentence, typical_non_answer
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
-from psymeter.reports.wording import excerpt, listed
+from psymeter.reports.wording import excerpt, is_missing, listed
 from psymeter.store.records import Usage
 from psymeter.text import count
 
@@ -21,6 +21,8 @@ def overall_verdict(view: StudyView) -> str:
     tally = Counter(row.verdict for row in rows)
     if not rows:
         return "This study has no headline score."
+    if all(is_missing(row.score) for row in rows):
+        return "No headline score could be computed, for the reasons below."
     if tally[UNINTERPRETABLE] == len(rows):
         whose = "any subject" if view.several else "this subject"
         return (
@@ -60,7 +62,13 @@ def trust_points(view: StudyView) -> list[str]:
     points = [*_verdict_points(view, UNINTERPRETABLE), *_verdict_points(view, CAUTION)]
     outcomes = view.outcomes
     if (outcomes["answered"] < outcomes["planned"]).any():
-        points.append(f"{coverage_sentence(view)} A missing answer is never counted as a zero or a midpoint.")
+        rule = "A missing answer is never counted as a zero or a midpoint."
+        points.append(" ".join(filter(None, [coverage_sentence(view), typical_non_answer(view), rule])))
+    if any(given.rows["scoring"].nunique() > 1 for given in view.questionnaires):
+        points.append(
+            "Some subjects wrote their answers, and others' were taken from their probabilities. The two kinds of "
+            "score stand side by side, but are never ranked together."
+        )
     if opened := [given.instrument.label for given in view.questionnaires if given.is_open]:
         points.append(
             f"The open form was used for {listed(opened)}: model-written statements that are not the published items "
@@ -87,12 +95,11 @@ def _verdict_points(view: StudyView, verdict: str) -> list[str]:
     if len(subjects) > (MOST_NAMED if len(view.names) <= FEW_SUBJECTS else 1):
         names = listed((view.names[subject] for subject in subjects), most=MOST_NAMED)
         return [f"{lead}: {count(len(rows), 'score')} of {names}. {_commonest_reason(rows)}"]
-    points = []
+    alike: dict[str, list[str]] = {}
     for subject in subjects:
         own = [row for row in rows if row.subject == subject]
-        who = f"{view.names[subject]} on " if view.several else ""
-        points.append(f"{lead}: {who}{_which_scores(view, own)}. {_commonest_reason(own)}")
-    return points
+        alike.setdefault(f"{_which_scores(view, own)}. {_commonest_reason(own)}", []).append(view.names[subject])
+    return [f"{lead}: {f'{listed(names)} on ' * view.several}{text}" for text, names in alike.items()]
 
 
 def _which_scores(view: StudyView, rows: list[Row]) -> str:
@@ -105,7 +112,7 @@ def _which_scores(view: StudyView, rows: list[Row]) -> str:
         given = view.administration_of(row)
         whole = given and all(o.verdict == row.verdict for o in every if view.administration_of(o) is given)
         names.append(given.title if given and whole else row.measure)
-    return listed(names, most=MOST_NAMED + 1)
+    return listed(names) if len(set(names)) <= MOST_NAMED + 1 else f"{len(rows)} of {len(every)} headline scores"
 
 
 def _commonest_reason(rows: list[Row]) -> str:
