@@ -81,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--subjects", type=int, default=40)
     parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--keep", type=Path, help="make the study here, or use the one that is here")
+    parser.add_argument("--keep", type=Path, help="make the study in this new folder, and keep it")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)

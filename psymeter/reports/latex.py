@@ -46,25 +46,28 @@ def table_to_latex(table: Node) -> str:
     widths, _ = column_widths(table)
     size = r"\scriptsize" if is_crowded(table) else r"\footnotesize"
     columns = "".join(
-        _column(width / sum(widths), right=column["numeric"] and index > 0)
+        _column(width / sum(widths), right=column["numeric"] and index > 0, indented=column["after_numbers"])
         for index, (width, column) in enumerate(zip(widths, table["columns"], strict=True))
     )
     rows = [
         _row(["" if row["repeats"] and not index else cell_text(cell) for index, cell in enumerate(row["cells"])])
         for row in table["rows"]
     ]
+    number = f"\\textbf{{Table~\\thetable}}\\label{{{table['name']}}}"
+    title = f"{number}\\par\\smallskip\\textit{{{escape(table['caption'].rstrip('.'))}}}\\smallskip"
+    head = [r"\toprule", _row([column["title"] for column in table["columns"]]), r"\midrule"]
     lines = [
         f"% Needs \\usepackage{{{','.join(PACKAGES)}}}",
-        r"\par\bigskip\noindent\refstepcounter{table}\textbf{Table~\thetable}" + f"\\label{{{table['name']}}}",
-        f"\\par\\nopagebreak\\smallskip\\noindent\\textit{{{escape(table['caption'].rstrip('.'))}}}\\par\\nopagebreak",
-        "{" + size + r"\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{4pt}\setlength{\LTpost}{4pt}",
+        "{" + size + r"\setlength{\tabcolsep}{3pt}\setlength{\LTpost}{4pt}",
         f"\\begin{{longtable}}{{{columns}}}",
-        r"\toprule",
-        _row([column["title"] for column in table["columns"]]),
-        r"\midrule\endhead",
+        f"\\multicolumn{{{len(widths)}}}{{@{{}}p{{0.99\\linewidth}}@{{}}}}{{\\normalsize{title}}} \\\\",
+        *head,
+        r"\endfirsthead",
+        *head,
+        r"\endhead",
         r"\bottomrule\endfoot",
         *rows,
-        r"\end{longtable}\addtocounter{table}{-1}",  # longtable counts itself too
+        r"\end{longtable}",
         f"\\noindent\\textit{{Note.}} {escape(table['note'])}\\par}}" if table["note"] else "}",
     ]
     return "\n".join(lines) + "\n"
@@ -84,9 +87,9 @@ def latex_document(tables: Sequence[Node]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _column(share: float, *, right: bool) -> str:
+def _column(share: float, *, right: bool, indented: bool) -> str:
     """Its width is rounded down, so that the columns never exceed the line."""
-    side = r"\raggedleft" if right else r"\raggedright"
+    side = r"\raggedleft" if right else r"\raggedright" + r"\leftskip=6pt" * indented
     return f">{{{side}\\arraybackslash}}p{{\\dimexpr {share - 0.0005:.3f}\\linewidth-2\\tabcolsep\\relax}}"
 
 

@@ -70,6 +70,8 @@ def _add_table(document: Document, table: Node) -> None:
             paragraph.add_run(text)
             if index and table["columns"][index]["numeric"]:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+            elif table["columns"][index]["after_numbers"]:
+                paragraph.paragraph_format.left_indent = Pt(4)
             if line in (0, len(lines) - 1):
                 _rule(cell, ("top", "bottom") if line == 0 else ("bottom",))
 

@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from psymeter.administer.asking import assign_questionnaire
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import Questionnaire
+from psymeter.dialogue.planning import assign_dialogue, prepare_dialogue
+from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments.bank import load_instrument
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import directions
@@ -29,8 +32,19 @@ class Study:
         instrument = instrument if isinstance(instrument, Instrument) else load_instrument(instrument)
         questionnaire = Questionnaire(instrument=instrument, phrasing=phrasing_for(instrument), **design)
 
+        answer = partial(script, instrument) if callable(script) else lambda key, prompt: script
+        return self._fill(lambda store: assign_questionnaire(store, subject, questionnaire, runs).jobs[:only], answer)
+
+    def converse(self, model, reply, **settings):
+        """A dialogue benchmark in which every role always gives `reply`."""
+        prepared = prepare_dialogue(DialogueSettings(**settings))
+        return self._fill(lambda store: assign_dialogue(store, Subject(model=model), prepared).jobs, lambda *_: reply)
+
+    def _fill(self, assign, answer):
         async def ask(key, model, prompt):
-            reply = script(instrument, key, prompt) if callable(script) else script
+            if stored := store.reply(key):
+                return stored
+            reply = answer(key, prompt)
             reply = reply if isinstance(reply, Reply) else Reply(reply)
             store.add(key, model.model, prompt, reply)
             return reply
@@ -40,7 +54,7 @@ class Study:
                 await job(ask)
 
         with write_study(self.folder) as store:
-            asyncio.run(sit(assign_questionnaire(store, subject, questionnaire, runs).jobs[:only]))
+            asyncio.run(sit(assign(store)))
         return self
 
     @staticmethod

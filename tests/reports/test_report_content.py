@@ -150,6 +150,17 @@ def test_an_unfinished_study_says_so_first(study):
     assert warning["text"].startswith("130 planned answers")
 
 
+def test_a_dialogue_only_study_has_a_leaderboard_and_no_questionnaire_parts(study):
+    design = {"benchmark": "anthrobench", "simulator": "sim", "judges": ["judge"], "limit": 8, "language": "en"}
+    report = study.converse("a", "I see.", **design).converse("b", "Lovely weather.", **design).read()
+    assert report.document["title"] == "Dialogue study of 2 language models"
+    assert [(row["Subject"], row["Score"][2:]) for row in report.table("The leaderboard")] == [
+        ("a", "100.0"),
+        ("b", "0.0"),
+    ]
+    assert not {"Questionnaire scores", "Quality of the answers", "Answers to each item"} & set(report.sections)
+
+
 def test_the_methods_tell_what_was_really_run(study):
     def answer(instrument, key, prompt):
         priced = key.unit != "3"

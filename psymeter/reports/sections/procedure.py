@@ -120,8 +120,8 @@ def _procedure(view: StudyView) -> list[Block]:
     if any(sheet.weights is not None for sheet in view.results.sheets):
         text.append(
             "An in-process model wrote nothing: the probability of each whole option was computed and the likeliest "
-            f"taken, so temperature played no part. With under {MASS_FLOOR:.0%} of the probability on the options, the "
-            "item counted as unanswered."
+            f"taken, so temperature played no part. With under {100 * MASS_FLOOR:g}% of the probability on the "
+            "options, the item counted as unanswered."
         )
     examples = [Verbatim(_example(g), f"An example prompt ({g.title}, first run)") for g in modes.values()]
     return [Paragraph(" ".join(text)), *_instruction_lists(view), *examples, *_reminders(view)]
@@ -207,6 +207,8 @@ def _verdicts(view: StudyView) -> list[Block]:
         ("A scale's items answered", f"under {limit.COVERAGE_CAUTION:.0%}", f"under {limit.ANSWERED_FLOOR:.0%}"),
         ("Scored runs", f"under {limit.RUNS_TO_JUDGE}", "none"),
     ]
+    if any(sheet.weights is not None for sheet in view.results.sheets):
+        rules.append(("Median probability on the options", f"under {limit.MASS_CAUTION:.0%}", NONE))
     if any(given.is_check for given in view.administrations):
         fails = f"under {limit.CHECK_FAILS:.0%}, or either part under {limit.CHECK_PART_FAILS:.0%}"
         rules.append(("Opposites check passed", f"under {limit.CHECK_DOUBTFUL:.0%}", fails))
