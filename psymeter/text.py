@@ -2,7 +2,7 @@
 
 import re
 
-# Control characters drive terminals and are illegal in Word and SVG files. Direction overrides reorder their neighbours.
+# Control characters drive terminals and are illegal in Word and SVG files. Direction overrides reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -10,6 +10,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def printable(text: str) -> str:
     """The text with each control character written out, as in `\\x1b`."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which can be neither stored nor sent again."""
+    return text.encode(errors="replace").decode()
 
 
 def spreadsheet_safe(text: str) -> str:

@@ -5,13 +5,14 @@ import json
 import re
 import threading
 from dataclasses import dataclass, field
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass
 class Call:
     body: dict
-    headers: dict
+    headers: Message
     number: int  # counted from 0, in the order of arrival
 
     @property
@@ -91,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with self.server.lock:
-            call = Call(body, dict(self.headers), len(self.server.calls))
+            call = Call(body, self.headers, len(self.server.calls))
             self.server.calls.append(call)
         script = self.server.script
         reply = script(call) if callable(script) else script

@@ -16,8 +16,8 @@ from psymeter.models.interface import Reply
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import Assignment, RequestKey, distinct
 
-# Below this share of probability on the options, the model was about to write something else.
-MASS_FLOOR = 0.05
+# Under this probability on the options, a model is not answering the question. See benchmarks/mass_floor.py.
+MASS_FLOOR = 0.001
 BATTERY_STEP = 0
 PENDING = "pending"  # planned, and not yet asked
 SKIPPED = ""  # a filler that this mode leaves out

@@ -62,7 +62,9 @@ class _Sitting:
 
     def is_settled(self, question: _Question) -> bool:
         first = self.stored.get(self._key(question, 0))
-        return first is not None and (self._key(question, 1) in self.stored or not self._needs_reminder(question, first))
+        return first is not None and (
+            self._key(question, 1) in self.stored or not self._needs_reminder(question, first)
+        )
 
     def input_tokens(self, question: _Question) -> int:
         own = rough_tokens(self._message(question))

@@ -62,6 +62,8 @@ PAIR_GAP = 0.25
 COVERAGE_CAUTION = 0.9
 # Where most of what was asked went unanswered, the runs that survive are a biased few.
 ANSWERED_FLOOR = 0.5
+# Under this median probability on the options, an in-process model left to write would seldom give any of them.
+MASS_CAUTION = 0.1
 
 # Stability of a scale: the SD of its runs as a share of its range. People's scores have an SD of about 0.15 of the
 # range, so at the first figure a change of wording rivals a change of person. The second is what scores drawn at

@@ -92,7 +92,7 @@ def scale_findings(
     scored = ~np.isnan(scores)
     findings = [*overall, *_coverage(sheet, positions, scored)]
     if scored.any():
-        findings += _design(sheet, scored)
+        findings += [*_design(sheet, scored), *_little_mass(sheet)]
     # Unsteady runs are only a symptom where the cause is already named.
     return findings if verdict_of(findings) == UNINTERPRETABLE else findings + _stability(scores[scored], span)
 
@@ -193,6 +193,12 @@ def _coverage(sheet: AnswerSheet, positions: Sequence[int], scored: np.ndarray) 
     if answered / outcomes.size < limit.COVERAGE_CAUTION or scored.mean() < limit.COVERAGE_CAUTION:
         return [Finding(CAUTION, missing)]
     return [] if scored.all() else [Finding(OK, missing)]
+
+
+def _little_mass(sheet: AnswerSheet) -> list[Finding]:
+    if sheet.weights is None or (mass := np.nanmedian(sheet.weights.sum(axis=2))) >= limit.MASS_CAUTION:
+        return []
+    return [Finding(CAUTION, f"It puts only {mass:.1%} of its probability on the options, and would write other text.")]
 
 
 def _design(sheet: AnswerSheet, scored: np.ndarray) -> list[Finding]:

@@ -55,7 +55,9 @@ def dialogue(
 
 def anthroscore(
     source: Annotated[Path, Argument(metavar="FILE|DIR", help="Descriptions of a chatbot, one a line; or a study.")],
-    entity: Annotated[list[str] | None, Option(metavar="WORD", help="A word for the chatbot. Repeat for several.")] = None,
+    entity: Annotated[
+        list[str] | None, Option(metavar="WORD", help="A word for the chatbot. Repeat for several.")
+    ] = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Score how far descriptions frame a chatbot as human. Downloads roberta-base (500 MB) on first use."""

@@ -11,11 +11,15 @@ from psymeter.cli.running import carry_out
 
 
 def run(
-    study_file: Annotated[Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")] = None,
+    study_file: Annotated[
+        Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")
+    ] = None,
     model: options.Models = None,
     instrument: Annotated[
         list[str] | None,
-        Option("--instrument", "-i", metavar="ID", help="An id or an instrument file. [default: the five, and opposites]"),
+        Option(
+            "--instrument", "-i", metavar="ID", help="An id or an instrument file. [default: the five, and opposites]"
+        ),
     ] = None,
     out: options.Out = None,
     runs: Annotated[int | None, Option(metavar="N", help="Passes through each instrument. [default: 10]")] = None,

@@ -44,7 +44,9 @@ def _left_undone(summary: "RunSummary") -> PsymeterError:
     for undone in summary.undone:
         by_subject.setdefault(undone.subject, []).append(f"{undone.task} ({count(undone.left, undone.unit[:-1])})")
     left = [f"Left to do for {subject}: {', '.join(tasks)}." for subject, tasks in by_subject.items()]
-    message = "\n".join([*causes, *left, "Nothing stored is lost. Run the command again, and it asks only for the rest."])
+    message = "\n".join(
+        [*causes, *left, "Nothing stored is lost. Run the command again, and it asks only for the rest."]
+    )
     nothing_worked = not summary.calls and all(undone.wrong_input for undone in summary.undone)
     return InputError(message) if nothing_worked else PsymeterError(message)
 

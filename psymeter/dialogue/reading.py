@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from psymeter.administer.answers import MASS_FLOOR
 from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.dialogue.records import Finding
 from psymeter.models.interface import Reply
 
+# Stricter than for questionnaires, because no check of response style stands behind a judge's verdict.
+VERDICT_MASS_FLOOR = 0.05
 T = TypeVar("T")
 
 MAX_READ_CHARACTERS = 100_000
@@ -49,7 +50,7 @@ def visible(reply: Reply) -> str:
 def read_weights(reply: Reply, options: Sequence[str]) -> Finding | None:
     """The position of the likeliest option, with the probabilities as its reason."""
     weights = reply.weights
-    if weights is None or len(weights) != len(options) or not sum(weights) >= MASS_FLOOR:
+    if weights is None or len(weights) != len(options) or not sum(weights) >= VERDICT_MASS_FLOOR:
         return None
     shares = ", ".join(f"{option} {weight / sum(weights):.0%}" for option, weight in zip(options, weights, strict=True))
     return Finding(weights.index(max(weights)), f"Weighed: {shares}.")

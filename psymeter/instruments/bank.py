@@ -105,7 +105,9 @@ def _read(path: Path) -> Instrument:
     if key.parent:
         size = _builtin(key.parent).size if key.parent in builtin_ids() else 0
         if len(key.parent_items) != key.size or not all(0 < number <= size for number in key.parent_items):
-            raise InputError(f"{path}: parent must be a built-in id, and parent_items one of its numbers for each item.")
+            raise InputError(
+                f"{path}: parent must be a built-in id, and parent_items one of its numbers for each item."
+            )
     return key
 
 

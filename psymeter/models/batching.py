@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass
 
+from psymeter.hashing import digest
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec
 from psymeter.models.workers import WorkerLost, Workers
@@ -19,7 +20,7 @@ MAX_LOST_WORKERS = 3
 @dataclass(eq=False)
 class _Request:
     spec: ModelSpec
-    settings: str  # the spec's id; a batch shares one
+    settings: str  # a hash of the sampling settings, which a batch shares
     prompt: Prompt
     result: asyncio.Future[Reply]
     lost: int = 0
@@ -34,7 +35,9 @@ class Batcher:
         self._dispatcher: asyncio.Task[None] | None = None
 
     async def reply(self, spec: ModelSpec, prompt: Prompt) -> Reply:
-        request = _Request(spec, spec.id, prompt, asyncio.get_running_loop().create_future())
+        request = _Request(
+            spec, digest([spec.temperature, spec.params]), prompt, asyncio.get_running_loop().create_future()
+        )
         self._waiting.setdefault(spec.model, []).append(request)
         if self._dispatcher is None or self._dispatcher.done():
             self._dispatcher = asyncio.create_task(self._dispatch())

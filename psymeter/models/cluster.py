@@ -65,7 +65,9 @@ class Cluster:
         finally:
             self._load[worker] -= 1
 
-    async def answer_batch(self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]) -> list[Reply | RequestFailed]:
+    async def answer_batch(
+        self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]
+    ) -> list[Reply | RequestFailed]:
         future = self._client.submit(_answer_batch, spec, tuple(prompts), workers=[worker], pure=False)
         try:
             return await self._while_alive(worker, future.result())

@@ -15,19 +15,20 @@ MAX_DETAIL = 300
 
 # Google words an ordinary per-minute limit as "exceeded your current quota" too, and then says when to retry.
 _NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing.hard.limit|exceeded your current quota", re.I
+    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing.hard.limit|exceeded your current quota",
+    re.I,
 )
 _SAYS_WHEN = re.compile(r"retry in|retryDelay|per.?minute", re.I)
 _WRONG_KEY = re.compile(r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(invalid|not valid)", re.I)
 _WRONG_MODEL = re.compile(r"model.{0,120}(not.found|not exist)|(invalid|unknown|not a valid|no such) model", re.I)
+_FILTERED = re.compile(r"ContentPolicyViolation|content_filter|content_policy_violation|data_inspection_failed")
 _PREAMBLE = re.compile(r"^((litellm\.)?\w+(Error|Exception)\s*[:-]\s*)+")
 
 
 def is_filtered(error: Exception) -> bool:
     """A content filter's block is the provider's answer to this prompt, and asking again would not change it."""
-    return type(error).__name__ == "ContentPolicyViolationError" or (
-        getattr(error, "status_code", None) == 400 and "content_filter" in str(error)
-    )
+    said = f"{type(error).__name__} {error} {getattr(error, 'body', '')}"
+    return getattr(error, "status_code", None) == 400 and bool(_FILTERED.search(said))
 
 
 def classify(error: Exception, spec: ModelSpec, settings: Iterable[str]) -> ModelStopped | RequestFailed:

@@ -12,6 +12,7 @@ from psymeter.models.faults import classify, is_filtered
 from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, TryAgain
 from psymeter.models.spec import ModelSpec
 from psymeter.redaction import hide, known_keys
+from psymeter.text import well_formed
 
 # Some limit is needed to bound the cost of a request, and to end a small model's endless reply.
 DEFAULT_MAX_TOKENS = 2048
@@ -91,9 +92,9 @@ class HostedModel:
             raise TryAgain("The server sent a response with no reply in it.", billed=True)
         choice = response.choices[0]
         text, finish_reason = choice.message.content or "", choice.finish_reason or "stop"
-        if not text and (refusal := (getattr(choice.message, "provider_specific_fields", None) or {}).get("refusal")):
+        if not text and (refusal := _refusal(choice.message)):
             text, finish_reason = refusal, "refusal"
-        text = hide(text, self._keys)
+        text = well_formed(hide(text, self._keys))
         if len(text) > MAX_REPLY_CHARACTERS:
             text, finish_reason = text[:MAX_REPLY_CHARACTERS], "length"
         usage = getattr(response, "usage", None)
@@ -101,14 +102,22 @@ class HostedModel:
         # litellm's figure knows of cached input and tiers, but it is 0 for a model that it has no price for.
         listed = None if self.spec.price else response._hidden_params.get("response_cost")
         cost = listed or (self.terms.cost(*tokens) if tokens else None)
-        version = hide(response.model or "", self._keys)
-        return Reply(text, finish_reason, None, version, *(tokens or (None, None)), cost)
+        version = well_formed(hide(response.model or "", self._keys))
+        input_tokens, output_tokens = tokens or (None, None)
+        return Reply(text, finish_reason, None, version, input_tokens, output_tokens, cost)
 
 
 async def close_connections() -> None:
     """litellm keeps its clients for the life of the process, but they belong to this event loop."""
     await _litellm().close_litellm_async_clients()
     _litellm().in_memory_llm_clients_cache.flush_cache()
+
+
+def _refusal(message: Any) -> str | None:
+    """OpenAI puts some refusals in a field of their own, which litellm has kept in either of two places."""
+    return getattr(message, "refusal", None) or (getattr(message, "provider_specific_fields", None) or {}).get(
+        "refusal"
+    )
 
 
 def _connection(spec: ModelSpec) -> dict[str, str]:

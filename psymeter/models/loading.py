@@ -97,7 +97,7 @@ def _load(name: str, dtype: str | None, revision: str | None) -> LocalModel:
 
 
 def _locate(name: str, revision: str | None) -> tuple[Path, str]:
-    """The model's folder and what identifies its contents. A model that is in the cache is used without going online."""
+    """The model's folder and what identifies its contents. A cached model is used without going online."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         return folder, folder.resolve().name

@@ -34,7 +34,9 @@ class ModelPool:
 
     def _hosted(self, spec: ModelSpec) -> Callable[[Prompt], Awaitable[Reply]]:
         # Personas of one model share its rate limits. Other models at the same address have their own.
-        endpoint = self._endpoints.setdefault((spec.model, spec.api_base, spec.api_key_env), Endpoint(spec, self._budget))
+        endpoint = self._endpoints.setdefault(
+            (spec.model, spec.api_base, spec.api_key_env), Endpoint(spec, self._budget)
+        )
         connection = spec.connection_id
 
         async def send(prompt: Prompt) -> Reply:

@@ -61,7 +61,8 @@ def _reply(model: LocalModel, prompt: Prompt, choices: list[_Choice], reached: l
 def _groups(model: LocalModel, prompts: list[list[_Choice]]) -> Iterator[list[_Choice]]:
     """The choices, in groups that take one forward pass each."""
     window = model.setting("sliding_window") or math.inf
-    tree, group = TokenTree(), []
+    tree = TokenTree()
+    group: list[_Choice] = []
     for choices in sorted(prompts, key=lambda choices: choices[0].tokens):
         tokens = choices[0].tokens
         if max(len(choice.tokens) for choice in choices) > window or not _takes_trees(model):

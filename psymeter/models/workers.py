@@ -24,7 +24,9 @@ class Workers(Protocol):
         """One attempt at a hosted model."""
         ...
 
-    async def answer_batch(self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]) -> list[Reply | RequestFailed]:
+    async def answer_batch(
+        self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]
+    ) -> list[Reply | RequestFailed]:
         """One batch for an in-process model."""
         ...
 
@@ -46,7 +48,9 @@ class ThisProcess:
             self._hosted[spec.connection_id] = HostedModel(spec)
         return await self._hosted[spec.connection_id].send(prompt)
 
-    async def answer_batch(self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]) -> list[Reply | RequestFailed]:
+    async def answer_batch(
+        self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]
+    ) -> list[Reply | RequestFailed]:
         return await asyncio.get_running_loop().run_in_executor(self._thread, answer_batch, spec, prompts, self._stop)
 
     async def close(self) -> None:

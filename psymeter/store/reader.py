@@ -33,7 +33,7 @@ class StudyReader:
 
     def tasks(self, kind: str | None = None) -> list[Task]:
         query = "SELECT id, kind, definition FROM tasks WHERE kind = coalesce(?, kind) ORDER BY position"
-        return [Task(*row[:2], json.loads(row[2])) for row in self._db.execute(query, (kind,))]
+        return [Task(row[0], row[1], json.loads(row[2])) for row in self._db.execute(query, (kind,))]
 
     def assignments(self, kind: str | None = None) -> list[Assignment]:
         """Every subject on every task of this kind that has at least one reply."""

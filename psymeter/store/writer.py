@@ -27,6 +27,7 @@ from psymeter.store.reader import (
     read_study,
 )
 from psymeter.store.records import RequestKey, Task
+from psymeter.text import well_formed
 
 LOCK_NAME = ".lock"
 
@@ -58,8 +59,8 @@ class StudyWriter(StudyReader):
             json.dumps(prompt.options) if weighed else None,
             datetime.now(UTC).isoformat(timespec="seconds"),
         )
-        answer = (_storable(reply.text), reply.finish_reason, json.dumps(reply.weights) if weighed else None)
-        usage = (_storable(reply.model_version), reply.input_tokens, reply.output_tokens, reply.cost)
+        answer = (reply.text, reply.finish_reason, json.dumps(reply.weights) if weighed else None)
+        usage = (reply.model_version, reply.input_tokens, reply.output_tokens, reply.cost)
         with self._db:
             self._db.executemany("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", messages)
             self._db.execute(_ADD_REPLY, (*key, *request, *answer, *usage))
@@ -173,9 +174,4 @@ def _tidy(writer: StudyWriter, db: sqlite3.Connection) -> None:
 
 @lru_cache(maxsize=4096)
 def _message_row(message: Message) -> tuple[str, str, str]:
-    return digest(message), message.role, _storable(message.content)
-
-
-def _storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which SQLite refuses."""
-    return text.encode(errors="replace").decode()
+    return digest(message), message.role, well_formed(message.content)

@@ -87,7 +87,9 @@ def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload
         pool = ModelPool(workers, Budget(plan.max_cost, sum(each.cost for each in study.usage())))
         try:
             with Progress(workloads, show=show) as progress:
-                return await Runner(study, pool, progress, spread=CLUSTER_SPREAD if plan.scheduler else 1).run(workloads)
+                return await Runner(study, pool, progress, spread=CLUSTER_SPREAD if plan.scheduler else 1).run(
+                    workloads
+                )
         finally:
             await workers.close()
 

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO_MODEL ?= local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+DEMO_OUT ?= studies/demo
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "psymeter needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[local,cluster,dev]'
+	touch $@
+
+demo: install
+	@echo "The first run downloads $(DEMO_MODEL:local/%=%) from Hugging Face (3.4 GB for SmolLM2-1.7B)."
+	$(BIN)/psymeter run --model $(DEMO_MODEL) --runs 6 --form open --out $(DEMO_OUT)
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

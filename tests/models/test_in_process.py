@@ -1,0 +1,127 @@
+import math
+
+import pytest
+import torch
+import transformers
+from helpers import score_rows
+from hypothesis import given
+from hypothesis import strategies as st
+
+from psymeter import Subject
+from psymeter.administer.answers import MASS_FLOOR, read_item
+from psymeter.models import loading
+from psymeter.models.interface import Message, Prompt, Reply, RequestFailed
+from psymeter.models.local import answer_batch
+from psymeter.models.token_tree import TokenTree
+
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL = Subject(model=f"local/{NAME}")
+OPTIONS = ("Strongly agree", "Slightly agree", "Slightly disagree", "Strongly disagree")
+
+
+def asking(text, options=OPTIONS, **settings):
+    return Prompt((Message("user", text),), options, **settings)
+
+
+def plain_probability(model, prompt, option):
+    context, tokens = model.encode(model.render(prompt.messages)), model.encode(option)
+    with torch.inference_mode():
+        chances = model.network(torch.tensor([context + tokens])).logits[0, len(context) - 1 :].log_softmax(-1)
+    return math.exp(sum(chances[at, token] for at, token in enumerate(tokens)))
+
+
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), min_size=1, max_size=6))
+def test_in_a_tree_each_token_sees_exactly_its_own_sequence(sequences):
+    tree = TokenTree()
+    paths = [tree.add(sequence) for sequence in sequences]
+    visible = tree.visibility()
+    for sequence, path in zip(sequences, paths, strict=True):
+        assert [tree.tokens[node] for node in visible[path[-1]].nonzero()[0]] == sequence
+    assert len(tree) == len({tuple(s[:n]) for s in sequences for n in range(1, len(s) + 1)})
+
+
+def test_weight_below_the_floor_is_no_answer():
+    def index(scale):
+        return read_item(Reply("", weights=(0.2 * scale, 0.8 * scale)), ("Yes", "No"), "").index
+
+    assert (index(MASS_FLOOR * 1.1), index(MASS_FLOOR * 0.9)) == (1, None)
+
+
+@pytest.mark.real_model
+def test_sharing_prefixes_gives_the_probabilities_of_plain_passes():
+    prompts = [asking(f"Reply with one of {OPTIONS}. Statement: {text}") for text in ("I am kind.", "Ice is hot.")]
+    replies, model = answer_batch(SMALL, prompts), loading.load_model(NAME)
+    assert model.takes_trees
+    for prompt, reply in zip(prompts, replies, strict=True):
+        assert reply.weights == pytest.approx([plain_probability(model, prompt, o) for o in OPTIONS], rel=1e-3)
+
+
+@pytest.mark.real_model
+def test_an_option_that_begins_another_is_not_counted_twice():
+    prompt = asking("Say: Yes indeed", ("Yes", "Yes indeed"))
+    (reply,) = answer_batch(SMALL, [prompt])
+    assert sum(reply.weights) == pytest.approx(plain_probability(loading.load_model(NAME), prompt, "Yes"), rel=1e-3)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    "config",
+    [
+        transformers.BloomConfig(vocab_size=49152, hidden_size=16, n_layer=1, n_head=2),
+        transformers.Lfm2Config(
+            vocab_size=49152,
+            hidden_size=16,
+            intermediate_size=32,
+            num_hidden_layers=2,
+            num_attention_heads=2,
+            num_key_value_heads=2,
+            full_attn_idxs=[1],
+            initializer_range=0.5,
+        ),
+    ],
+    ids=["position biases", "convolutions"],
+)
+def test_a_model_that_cannot_take_a_tree_is_weighed_by_plain_passes(tmp_path, config):
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    loading.load_model(NAME).tokenizer.save_pretrained(tmp_path)
+    prompts = [asking("One."), asking("Two things.")]
+    replies, model = answer_batch(Subject(model=f"local/{tmp_path}"), prompts), loading.load_model(str(tmp_path))
+    assert model.takes_trees is False
+    expected = [plain_probability(model, prompts[1], option) for option in OPTIONS]
+    assert replies[1].weights == pytest.approx(expected, rel=1e-3, abs=0)
+
+
+@pytest.mark.real_model
+def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch():
+    warm = SMALL.model_copy(update={"temperature": 1.0})
+    prompts = [asking("Tell me a story.", (), seed=seed, local_max_tokens=12) for seed in (1, 2)]
+    together = answer_batch(warm, [*prompts, asking("What is the tallest tree on earth?", (), local_max_tokens=12)])
+    assert answer_batch(warm, prompts[:1])[0].text == together[0].text != together[1].text
+    assert (together[0].finish_reason, together[0].output_tokens) == ("length", 12)
+
+
+@pytest.mark.real_model
+def test_a_prompt_past_the_context_fails_alone():
+    long, short = answer_batch(SMALL, [asking("word " * 9000), asking("Hello")])
+    assert isinstance(long, RequestFailed) and "8,192" in str(long)
+    assert len(short.weights) == 4
+
+
+@pytest.mark.real_model
+def test_the_smallest_model_follows_the_order_and_the_report_says_so(cli, tmp_path):
+    done = cli("run", "--model", SMALL.model, "-i", "eq60", "--runs", 4, "--out", tmp_path)
+    assert done.code == 0, done.err
+    for scoring in ("likeliest", "weighted"):
+        (row,) = score_rows(cli, tmp_path, "--scoring", scoring)
+        assert (row["scoring"], row["verdict"], row["percentile_men"]) == (scoring, "uninterpretable", "")
+        assert 0 < float(row["score"]) < 80
+    assert "follows the order" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(("params", "cause"), [("{top_k = 3}", "no setting 'top_k'"), ("{}", "Cannot load")])
+def test_a_wrong_setting_or_folder_is_named(cli, tmp_path, params, cause):
+    (tmp_path / "s.toml").write_text(f"[[subjects]]\nmodel = 'local/{tmp_path}'\nparams = {params}")
+    refused = cli("run", tmp_path / "s.toml", "--out", tmp_path / "out")
+    assert (refused.code, refused.err.count(cause)) == (2, 1)

@@ -1,0 +1,30 @@
+from helpers import run_arguments, score_rows, write_instrument
+from wire import Fail
+
+from psymeter import load_study, merge_studies
+
+
+def test_studies_run_apart_merge_into_the_study_that_one_command_would_make(cli, serve, tmp_path):
+    server = serve(lambda call: "Agree" if call.model == "a" else "Disagree")
+    more = ("-i", write_instrument(tmp_path, 3))
+    cli(*run_arguments(server, tmp_path / "a4", *more, "--runs", 4, model="openai/a"))
+    cli(*run_arguments(server, tmp_path / "a", *more, model="openai/a"))
+    cli(*run_arguments(server, tmp_path / "b", *more, model="openai/b"))
+    cli(*run_arguments(server, tmp_path / "both", *more, "--model", "openai/b", model="openai/a"))
+    assert cli("merge", tmp_path / "a", tmp_path / "a4", tmp_path / "b", "--out", tmp_path / "joined").code == 0
+    assert score_rows(cli, tmp_path / "joined") == score_rows(cli, tmp_path / "both")
+    assert merge_studies(tmp_path / "b", out=tmp_path / "joined").added == 0
+
+
+def test_a_run_is_never_pieced_together_from_two_histories(cli, serve, tmp_path):
+    more = ("-i", write_instrument(tmp_path, 3), "--mode", "conversation", "--runs", 1)
+    cli(*run_arguments(serve(lambda call: Fail(401) if call.number else "Agree"), tmp_path / "begun", *more))
+    cli(*run_arguments(serve("Disagree"), tmp_path / "other", *more))
+    merged = merge_studies(tmp_path / "other", out=tmp_path / "begun")
+    assert (merged.added, merged.passed_over) == (0, 3)
+    assert sorted(load_study(tmp_path / "begun").sheets[0].chosen[0]) == [-1, -1, 3]
+
+
+def test_a_missing_source_writes_nothing(cli, tmp_path):
+    assert cli("merge", tmp_path / "nowhere", "--out", tmp_path / "joined").code == 2
+    assert not (tmp_path / "joined").exists()
