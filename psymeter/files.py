@@ -51,7 +51,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text goes in straight double quotes.") from error
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and single ones if it holds a "
+            "backslash. Curly quotes, non-breaking spaces and code fences from a pasted page must go."
+        ) from error
 
 
 def validate(record: type[RecordT], data: Any, source: object) -> RecordT:

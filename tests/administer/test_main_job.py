@@ -114,7 +114,10 @@ def test_a_skipped_battery_line_shifts_no_answer(cli, serve, tmp_path):
         return "\n".join(f"{line}. {FIVE[int(item) - 1]}" for line, item in lines if item != "3")
 
     cli(*run_arguments(serve(answer), tmp_path / "out", "-i", write_instrument(tmp_path, 5), "--mode", "battery"))
-    assert load_study(tmp_path / "out").sheets[0].chosen.tolist() == [[0, 1, -1, 3, 4]] * 10
+    (sheet,) = load_study(tmp_path / "out").sheets
+    for run, chosen in enumerate(sheet.chosen.tolist()):
+        # Without its last line, a reply looks the same as one that skipped another and renumbered the rest.
+        assert chosen == ([-1] * 5 if sheet.questionnaire.sequence(run)[-1] == 2 else [0, 1, -1, 3, 4])
 
 
 def test_a_fixed_presentation_is_repeated_and_its_interval_is_sampling_noise(cli, serve, tmp_path):

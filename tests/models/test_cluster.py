@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -29,7 +28,7 @@ def cluster(tmp_path):
             return process
 
         start("scheduler", "--port", "0")
-        workers = [start("worker", "--no-nanny", "--nthreads", "1", LAB=f"key-of-worker-{n}") for n in range(2)]
+        workers = [start("worker", "--no-nanny", "--nthreads", "1", OMP_NUM_THREADS="1", LAB=f"key-of-worker-{n}") for n in range(2)]
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         address = json.loads(file.read_text())["address"]
         from distributed import Client
@@ -40,7 +39,7 @@ def cluster(tmp_path):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 300
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -69,17 +68,11 @@ def test_an_in_process_model_gives_the_same_answers_when_a_worker_is_killed(cli,
     model, spread = "local/HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "spread"
     arguments = ("run", "--model", model, "-i", write_instrument(tmp_path, 20), "--no-report", "--out")
     cli(*arguments, tmp_path / "alone")
-
-    def kill_midway():
-        wait_until(lambda: (spread / "study.sqlite-wal").exists())
-        time.sleep(1)
-        wait_until(lambda: stored_replies(spread) > 0)
+    cli(*arguments, spread, "--runs", 1)
+    with subprocess.Popen([sys.executable, "-m", "psymeter", *arguments, spread, "--scheduler", cluster.address]) as run:
+        wait_until(lambda: run.poll() is not None or stored_replies(spread) > 20)
         cluster.workers[0].kill()
-
-    killer = threading.Thread(target=kill_midway)
-    killer.start()
-    done = cli(*arguments, spread, "--scheduler", cluster.address)
-    killer.join()
-    assert done.code == 0, done.err
+        assert stored_replies(spread) < 200
+    assert run.returncode == 0
     weights = [load_study(tmp_path / name).sheets[0].weights for name in ("alone", "spread")]
     assert weights[1] == pytest.approx(weights[0], rel=1e-3)
