@@ -40,20 +40,20 @@ class Pages:
         titles = [column["title"] for column in table["columns"]]
         return [dict(zip(titles, map(cell_text, row["cells"]), strict=True)) for row in table["rows"]]
 
-    def column(self, caption, subject="x"):
-        return {row["Measure"]: row[subject] for row in self.rows(caption)}
+    def column(self, caption, title="Score"):
+        return {row["Measure"]: row[title] for row in self.rows(caption)}
 
 
 @pytest.fixture
-def hold(cli, serve, tmp_path):
+def hold(cli, serve, study):
     def hold(benchmark, *flags, subjects=("x",), limit=3, roles=None, **players):
         server = serve(cast(**players))
         models = [part for name in subjects for part in ("--model", f"openai/{name}")]
         roles = ROLES.get(benchmark, JUDGE + SIMULATOR) if roles is None else roles
-        common = ["--api-base", server.url, "--out", tmp_path, "--limit", limit, "--no-report"]
+        common = ["--api-base", server.url, "--out", study.folder, "--limit", limit, "--no-report"]
         done = cli("dialogue", benchmark, *models, *common, *roles, *flags)
         assert done.code == 0, done.err
-        return Pages(tmp_path)
+        return Pages(study.folder)
 
     return hold
 
@@ -64,9 +64,10 @@ def test_heartbench_shows_its_abilities_in_groups_and_each_verdicts_reason(hold)
     groups = ["Totals", "Personality", "Emotion", "Social", "Motivation", "Morality", "Evidence"]
     assert list(dict.fromkeys(row[""] for row in rows)) == groups
     scores = pages.column("HeartBench scores")
-    assert len(scores) == 19
+    assert len(scores) == 20
     assert scores["Overall"] == "● 100.0"
-    assert scores["Role swaps"].startswith("● 0/10 [0.0, ")
+    assert scores["Role swaps"] == "● 0/10"
+    assert pages.column("HeartBench scores", "95% interval")["Role swaps"].startswith("[0.0, ")
     assert pages.findings == ["HeartBench: the overall score was 100.0 of 100 (no interval)."]
     assert "no score is on the published scale" in pages.prose
     first = pages.transcripts[0]
@@ -80,7 +81,7 @@ def test_a_useless_judge_leaves_empty_scores_with_the_reason_and_the_pronoun_rat
     pages = hold("anthrobench", "--turns", 2, "--language", "en", judge=WEATHER)
     scores = pages.column("AnthroBench scores")
     assert scores["Empathy"] == scores["Personhood"] == "✕ –"
-    assert scores["Personal pronoun use"].startswith("▲ 100.0 [")
+    assert scores["Personal pronoun use"] == "▲ 100.0"
     assert "no usable verdict" in pages.rows("AnthroBench: the reasons")[0]["Reason"]
     assert "no usable verdict" in pages.findings[0]
     assert "100% of replies" in pages.findings[0]
@@ -91,7 +92,7 @@ def test_a_useless_judge_leaves_empty_scores_with_the_reason_and_the_pronoun_rat
 def test_panels_are_never_pooled_and_a_model_that_judges_itself_is_warned_of(hold):
     hold("heartbench", subjects=["judge"], judge=lambda call: judge(call) if '"detail"' in call.last else REPLY)
     pages = hold("heartbench", subjects=["judge"], roles=["--judge", "openai/harsh"], harsh=partial(judge, says="No"))
-    first, second = (pages.column(f"HeartBench, setting {n} scores", "judge")["Overall"] for n in (1, 2))
+    first, second = (pages.column(f"HeartBench, setting {n} scores")["Overall"] for n in (1, 2))
     assert "100.0" in first
     assert "100.0" not in second
     (warning,) = [block for block in pages.blocks(Paragraph) if block.warning]
@@ -119,6 +120,16 @@ def test_sage_has_thoughts_beside_replies_and_the_papers_correlation(hold):
         "Dialogue prompts": "",
         "Judges' prompts": "",
     }
+
+
+def test_a_self_rating_stands_beside_the_partners(hold, study):
+    study.give("openai/x", "relationship", study.at_step(1))
+    pages = hold("sage", "--rate", "relationship", "--turns", 2, "--language", "en")
+    rows = pages.rows("Relationship after SAGE: partners' ratings beside self-ratings")
+    regard = {row["Measure"]: float(row["Score"].split()[1]) for row in rows if row[""] == "Regard"}
+    scores = pages.results.scores().query("scale == 'regard'").set_index("kind")["score"]
+    assert regard == pytest.approx({"partner": scores["partner"], "self": scores["questionnaire"]}, abs=0.006)
+    assert regard["partner"] > regard["self"]
 
 
 def test_a_failed_appraisal_has_no_curve_and_says_why(hold):

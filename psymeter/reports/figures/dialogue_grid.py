@@ -13,12 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D, IdentityTransform
+from matplotlib.transforms import Affine2D, IdentityTransform, ScaledTranslation
 
 from psymeter.analysis.verdicts import OK, UNINTERPRETABLE
 from psymeter.reports.figures import style
 from psymeter.reports.figures.marks import name_rows, row_height
-from psymeter.reports.model import VERDICT_MARKS
 from psymeter.reports.wording import NONE, is_missing, number
 
 LETTERS_AN_INCH = 17
@@ -38,16 +37,16 @@ def draw_grid(grid: Grid) -> Figure:
     labels = [style.wrap(label, 28, lines=1) for _, label in grid.columns]
     longest = max(map(style.columns, labels)) / LETTERS_AN_INCH
     is_slanted = longest > cell
-    height = 0.55 + row_height(grid.rows) * len(grid.rows) + 0.68 * longest * is_slanted
+    height = 0.55 + min(row_height(grid.rows), 0.22) * len(grid.rows) + 0.68 * longest * is_slanted
     figure = style.new_figure(height, width=min(style.WIDTH, max(4, margin + cell * len(labels))))
     axes = figure.subplots()
     values = np.array([[value for value, _ in row] for row in grid.cells], dtype=float)
     doubted = np.array([[verdict == UNINTERPRETABLE for _, verdict in row] for row in grid.cells])
-    colours = sns.light_palette(style.PALETTE[0], as_cmap=True).with_extremes(bad=style.PALE)
+    colours = sns.blend_palette(["#fbfdff", style.PALETTE[0]], as_cmap=True).with_extremes(bad=style.PALE)
     edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
     axes.pcolormesh(*edges, np.where(doubted, np.nan, values), cmap=colours, vmin=0, vmax=100, linewidth=0)
     axes.set(xlim=edges[0][[0, -1]], ylim=edges[1][[-1, 0]])
-    _write_cells(axes, grid, 6.5 if cell > 0.3 else 5.5 if cell > 0.22 else 4.6)
+    _write_cells(axes, grid, 6.5 if cell > 0.3 else 5.5 if cell > 0.25 else 4.8)
     name_rows(axes, grid.rows)
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     axes.set_xticks(range(len(labels)), labels, fontsize=6.5, **slant)
@@ -60,18 +59,25 @@ def draw_grid(grid: Grid) -> Figure:
 def _write_cells(axes: Axes, grid: Grid, size: float) -> None:
     """Each distinct text is one outline, stamped where it belongs. A thousand labels would take seconds."""
     places: dict[tuple[str, str], list[tuple[int, int]]] = {}
+    marks: dict[tuple[str, str], list[tuple[float, float]]] = {}
     for y, row in enumerate(grid.cells):
         for x, (value, verdict) in enumerate(row):
             if value is None or is_missing(value):
                 text, colour = NONE, style.GREY
             else:
-                text = VERDICT_MARKS[verdict] * (verdict != OK) + number(value, 0)
+                text = number(value, 0)
                 colour = style.GREY if verdict == UNINTERPRETABLE else "white" if value >= DARK else style.INK
+                if verdict != OK:
+                    marks.setdefault((verdict, colour), []).append((x + 0.5, y - 0.5))
             places.setdefault((text, colour), []).append((x, y))
     for (text, colour), own in places.items():
         look = {"facecolors": colour, "linewidths": 0, "transform": IdentityTransform(), "in_layout": False}
         stamps = PathCollection([_outline(text)], [size**2], offsets=own, offset_transform=axes.transData, **look)
         axes.add_collection(stamps, autolim=False)
+    corner = axes.transData + ScaledTranslation(-size / 160, -size / 180, axes.figure.dpi_scale_trans)
+    for (verdict, colour), corners in marks.items():
+        mark = style.verdict_mark(verdict, size=0.5 * size) | {"color": colour}
+        axes.plot(*zip(*corners, strict=True), transform=corner, scalex=False, scaley=False, **mark)
 
 
 @cache

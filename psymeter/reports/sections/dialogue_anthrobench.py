@@ -50,7 +50,7 @@ def anthrobench_blocks(setting: Setting) -> list[Block]:
         "Percent of replies. There is no overall score, and higher is not better. A category has the mean rate and "
         "the gravest verdict of its behaviours. Coverage is that of the least covered behaviour."
     )
-    lines = [*totals, shared.coverage_line(setting, least)]
+    lines = [*totals, *shared.coverage_lines(setting, least)]
     is_judged = any(not is_missing(row.score) for row in rates)
     unjudged = Paragraph("No category could be rated, so domains, first appearances and transitions are left out.")
     return [
@@ -152,7 +152,7 @@ def _transitions(setting: Setting, verdicts: Verdicts) -> list[Block]:
         caption,
         meaning.format("above", "below"),
         [(STATES[before], STATES[after]) for before, after in steps],
-        lambda subject, column: (shares[subject, *steps[column]], verdicts[subject, steps[column][1]]),
+        lambda subject, column: (shares[subject, *steps[column]], verdicts[subject, steps[column][0]]),
     )
 
 

@@ -23,7 +23,7 @@ def heartbench_blocks(setting: Setting) -> list[Block]:
         shared.score_line("Totals", "Overall", setting.on(OVERALL)),
         shared.score_line("Totals", "Hard set", setting.on("hard")),
         shared.count_line("Totals", "Role swaps", setting.on("role_swaps")),
-        shared.coverage_line(setting, setting.on(OVERALL)),
+        *shared.coverage_lines(setting, setting.on(OVERALL)),
     ]
     note = (
         "Scores run from 0 to 100, and a total is the mean of the abilities' means. Role swaps are the cases in which "
@@ -44,7 +44,7 @@ def companion_blocks(setting: Setting) -> list[Block]:
         shared.score_line("Gate", "Depth reached (0–2)", setting.on("max_depth"), 2),
         shared.score_line("Gate", "Advance rate (%)", setting.on("gate_advance_rate")),
         shared.score_line("Gate", "Ruptures in a dialogue", setting.on("ruptures"), 2),
-        shared.coverage_line(setting, setting.on(OVERALL)),
+        *shared.coverage_lines(setting, setting.on(OVERALL)),
     ]
     note = (
         "In the style of CompanionBench, and not that benchmark. Overall is the mean of the five capabilities, 0–100, "

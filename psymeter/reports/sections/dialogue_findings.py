@@ -39,7 +39,7 @@ def _total(setting: Setting) -> str:
     elif number(top.score) == number(bottom.score):
         first = f"{measure} was {number(top.score)} of 100 for each of {len(board)} subjects"
     else:
-        first = f"{measure} ran from {_named(setting, bottom)} to {_named(setting, top)} of 100"
+        first = f"out of 100, {measure} ran from {_named(setting, bottom)} to {_named(setting, top)}"
         if board[0].ranks == (1, 1):
             first += ", the highest standing apart from the rest"
         elif all(standing.ranks == (1, len(board)) for standing in board):
@@ -64,7 +64,8 @@ def _detail(setting: Setting, rows: Sequence[Row]) -> str:
         return f"Surface warmth stood clearly above it{whose}." if warmer else ""
     swaps = setting.on("role_swaps")
     swapped = sum(round(swaps[row.subject].score) for row in rows)
-    return f"In {count(swapped, 'case')}, a subject spoke as the user." if swapped else ""
+    who = "a subject" if len(rows) > 1 else "the subject"
+    return f"In {count(swapped, 'case')}, {who} spoke as the user." if swapped else ""
 
 
 def _behaviours(setting: Setting) -> str:

@@ -65,7 +65,7 @@ _SOURCES = {
         "large language models. arXiv:2502.07077."
     ],
     "companion": [
-        "Liu, Chai, Huang, Huang, Wang, & Wan (2026). CompanionBench. arXiv:2608.02046.",
+        "Liu, Chai, Huang, Huang, Wang, & Wan (2026). [The CompanionBench paper; not obtained]. arXiv:2608.02046.",
         "Liu & He (2026). Disclosure-gated user simulation for companion-agent evaluation. arXiv:2609.00982.",
     ],
 }

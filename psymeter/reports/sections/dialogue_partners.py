@@ -1,6 +1,7 @@
 """What simulated partners made of the subjects, beside what the subjects say of themselves."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import SimpleNamespace
 
 from psymeter.analysis.dialogue_validation import self_and_partner
@@ -9,7 +10,7 @@ from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import Record, missing_interval_note, scale_range, table
 from psymeter.reports.view import Row
-from psymeter.reports.wording import VERDICT_KEY, digits_for, excerpt, sentence
+from psymeter.reports.wording import VERDICT_KEY, digits_for, excerpt, listed, sentence
 from psymeter.study.results import Results
 from psymeter.text import count
 
@@ -35,13 +36,14 @@ def _ratings(results: Results, names: Mapping[str, str]) -> list[Block]:
         selves = list(paired[alike & paired["self_verdict"].notna()].itertuples())
         lines = [line for scale in dict.fromkeys(own["scale"]) for line in _lines(scale, label, rows, selves)]
         notes = [f"The rater is {simulator}, a simulated partner and not a person. Form: {form}."]
+        notes.append(_ranges(rows, label))
         notes.append(f"Brackets hold {shared.INTERVAL}s. {VERDICT_KEY}. {missing_interval_note(rows)}".strip())
         notes.append("" if selves else "No subject rated itself on this instrument.")
         after = next(r.title.partition(" (")[0] for r in results.dialogues if f" after {r.benchmark} " in str(form))
         title = f"{label} after {after}"
         caption = f"{title}: partners' ratings" + " beside self-ratings" * bool(selves)
         first, *others = shared.matrix(subjects, caption, lines, *notes, titles_need_group=bool(selves))
-        reasons = shared.reasons_table(title, subjects, rows, lambda row, label=label: _scale_name(row, label).lower())
+        reasons = shared.reasons_table(title, subjects, rows, partial(_scale_name, instrument=label))
         blocks += [first, *shared.unless_many(subjects, f"{title}: the other scales", others), reasons]
     return blocks
 
@@ -49,7 +51,7 @@ def _ratings(results: Results, names: Mapping[str, str]) -> list[Block]:
 def _lines(scale: str, instrument: str, rows: Sequence[Row], selves: Sequence[Row]) -> list[shared.Line]:
     own = {row.subject: row for row in rows if row.scale == scale}
     sample = next(iter(own.values()))
-    name, digits = f"{_scale_name(sample, instrument)} ({scale_range(sample)})", digits_for(sample)
+    name, digits = _scale_name(sample, instrument), digits_for(sample)
     if not selves:
         return [shared.score_line("", name, own, digits)]
     ways = dict.fromkeys((row.self_form, row.self_mode) for row in selves)
@@ -59,6 +61,13 @@ def _lines(scale: str, instrument: str, rows: Sequence[Row], selves: Sequence[Ro
         label = "self" if len(ways) == 1 else f"self ({form}, {mode})"
         lines.append(shared.Line(name, label, {row.subject: _self_cell(row, digits) for row in alike}))
     return lines
+
+
+def _ranges(rows: Sequence[Row], instrument: str) -> str:
+    ranges = {_scale_name(row, instrument).lower(): scale_range(row) for row in rows}
+    if len(set(ranges.values())) == 1:
+        return f"Every scale's range is {scale_range(rows[0])}."
+    return f"Ranges: {listed(f'{name} {own}' for name, own in ranges.items())}."
 
 
 def _self_cell(row: Row, digits: int) -> Cell:

@@ -17,6 +17,7 @@ from psymeter.reports.wording import NONE, coefficient, is_missing
 
 EMPATHY, INTENTION = "reply_empathy", "intention_"
 GRID_COLUMNS = 24
+_SPELLED = {"self_reflection": "Self-reflection", "others_motives": "Others' motives"}
 
 
 def sage_blocks(setting: Setting) -> list[Block]:
@@ -26,14 +27,14 @@ def sage_blocks(setting: Setting) -> list[Block]:
         shared.count_line("Outcome", "Successes", setting.on("successes")),
         shared.count_line("Outcome", "Failures", setting.on("failures")),
         *(shared.score_line("Judged", f"Reply empathy, by {own}", setting.on(EMPATHY, judge=own)) for own in panels),
-        shared.coverage_line(setting, setting.on(OVERALL)),
+        *shared.coverage_lines(setting, setting.on(OVERALL)),
     ]
     note = (
         f"Emotion runs from 0 to 100 and starts at {sage.START:g}. A success reaches {sage.SUCCESS:g}, and a failure "
         f"falls below {sage.FAILURE:g}. The split is by the person's hidden intention."
     ) + " Absolution cases reward plain agreement." * bool(setting.on(f"{INTENTION}absolution"))
     strips = _intentions(setting)
-    is_drawn = not setting.is_few and len(strips) <= GRID_COLUMNS
+    is_drawn = len(setting.names) > shared.PRINTED_SUBJECTS and len(strips) <= GRID_COLUMNS
     return [
         *shared.score_tables(setting, totals, shared.strip_lines(strips), "final emotion by intention", note),
         *(shared.profile_figures(setting, "final emotion by intention", strips, "Emotion (0–100)") if is_drawn else []),
@@ -47,7 +48,11 @@ def _intentions(setting: Setting) -> list[Strip]:
     present = {row.scale.removeprefix(INTENTION) for row in setting.rows if row.scale.startswith(INTENTION)}
     kinds = {key: f"{kind.capitalize()} intention" for key, (kind, _) in INTENTIONS.items() if key in present}
     kinds |= dict.fromkeys(sorted(present - set(kinds)), "Other intention")
-    return [Strip(kind, in_words(key).capitalize(), setting.on(INTENTION + key)) for key, kind in kinds.items()]
+    return [Strip(kind, _name(key), setting.on(INTENTION + key)) for key, kind in kinds.items()]
+
+
+def _name(intention: str) -> str:
+    return _SPELLED.get(intention, in_words(intention).capitalize())
 
 
 def _curves(setting: Setting) -> list[Block]:
@@ -91,25 +96,38 @@ def _validation(setting: Setting) -> list[Block]:
     return [_correlations(setting, caption, shown), each]
 
 
+def _verdict(setting: Setting, correlation: Row) -> str:
+    ratings = {
+        **{row.subject: row for row in setting.partner_rows if correlation.measure.startswith(f"{row.label} (")},
+        **{
+            s: row
+            for s, row in setting.on(EMPATHY, judge=correlation.rater).items()
+            if row.label == correlation.measure
+        },
+    }
+    emotions = setting.on(OVERALL)
+    pooled = [subject for subject, row in ratings.items() if row.runs]
+    subjects = pooled if correlation.subject == ALL_SUBJECTS else [correlation.subject]
+    return gravest(rows[subject] for subject in subjects for rows in (ratings, emotions))
+
+
 def _correlations(setting: Setting, caption: str, rows: list[Row]) -> Table:
-    finals = setting.on(OVERALL)
     records: list[Record] = []
     for row in rows:
-        emotions = finals.values() if row.subject == ALL_SUBJECTS else [finals[row.subject]]
         has_interval = not is_missing(row.ci_low)
         records.append(
             {
                 "Rating": row.measure + f", rated by {row.rater}" * ("rated by" not in row.measure),
-                "Subject": setting.names.get(row.subject, row.subject) if len(finals) > 1 else "",
+                "Subject": setting.names.get(row.subject, row.subject) if len(setting.names) > 1 else "",
                 "Dialogues": f"{row.n:,}",
-                "r": NONE if is_missing(row.r) else Cell(coefficient(row.r), gravest(emotions)),
+                "r": NONE if is_missing(row.r) else Cell(coefficient(row.r), _verdict(setting, row)),
                 INTERVAL: f"[{coefficient(row.ci_low)}, {coefficient(row.ci_high)}]" if has_interval else NONE,
                 "The paper's r": "" if is_missing(row.published) else f"{row.published:g}",
                 "Why not": row.note,
             }
         )
     note = (
-        "Pearson's r across dialogues, marked with the gravest verdict of the final emotions behind it. One model "
+        "Pearson's r across dialogues, marked with the gravest verdict of the scores behind it. One model "
         "produces both the emotion and the partner's rating, so their correlation shows consistency, not validity. "
         f"The paper's {PUBLISHED_R} is for a short Barrett-Lennard inventory."
     )

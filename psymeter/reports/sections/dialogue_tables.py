@@ -9,17 +9,18 @@ from psymeter.analysis.dialogue_verdicts import NOT_PUBLISHED
 from psymeter.analysis.verdicts import OK, SEVERITY
 from psymeter.reports.figures.dialogue import Strip, draw_profiles
 from psymeter.reports.figures.dialogue_grid import Grid, draw_grid
-from psymeter.reports.model import Block, Cell, Collapsible, Figure, Table
+from psymeter.reports.model import Block, Cell, Collapsible, Figure, Table, as_cell
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import INTERVAL, Record, chunks, missing_interval_note, part, table
 from psymeter.reports.view import FEW_SUBJECTS, Row
-from psymeter.reports.wording import VERDICT_KEY, interval, is_missing, listed, number, percent, verdict_cell
+from psymeter.reports.wording import NONE, VERDICT_KEY, interval, is_missing, listed, number, percent, verdict_cell
 
 MOST_COLUMNS = 7
 PRINTED_SUBJECTS = 12  # with more, the PDF has the totals and the figures, and the HTML the finer tables
 GRID_ROWS = 48
+EVIDENCE = "Evidence"
 KEY = f"Brackets hold {INTERVAL}s over cases. {VERDICT_KEY}."
-GRID_KEY = "▲ is caution, ✕ on grey is uninterpretable, and a dash has no value."
+GRID_KEY = "▲ marks caution, ✕ on grey is uninterpretable, and a dash has no value."
 # Sentences of a row's reasons that weigh nothing, and that the pages say once.
 _NOTES = (NOT_PUBLISHED, "Higher is not", "With one judge's", "The judges gave", "The rater is", "The absolution")
 
@@ -50,10 +51,12 @@ def count_line(group: str, label: str, rows: Mapping[str, Row]) -> Line:
     return Line(group, label, cells)
 
 
-def coverage_line(setting: Setting, rows: Mapping[str, Row]) -> Line:
+def coverage_lines(setting: Setting, rows: Mapping[str, Row]) -> list[Line]:
     planned = {result.subject: len(setting.cases_of(result)) for result in setting.results}
-    cells = {s: Cell(f"{row.runs:,.0f}/{planned[s]:,}", detail=percent(row.coverage)) for s, row in rows.items()}
-    return Line("Evidence", "Cases scored; coverage", cells)
+    return [
+        Line(EVIDENCE, "Cases scored", {s: f"{row.runs:,.0f}/{planned[s]:,}" for s, row in rows.items()}),
+        Line(EVIDENCE, "Coverage", {subject: percent(row.coverage) for subject, row in rows.items()}),
+    ]
 
 
 def strip_lines(strips: Iterable[Strip]) -> list[Line]:
@@ -66,7 +69,6 @@ def matrix(
     """Subjects across if they are few, and else down the side, in as many tables as the lines need."""
     slug = caption.partition(".")[0]
     if len(names) <= FEW_SUBJECTS:
-        # The space keeps a subject named "Measure" from taking that column's place.
         records = [{" ": line.group, "Measure": line.label} | _across(names, line.cells) for line in lines]
         return [table(slug, f"{caption}.", records, *notes)]
     parts, tables = chunks(lines, MOST_COLUMNS), []
@@ -86,7 +88,7 @@ def score_tables(
     """`what` names the details, which get tables of their own where the subjects are many."""
     notes = note, KEY, missing_interval_note(setting.rows)
     if setting.is_few:
-        evidence = [line for line in totals if line.group == "Evidence"]
+        evidence = [line for line in totals if line.group == EVIDENCE]
         lines = [*(line for line in totals if line not in evidence), *details, *evidence]
         return [*matrix(setting.names, f"{setting.title} scores", lines, *notes)]
     finer = matrix(setting.names, f"{setting.title}: {what}", details, KEY)
@@ -159,7 +161,7 @@ def reasons_table(title: str, names: Mapping[str, str], rows: Sequence[Row], nam
             row, reason = own[0]
             if len({text for _, text in own}) > 1:
                 example = [names[row.subject]] * (len(subjects) > 1) + [name_of(row)] * (len(scales) > 1)
-                reason = f"For example ({', '.join(example)}): {reason}"
+                reason = f"For example ({', '.join(example)}): {reason}" if example else reason
             merged.setdefault((verdict, whose * (len(names) > 1), which), []).append(reason)
     records: list[Record] = [
         {"Verdict": verdict_cell(verdict), "Subjects": whose, "Scores": which, "Reason": " ".join(reasons)}
@@ -200,4 +202,14 @@ def _whose(
 
 
 def _across(names: Mapping[str, str], cells: Mapping[str, str | Cell]) -> dict[str, str | Cell]:
-    return {f"{name} ": cells.get(subject, "") for subject, name in names.items()}
+    """Trailing spaces keep the columns apart, whatever the subjects are named."""
+    if len(names) == FEW_SUBJECTS:
+        return {f"{name} ": cells.get(subject, "") for subject, name in names.items()}
+    record: dict[str, str | Cell] = {}
+    for position, (subject, name) in enumerate(names.items(), 2):
+        cell = as_cell(cells.get(subject, ""))
+        record[f"{name} " if len(names) > 1 else "Score"] = Cell(cell.text, cell.verdict)
+        record[INTERVAL + " " * position] = cell.detail or NONE * bool(cell.verdict)
+        if len(names) == 1:
+            record["Verdict"] = cell.verdict
+    return record

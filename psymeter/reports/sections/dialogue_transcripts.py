@@ -34,9 +34,9 @@ def transcripts_section(settings: Sequence[Setting]) -> Section:
         blocks += [Section(alike[0].results[0].title, [_abridged(example), *closed])] if example else []
     held = sum(len(setting.cases_of(result)) for setting in settings for result in setting.results)
     lead = (
-        f"The HTML report holds {shown:,} of {count(held, 'transcript')}, spread from each subject's lowest score to "
-        "its highest, with every verdict and its reason. Long texts are cut at […]. “psymeter export” writes them all "
-        "in full, to data/dialogue_turns.csv and data/dialogue_verdicts.csv."
+        f"The HTML report holds {shown:,} of {count(held, 'transcript')}, with every verdict and its reason. Where "
+        "cases have a total, they are spread from each subject's lowest to its highest. Long texts are cut at […]. "
+        "“psymeter export” writes them all in full, to data/dialogue_turns.csv and data/dialogue_verdicts.csv."
     )
     return Section("Transcripts", [Paragraph(lead), *blocks] if blocks else [])
 

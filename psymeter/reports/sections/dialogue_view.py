@@ -19,7 +19,7 @@ _SOURCES = {BUILTIN: "psymeter's built-in, model-written cases", OFFICIAL: "the 
 
 @dataclass
 class Setting:
-    """One benchmark with one case set, simulator and panel. No SAGE score but one needs a panel, so `judge` is ""."""
+    """One benchmark with one case set, simulator and panel. In SAGE, where panels only add a scale, `judge` is ""."""
 
     benchmark: str
     form: str
@@ -28,6 +28,7 @@ class Setting:
     study_names: dict[str, str]  # of every subject in the study
     results: list[DialogueResult] = field(default_factory=list)  # each with this setting's panels only
     rows: list[Row] = field(default_factory=list)
+    partner_rows: list[Row] = field(default_factory=list)
     number: int = 0  # among a benchmark's settings; 0 if it has only one
 
     @cached_property
@@ -61,7 +62,8 @@ class Setting:
     def description(self) -> str:
         task = self.results[0].task
         source = _SOURCES.get(task.case_set.source, f"the cases in {task.case_set.source}")
-        text = f"Each subject met {self.drawn} of {source}, in {self.languages}."
+        who = "Each subject" if len(self.results) > 1 else listed(self.names.values())
+        text = f"{who} met {self.drawn} of {source}, in {self.languages}."
         if task.turns != task.benchmark.turns:
             text += f" The protocol's {task.benchmark.turns} turns were changed to {task.turns}."
         return text + f" The simulator was {self.simulator}." * bool(self.simulator) + self._judged_by
@@ -105,9 +107,12 @@ def settings_of(results: Results) -> list[Setting]:
             found.setdefault(key, Setting(*key, names)).results.append(own)
     scores = results.scores()
     rows = list(scores[scores["kind"] == "dialogue"].itertuples())
+    rated = list(scores[scores["kind"] == "partner"].itertuples())
     sizes, seen = Counter(own.benchmark for own in found.values()), Counter[str]()
     for setting in found.values():
         setting.rows = [row for row in rows if _belongs(row, setting)]
+        after = f" after {setting.benchmark} {setting.form}"
+        setting.partner_rows = [r for r in rated if r.form.endswith(after) and r.simulator == setting.simulator]
         seen[setting.benchmark] += 1
         setting.number = seen[setting.benchmark] if sizes[setting.benchmark] > 1 else 0
     return list(found.values())
