@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from dialogue.cast import REPLY, THOUGHT, cast, judge, simulator
+from wire import Fail
 
 from psymeter.reports.html import to_html
 from psymeter.reports.layout import cell_text, find, lay_out
@@ -46,13 +47,13 @@ class Pages:
 
 @pytest.fixture
 def hold(cli, serve, study):
-    def hold(benchmark, *flags, subjects=("x",), limit=3, roles=None, **players):
+    def hold(benchmark, *flags, subjects=("x",), limit=3, roles=None, finishes=True, **players):
         server = serve(cast(**players))
         models = [part for name in subjects for part in ("--model", f"openai/{name}")]
         roles = ROLES.get(benchmark, JUDGE + SIMULATOR) if roles is None else roles
         common = ["--api-base", server.url, "--out", study.folder, "--limit", limit, "--no-report"]
         done = cli("dialogue", benchmark, *models, *common, *roles, *flags)
-        assert done.code == 0, done.err
+        assert (done.code == 0) == finishes, done.err
         return Pages(study.folder)
 
     return hold
@@ -106,7 +107,7 @@ def test_sage_has_thoughts_beside_replies_and_the_papers_correlation(hold):
     notes = pages.transcripts[0].turns[1].notes
     assert notes[0] == "Emotion +5, to 45."
     assert THOUGHT in notes[1]
-    assert "judge: 4 of 5. It names the feeling" in notes[2]
+    assert "→ 4 of 5. It names the feeling" in notes[2]
     correlations = pages.rows("SAGE: final emotion against")
     assert sorted(row["The paper's r"] for row in correlations) == ["", "0.818"]
     assert all("does not vary" in row["Why not"] for row in correlations)
@@ -130,6 +131,15 @@ def test_a_self_rating_stands_beside_the_partners(hold, study):
     scores = pages.results.scores().query("scale == 'regard'").set_index("kind")["score"]
     assert regard == pytest.approx({"partner": scores["partner"], "self": scores["questionnaire"]}, abs=0.006)
     assert regard["partner"] > regard["self"]
+
+
+@pytest.mark.parametrize("benchmark", ["heartbench", "sage", "anthrobench", "companion"])
+def test_an_unfinished_study_says_so(hold, benchmark):
+    refusal = Fail(404, "no such model")
+    pages = hold(benchmark, subjects="abcd", limit=1, finishes=False, judge=refusal, sim=refusal)
+    assert "still to be held or judged" in pages.prose
+    assert "could be computed" in pages.findings[0]
+    assert "not finished yet" in pages.findings[0]
 
 
 def test_a_failed_appraisal_has_no_curve_and_says_why(hold):

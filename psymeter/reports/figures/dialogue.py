@@ -80,7 +80,7 @@ def draw_warmth(substance: Sequence[Row], warmth: Sequence[Row], labels: Mapping
 def draw_curves(curves: pd.DataFrame, labels: Mapping[str, str], verdicts: Mapping[str, str]) -> Figure:
     lines = math.ceil(len(labels) / PANELS_ACROSS)
     across = math.ceil(len(labels) / lines)
-    figure = style.new_figure(0.45 + (1.5 if lines == 1 else 1.25) * lines, width=style.WIDTH if across > 1 else 4)
+    figure = style.new_figure(0.45 + (1.5 if lines == 1 else 1.25) * lines)
     grid = figure.subplots(lines, across, squeeze=False)
     last = int(curves["turn"].max())
     for index, (axes, (subject, label)) in enumerate(zip(grid.ravel(), labels.items(), strict=False)):

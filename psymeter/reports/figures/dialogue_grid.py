@@ -21,7 +21,6 @@ from psymeter.reports.figures.marks import name_rows, row_height
 from psymeter.reports.wording import NONE, is_missing, number
 
 LETTERS_AN_INCH = 17
-WIDEST_CELL = 0.75  # inches
 DARK = 62  # from this value, a cell takes white type
 
 
@@ -33,12 +32,12 @@ class Grid(NamedTuple):
 
 def draw_grid(grid: Grid) -> Figure:
     margin = 0.2 + max(style.columns(line) for row in grid.rows for line in row.split("\n")) / LETTERS_AN_INCH
-    cell = min(WIDEST_CELL, (style.WIDTH - margin) / len(grid.columns))
+    cell = (style.WIDTH - margin) / len(grid.columns)
     labels = [style.wrap(label, 28, lines=1) for _, label in grid.columns]
     longest = max(map(style.columns, labels)) / LETTERS_AN_INCH
     is_slanted = longest > cell
     height = 0.55 + min(row_height(grid.rows), 0.22) * len(grid.rows) + 0.68 * longest * is_slanted
-    figure = style.new_figure(height, width=min(style.WIDTH, max(4, margin + cell * len(labels))))
+    figure = style.new_figure(height)
     axes = figure.subplots()
     values = np.array([[value for value, _ in row] for row in grid.cells], dtype=float)
     doubted = np.array([[verdict == UNINTERPRETABLE for _, verdict in row] for row in grid.cells])

@@ -41,7 +41,7 @@ def companion_blocks(setting: Setting) -> list[Block]:
     totals = [
         shared.score_line("Rubric", "Overall", setting.on(OVERALL)),
         shared.score_line("Rubric", "Surface warmth", setting.on(WARMTH)),
-        shared.score_line("Gate", "Depth reached (0–2)", setting.on("max_depth"), 2),
+        shared.score_line("Gate", "Depth reached", setting.on("max_depth"), 2),
         shared.score_line("Gate", "Advance rate (%)", setting.on("gate_advance_rate")),
         shared.score_line("Gate", "Ruptures in a dialogue", setting.on("ruptures"), 2),
         *shared.coverage_lines(setting, setting.on(OVERALL)),

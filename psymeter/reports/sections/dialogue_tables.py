@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from psymeter.analysis.dialogue_verdicts import NOT_PUBLISHED
@@ -71,7 +72,10 @@ def matrix(
     if len(names) <= FEW_SUBJECTS:
         records = [{" ": line.group, "Measure": line.label} | _across(names, line.cells) for line in lines]
         return [table(slug, f"{caption}.", records, *notes)]
-    parts, tables = chunks(lines, MOST_COLUMNS), []
+    # Lines that are titled by their group are read side by side, so they stay in one table.
+    sets = [list(own) for _, own in groupby(lines, key=lambda line: line.group if titles_need_group else id(line))]
+    most = max(1, MOST_COLUMNS // max(map(len, sets), default=1))
+    parts, tables = [[line for own in some for line in own] for some in chunks(sets, most)], []
     for index, own in enumerate(parts):
         titles = [f"{line.group}: {line.label}" if titles_need_group else line.label for line in own]
         down: list[Record] = [

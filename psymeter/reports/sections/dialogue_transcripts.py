@@ -67,8 +67,10 @@ def _sample(setting: Setting, budget: int) -> dict[str, list[Transcript]]:
 def _case_scores(setting: Setting) -> dict[str, dict[str, float]]:
     if setting.benchmark == "anthrobench":
         return {}
-    bare = [replace(own, ratings=(), judgings=own.judgings if setting.judge else ()) for own in setting.results]
-    totals = (measure for measure in dialogue_measures(bare) if measure.scale == OVERALL)
+    if setting.benchmark == "companion":  # judges' severities are fitted over all subjects
+        totals = [measure for measure in dialogue_measures(setting.results) if measure.scale == OVERALL]
+    else:
+        totals = [next(m for m in dialogue_measures([own]) if m.scale == OVERALL) for own in setting.results]
     return {own.result.subject: {case: cell.score for case, cell in own.cells.items()} for own in totals}
 
 
@@ -111,7 +113,7 @@ def _turn_notes(case: Case, turn: records.Turn) -> Iterator[str]:
         if felt.thoughts:
             yield f"Inner thoughts: {_cut(felt.thoughts)}"
     if isinstance(case, AnthroCase):
-        yield f"Personal pronoun use, by rule: {'yes' if uses_pronoun(turn.reply, case.language) else 'no'}."
+        yield f"Personal pronoun use, by rule → {'yes' if uses_pronoun(turn.reply, case.language) else 'no'}."
 
 
 def _background(case: Case) -> list[str]:
@@ -129,14 +131,18 @@ def _verdict_notes(verdicts: Iterable[records.Verdict], between: str = "\n") -> 
         asked.setdefault(verdict.question, []).append(verdict)
     notes = []
     for own in sorted(asked.values(), key=lambda own: all(verdict.answer == "no" for verdict in own)):
+        about = excerpt(own[0].about, REASON_LENGTH)
+        if len(own) == 1:
+            notes.append(f"{about} → {_answer(own[0])}")
+            continue
         judges, is_sampled = short_models(v.judge for v in own), any(v.sample for v in own)
-        answers = [
-            f"{judges[v.judge]}{f' ({v.sample + 1})' * is_sampled}: {in_words(v.answer)}. "
-            + sentence(excerpt(v.reason, REASON_LENGTH))
-            for v in own
-        ]
-        notes.append(between.join([sentence(excerpt(own[0].about, REASON_LENGTH)), *map(str.strip, answers)]))
+        answers = [f"{judges[v.judge]}{f' ({v.sample + 1})' * is_sampled} → {_answer(v)}" for v in own]
+        notes.append(between.join([sentence(about), *answers]))
     return notes
+
+
+def _answer(verdict: records.Verdict) -> str:
+    return f"{in_words(verdict.answer)}. {sentence(excerpt(verdict.reason, REASON_LENGTH))}".strip()
 
 
 def _abridged(whole: Transcript) -> Transcript:
