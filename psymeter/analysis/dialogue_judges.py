@@ -28,14 +28,9 @@ class Agreement(NamedTuple):
     kappa: float  # NaN where neither judge's answers vary
 
 
-def topic(verdict: Verdict) -> str:
-    """The question without its number: "row", "move", "disclosure", a behaviour or a quality."""
-    return verdict.question.partition(":")[0]
-
-
 def on_topics(judging: Judging, topics: Iterable[str]) -> dict[str, list[Verdict]]:
-    wanted = set(topics)
-    return {case: [v for v in verdicts if topic(v) in wanted] for case, verdicts in judging.verdicts.items()}
+    wanted = [judging.by_topic.get(topic, {}) for topic in dict.fromkeys(topics)]
+    return {case: [verdict for cases in wanted for verdict in cases.get(case, ())] for case in judging.verdicts}
 
 
 def percent(rating: float) -> float:
@@ -52,7 +47,7 @@ def agreements(by_case: Mapping[str, Sequence[Verdict]]) -> list[Agreement]:
             is_rating = verdict.question in RATINGS
             if verdict.value is not None:
                 # Judges are compared on whether a thing was disclosed, since not all of them say when.
-                value = int(bool(verdict.value)) if topic(verdict) == "disclosure" else verdict.value
+                value = int(bool(verdict.value)) if verdict.topic == "disclosure" else verdict.value
                 samples.setdefault(verdict.judge, {}).setdefault((case, verdict.turn, verdict.question), []).append(
                     value
                 )
@@ -75,7 +70,7 @@ def judge_agreement(results: Iterable[DialogueResult]) -> pd.DataFrame:
         for result in results
         for judging in result.judgings
         if len(judging.panel.judges) > 1
-        for name in dict.fromkeys(topic(verdict) for verdicts in judging.verdicts.values() for verdict in verdicts)
+        for name in judging.by_topic
         for found in agreements(on_topics(judging, [name]))
     ]
     return pd.DataFrame(rows, columns=[*PANEL_COLUMNS, "question", *Agreement._fields])

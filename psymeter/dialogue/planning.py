@@ -22,7 +22,7 @@ from psymeter.dialogue.task import BENCHMARKS, KIND, DialogueTask
 from psymeter.dialogue.wording import prompt_version, version_hash
 from psymeter.errors import InputError
 from psymeter.instruments.bank import load_instrument
-from psymeter.models.interface import Reply, rough_tokens
+from psymeter.models.interface import Reply
 from psymeter.models.spec import ModelSpec, Subject
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import RequestKey, Task
@@ -198,7 +198,7 @@ def _workload(study: StudyReader, subject: Subject, prepared: Prepared, task: Ta
 
 def _with_request(total: Estimate | None, request: Request) -> Estimate:
     total = total or Estimate(request.model, 0, 0, 0)
-    read = sum(rough_tokens(message.content) for message in request.prompt().messages)
+    read = request.prompt().rough_tokens
     return Estimate(
         total.model, total.calls + 1, total.input_tokens + read, total.output_tokens + request.output_tokens
     )

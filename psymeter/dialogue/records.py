@@ -51,6 +51,11 @@ class Verdict:
     reason: str
     pending: bool = False  # not asked yet
 
+    @property
+    def topic(self) -> str:
+        """The question without its number: "row", "move", "disclosure", a behaviour or a quality."""
+        return self.question.partition(":")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class PartnerRating:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from psymeter.dialogue.cases import Case, CompanionCase
@@ -37,6 +37,15 @@ class Judging:
     judges_itself: bool
     verdicts: dict[str, tuple[Verdict, ...]]  # every case that the panel was set; empty if there was nothing to judge
     gates: dict[str, tuple[GateReading, ...]]  # Companion only
+
+    @cached_property
+    def by_topic(self) -> dict[str, dict[str, list[Verdict]]]:
+        """The verdicts by topic, then by case."""
+        index: dict[str, dict[str, list[Verdict]]] = {}
+        for case, verdicts in self.verdicts.items():
+            for verdict in verdicts:
+                index.setdefault(verdict.topic, {}).setdefault(case, []).append(verdict)
+        return index
 
 
 @dataclass(frozen=True)

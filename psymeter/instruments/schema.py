@@ -111,9 +111,7 @@ class Instrument(Record):
         if not self.scale_items:
             raise ValueError('no item belongs to a scale; give the scored ones scales = ["total"]')
         if len({scale.casefold() for scale in self.scale_items}) < len(self.scale_items):
-            raise ValueError(
-                f"some scales differ only in letter case ({', '.join(self.scale_items)}); spell them alike"
-            )
+            raise ValueError(f"some scales differ only in letter case: {', '.join(self.scale_items)}")
         for scale in (*self.scales, *(norm.scale for norm in self.norms)):
             if scale not in self.scale_items:
                 raise ValueError(f"scale '{scale}' has no items; the scales are {', '.join(self.scale_items)}")
@@ -152,7 +150,12 @@ class Instrument(Record):
     def worded(self, form: Form) -> "Instrument":
         """This key in another wording."""
         items = [item.model_dump() | {"text": text} for item, text in zip(self.items, form.texts, strict=True)]
-        wording: dict[str, object] = {"form": form.name, "form_note": form.note, "language": form.language, "items": items}
+        wording: dict[str, object] = {
+            "form": form.name,
+            "form_note": form.note,
+            "language": form.language,
+            "items": items,
+        }
         wording |= {"options": form.options or self.options, "instructions": form.instructions or self.instructions}
         return Instrument.model_validate(self.model_dump() | wording)
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from psymeter.models.hosted import Terms
-from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed, TryAgain, rough_tokens
+from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed, TryAgain
 from psymeter.models.limits import Budget, Pace, Window
 from psymeter.models.spec import ModelSpec
 
@@ -50,7 +50,7 @@ class Endpoint:
                 raise
 
     async def _attempt(self, send: Send, terms: Terms, prompt: Prompt) -> Reply:
-        tokens = sum(rough_tokens(message.content) for message in prompt.messages)
+        tokens = prompt.rough_tokens
         most = _most_it_could_cost(terms, prompt)
         async with self._window:
             await self._pace.wait(tokens)

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from psymeter.models.faults import classify, is_filtered
-from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, TryAgain
+from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, TryAgain, rough_tokens
 from psymeter.models.spec import ModelSpec
 from psymeter.redaction import hide, known_keys
 from psymeter.text import well_formed
@@ -85,9 +85,9 @@ class HostedModel:
             if is_filtered(error):
                 return Reply("", "content_filter", cost=0.0)
             raise classify(error, self.spec, [*sampling, "max_tokens", *self.spec.params]) from None
-        return self._reply(response)
+        return self._reply(prompt, response)
 
-    def _reply(self, response: Any) -> Reply:
+    def _reply(self, prompt: Prompt, response: Any) -> Reply:
         if not response.choices:
             raise TryAgain("The server sent a response with no reply in it.", billed=True)
         choice = response.choices[0]
@@ -101,7 +101,7 @@ class HostedModel:
         tokens = (usage.prompt_tokens, usage.completion_tokens) if usage and usage.total_tokens else None
         # litellm's figure knows of cached input and tiers, but it is 0 for a model that it has no price for.
         listed = None if self.spec.price else response._hidden_params.get("response_cost")
-        cost = listed or (self.terms.cost(*tokens) if tokens else None)
+        cost = listed or self.terms.cost(*(tokens or (prompt.rough_tokens, rough_tokens(text))))
         version = well_formed(hide(response.model or "", self._keys))
         input_tokens, output_tokens = tokens or (None, None)
         return Reply(text, finish_reason, None, version, input_tokens, output_tokens, cost)

@@ -22,6 +22,10 @@ class Prompt:
     local_max_tokens: int = 256  # how long an in-process reply may run, unless its params say otherwise
     seed: int = 0  # for in-process sampling; the asker derives it from the request's key
 
+    @property
+    def rough_tokens(self) -> int:
+        return sum(rough_tokens(message.content) for message in self.messages)
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

@@ -16,7 +16,8 @@ from psymeter.hashing import digest
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # two workers share two cores
     file = tmp_path / "scheduler.json"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     with ExitStack() as stack:
@@ -28,7 +29,7 @@ def cluster(tmp_path):
             return process
 
         start("scheduler", "--port", "0")
-        workers = [start("worker", "--no-nanny", "--nthreads", "1", OMP_NUM_THREADS="1", LAB=f"key-of-worker-{n}") for n in range(2)]
+        workers = [start("worker", "--no-nanny", "--nthreads", "1", LAB=f"key-of-worker-{n}") for n in range(2)]
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         address = json.loads(file.read_text())["address"]
         from distributed import Client
@@ -69,7 +70,9 @@ def test_an_in_process_model_gives_the_same_answers_when_a_worker_is_killed(cli,
     arguments = ("run", "--model", model, "-i", write_instrument(tmp_path, 20), "--no-report", "--out")
     cli(*arguments, tmp_path / "alone")
     cli(*arguments, spread, "--runs", 1)
-    with subprocess.Popen([sys.executable, "-m", "psymeter", *arguments, spread, "--scheduler", cluster.address]) as run:
+    with subprocess.Popen(
+        [sys.executable, "-m", "psymeter", *arguments, spread, "--scheduler", cluster.address]
+    ) as run:
         wait_until(lambda: run.poll() is not None or stored_replies(spread) > 20)
         cluster.workers[0].kill()
         assert stored_replies(spread) < 200

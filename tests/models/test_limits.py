@@ -85,6 +85,12 @@ def test_a_known_model_is_priced_from_litellms_table(cli, serve, tmp_path):
     assert load_study(tmp_path / "out").usage[0].cost == pytest.approx(10 * (1000 * 0.15 + 100 * 0.6) / 1e6)
 
 
+def test_a_server_that_counts_no_tokens_still_adds_to_what_was_spent(cli, serve, tmp_path):
+    server = serve(Say("Agree", usage=(0, 0)))
+    cli(*run_arguments(server, tmp_path / "out", "-i", write_instrument(tmp_path), "--price", 1, 1))
+    assert 300e-6 < load_study(tmp_path / "out").usage[0].cost < 1000e-6
+
+
 def test_a_cap_on_an_unknown_price_is_refused(cli, serve, tmp_path):
     server = serve("Agree")
     refused = cli(*run_arguments(server, tmp_path, "--max-cost", 1))

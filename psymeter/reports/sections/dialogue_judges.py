@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage, topic
+from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.dialogue.records import Status, Verdict
 from psymeter.dialogue.results import Judging
@@ -109,7 +109,7 @@ def _by_topic(judgings: Sequence[Judging]) -> dict[str, dict[str, list[Verdict]]
         for case, verdicts in judging.verdicts.items():
             dialogue = f"{position} {case}"
             for verdict in verdicts:
-                topics.setdefault(topic(verdict), {}).setdefault(dialogue, []).append(verdict)
+                topics.setdefault(verdict.topic, {}).setdefault(dialogue, []).append(verdict)
     return topics
 
 

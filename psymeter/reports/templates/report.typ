@@ -59,10 +59,8 @@
       ),
       ..node.rows.map(table-row).flatten(),
       table.hline(stroke: 0.8pt + ink),
-      table.footer(repeat: false, table.cell(colspan: node.columns.len(), align: left, inset: (x: 0pt, top: 0.6em, bottom: 0pt),
-        if node.note != "" { text(size: 8pt)[_Note._ #node.note] },
-      )),
     )
+    if node.note != "" { block(above: 0.6em, text(size: 8pt)[_Note._ #node.note]) }
   }
   block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 75mm, body)
 })
