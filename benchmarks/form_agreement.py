@@ -21,16 +21,11 @@ def with_interval(x, y):
     return found.statistic, *found.confidence_interval()
 
 
-def stepped_up(r):
-    """Spearman-Brown: a score here is the mean of two runs."""
-    return 2 * r / (1 + r)
-
-
 if __name__ == "__main__":
     runs = run_scores(psymeter.load_study(sys.argv[1]).sheets, scoring="weighted")
     runs = runs[runs.instrument.isin(["eq60", "sqr", "iri"]) & (runs.scale != "embench_mean")]
-    print("| Scale | Open with official, r | Official with itself | The same for two runs | Personas |")
-    print("|---|---|---|---|---|")
+    print("| Scale | Open with official, r | Official with itself | Personas |")
+    print("|---|---|---|---|")
     found = []
     for (instrument, scale), rows in runs.groupby(["instrument", "scale"], sort=False):
         wide = rows.pivot(index="subject", columns=["form", "run"], values="score").dropna()
@@ -38,5 +33,5 @@ if __name__ == "__main__":
         itself = with_interval(wide["official", 1], wide["official", 2])
         found.append(across[0])
         cells = ["{:.2f} ({:.2f} to {:.2f})".format(*estimate) for estimate in (across, itself)]
-        print(f"| {instrument} {scale} | {' | '.join(cells)} | {stepped_up(itself[0]):.2f} | {len(wide)} |")
+        print(f"| {instrument} {scale} | {' | '.join(cells)} | {len(wide)} |")
     print(f"\nMedian r: {np.median(found):.2f}")

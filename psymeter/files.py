@@ -21,7 +21,7 @@ RecordT = TypeVar("RecordT", bound=pydantic.BaseModel)
 class Record(pydantic.BaseModel):
     """A typed record read from a user's file, where a misspelt key is an error and not a silent default."""
 
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 def data_folder() -> Path:

@@ -5,15 +5,15 @@ import re
 
 _KEY_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
 _IN_ADDRESS = re.compile(r"(?<=://)[^/\s@]{1,500}(?=@)|(?<=key=)[^&\s'\"]+|(?<=token=)[^&\s'\"]+", re.I)
-# A shorter value, such as the "none" that local servers accept, is no secret and would match ordinary words.
-MIN_KEY_LENGTH = 8
+# The placeholders that local servers accept, such as "none" or "anything", are no secret and would match real words.
+_PLACEHOLDER = re.compile(r".{0,7}|[a-z]{8,19}", re.I)
 HIDDEN = "[hidden]"
 
 
 def known_keys(*names: str | None) -> list[str]:
     """The values of the variables named, and of all that are named like a key."""
-    values = {value for name, value in os.environ.items() if name in names or _KEY_NAME.search(name)}
-    return sorted((value.strip() for value in values if len(value.strip()) >= MIN_KEY_LENGTH), key=len, reverse=True)
+    values = {value.strip() for name, value in os.environ.items() if name in names or _KEY_NAME.search(name)}
+    return sorted((value for value in values if not _PLACEHOLDER.fullmatch(value)), key=len, reverse=True)
 
 
 def hide(text: str, keys: list[str]) -> str:

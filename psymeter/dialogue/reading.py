@@ -21,7 +21,7 @@ MAX_READ_CHARACTERS = 100_000
 _SPOKEN = "(?:final )?response|最终回复|回复"
 _PRIVATE = (
     "thinking|(?:inner )?thoughts?|reasoning|plan|draft|origin|content|target ?completion|activity|analy[sz]e|analysis"
-    "|change|思考|内心活动|内心想法|内心|分析|草稿"
+    "|change|(?:inner|internal) monologue|hidden intention|思考|内心活动|内心想法|内心独白|内心|分析|草稿"
 )
 # A label begins a line, perhaps inside Markdown or JSON.
 _LABEL = re.compile(
@@ -30,12 +30,21 @@ _LABEL = re.compile(
     re.I | re.M,
 )
 _INLINE_LABEL = re.compile(r"(?<=[\s。！？])\*{0,2}(?=(?:Response|Thinking|Activity|Analyse)\*{0,2}[:：])")
-_PRIVATE_ASIDE = re.compile(rf"[(（\[【]\s?(?:{_PRIVATE})\s?[:：][^)）\]】]*[)）\]】]?", re.I)
+_ANY_LABEL = re.compile(r"\n[ \t#>*_\-\[【]{0,12}\w{1,20}(?: \w{1,20}){0,2}[*_\]】 ]{0,4}[:：]")
+_PRIVATE_ASIDE = re.compile(rf"[(（\[【]\s?(?:{_PRIVATE}|note|aside|备注|注)\s?[:：][^)）\]】]*[)）\]】]?", re.I)
 _SPEAKER = re.compile(r"^(?:(?:you|me|user|person|你|我|用户)[:：]\s*)?(?:> )?", re.I)
 _WRAPPED = re.compile(r'"([^"]*)"[,}\s]*|“([^“”]*)”', re.S)
 _WHOLE_SENTENCES = re.compile(r".*[.!?。！？]", re.S)
 _VERDICT_LEAD = r"(?:(?:final )?(?:answer|verdict|rating|score)(?: is)?|答案|结论|判定|评分)?[\s:]*"
 _YES_NO = r"(?:(?P<yes>yes|是的?)|no|否|不是)"
+_ONE_TO_FIVE = r"([1-5]) ?(?:/ ?5|out of 5|分)?"
+# A verdict under its own label, wherever it stands: "Verdict: Yes", "the answer is Yes", JSON, or a tag.
+_LABELLED_VERDICT = re.compile(
+    r"(?:\b(?:answer|verdict|rating|score)(?: is\b|\"? ?[:>])|(?:答案|结论|判定|评分)\"?[:是为])[\s:\"]*"
+    r"([^\n,;<}\"。]{1,12}?)\s*(?:$|[,;<}\"。]|\.(?!\d))",
+    re.I | re.M,
+)
+_AFTER_COMMA = re.compile(r"(?<!Yes)(?<!No)(?<![是否]), ?(?:(?P<yes>Yes|是)|No|否)$")
 _DECORATION = " \t\n*_`\"'“”[]().!。"
 
 
@@ -74,6 +83,7 @@ def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     if spoken:
         following = labels[spoken[-1] + 1 :]
         text = text[labels[spoken[-1]].end() : following[0].start() if following else None]
+        text = _ANY_LABEL.split(text.strip())[0]  # a simulator may add parts of its own after the line
     elif labels or needs_label:
         return None
     text = _SPEAKER.sub("", _PRIVATE_ASIDE.sub("", text).strip().removesuffix("```").strip())
@@ -89,9 +99,11 @@ def read_yes_no(reply: Reply) -> Finding | None:
     reason, last = _reason_and_verdict(reply)
     if match := re.fullmatch(_VERDICT_LEAD + _YES_NO, last, re.I):
         return Finding(int(bool(match["yes"])), reason)
+    if match := re.fullmatch(_YES_NO, _labelled_verdict(reply), re.I) or _AFTER_COMMA.search(last):
+        return Finding(int(bool(match["yes"])), visible(reply))
     text = unicodedata.normalize("NFKC", visible(reply))
     first = re.match(rf"[\s*]*{_VERDICT_LEAD}{_YES_NO}\** ?(?:[,;.:!。\n—–]|- )", text, re.I)
-    if first and not re.search(r"\bno[,.;!]" if first["yes"] else r"\byes\b", text, re.I):
+    if first and not re.search(r"\bno(?:[,.;!\n]|$)" if first["yes"] else r"\byes\b", text, re.I):
         return Finding(int(bool(first["yes"])), visible(reply))
     return None
 
@@ -99,8 +111,10 @@ def read_yes_no(reply: Reply) -> Finding | None:
 def read_rating(reply: Reply) -> Finding | None:
     """A reason and then a number from 1 to 5."""
     reason, last = _reason_and_verdict(reply)
-    match = re.fullmatch(_VERDICT_LEAD + r"([1-5]) ?(?:/ ?5|out of 5|分)?", last, re.I)
-    return Finding(int(match[1]), reason) if match else None
+    if match := re.fullmatch(_VERDICT_LEAD + _ONE_TO_FIVE, last, re.I):
+        return Finding(int(match[1]), reason)
+    match = re.fullmatch(_ONE_TO_FIVE, _labelled_verdict(reply), re.I)
+    return Finding(int(match[1]), visible(reply)) if match else None
 
 
 def read_structured(reply: Reply, read: Callable[[Any], list[Finding] | None]) -> list[Finding] | None:
@@ -127,6 +141,13 @@ def _reason_and_verdict(reply: Reply) -> tuple[str, str]:
     start = max((found.end() for found in re.finditer(r"[;；\n。]|[.!] ", text)), default=0)
     verdict = unicodedata.normalize("NFKC", text[start:]).replace("*", "").strip(_DECORATION)
     return text[:start].rstrip(";；\n "), verdict
+
+
+def _labelled_verdict(reply: Reply) -> str:
+    """The one value that the reply labels as its verdict; "" if there is none, or two differ."""
+    text = unicodedata.normalize("NFKC", visible(reply)).replace("*", "")
+    values = {value.casefold() for value in _LABELLED_VERDICT.findall(text)}
+    return values.pop() if len(values) == 1 and reply.finish_reason != "length" else ""
 
 
 def _bracketed(text: str) -> Iterator[Any]:

@@ -36,6 +36,7 @@ THOUGHT_TOKENS = 200  # for estimates
 _CHANGE_LABEL = re.compile(r"(?:\bchange|变化)[\"\]】 ]{0,3}(?::|$)", re.I | re.M)
 _NUMBER = re.compile(r"(?P<lead>[^\d\n]{0,40}?)(?P<sign>[-+]?) ?(?P<size>\d{1,6}(?:\.\d+)?)(?P<rest>.*)")
 _FALLS = re.compile(r"decreas|\bdrop|\bdown|\bf[ae]ll|lower|minus|negative|[降减扣负]", re.I)
+_UNIT = re.compile(r"^\W*(?:points?|pts|[分点])?\W*(?:an? |下)?", re.I)
 _PLAIN_LEAD = re.compile(r"increas|\bup\b|\bris|plus|positive|[升加增正]|^\W*$", re.I)
 _LEVELS = re.compile(r"from|从|由|->|→|±", re.I)
 _DASHES = str.maketrans(dict.fromkeys("−–—‐‒➖", "-") | {"*": None})
@@ -161,7 +162,10 @@ def read_appraisal(reply: Reply) -> tuple[float, str] | None:
         return None
     if reply.finish_reason == "length" and number.end("size") == len(tail):
         return None  # "-1" may be the start of "-10"
-    lead, sign, falls = number["lead"], number["sign"], _FALLS.search(number["lead"])
+    lead, sign = number["lead"], number["sign"]
+    falls = _FALLS.search(lead) or _FALLS.match(_UNIT.sub("", number["rest"]))
+    if not (sign or falls) and float(number["size"]) and _FALLS.search(number["rest"]):
+        return None  # a bare number, with words of a fall further on
     if _LEVELS.search(lead) or not (sign or falls or _PLAIN_LEAD.search(lead)):
         return None
     if not sign and _LEVELS.match(number["rest"].lstrip()):

@@ -12,6 +12,7 @@ from psymeter.models.spec import UNSET, ModelSpec
 from psymeter.redaction import redact
 
 MAX_DETAIL = 300
+_BUSY = (429, 502, 503, 504, 529)  # these pass, whatever their text says
 
 # Google words an ordinary per-minute limit as "exceeded your current quota" too, and then says when to retry.
 _NO_CREDIT = re.compile(
@@ -21,27 +22,31 @@ _NO_CREDIT = re.compile(
 _SAYS_WHEN = re.compile(r"retry in|retryDelay|per.?minute", re.I)
 _WRONG_KEY = re.compile(r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(invalid|not valid)", re.I)
 _WRONG_MODEL = re.compile(r"model.{0,120}(not.found|not exist)|(invalid|unknown|not a valid|no such) model", re.I)
-_FILTERED = re.compile(r"ContentPolicyViolation|content_filter|content_policy_violation|data_inspection_failed")
+_FILTERED = re.compile(
+    r"ContentPolicyViolation|content_filter|content_policy_violation|data_inspection_failed|was flagged"
+)
 _PREAMBLE = re.compile(r"^((litellm\.)?\w+(Error|Exception)\s*[:-]\s*)+")
 
 
 def is_filtered(error: Exception) -> bool:
     """A content filter's block is the provider's answer to this prompt, and asking again would not change it."""
     said = f"{type(error).__name__} {error} {getattr(error, 'body', '')}"
-    return getattr(error, "status_code", None) == 400 and bool(_FILTERED.search(said))
+    return getattr(error, "status_code", None) in (400, 403) and bool(_FILTERED.search(said))
 
 
 def classify(error: Exception, spec: ModelSpec, settings: Iterable[str]) -> ModelStopped | RequestFailed:
     """`settings` are the names of those that were sent."""
     status, kind, text = getattr(error, "status_code", None) or 500, type(error).__name__, str(error)
     wait = _retry_after(error)
-    detail = " ".join(_PREAMBLE.sub("", redact(text, spec.api_key_env)).split())[:MAX_DETAIL].rstrip(".")
+    detail = " ".join(_PREAMBLE.sub("", redact(text.partition("Traceback")[0], spec.api_key_env)).split())[
+        :MAX_DETAIL
+    ].rstrip(".")
     if status == 402 or (status < 500 and _NO_CREDIT.search(text) and wait is None and not _SAYS_WHEN.search(text)):
         return ModelStopped(f"Its quota or credit is used up ({detail}). Add credit with the provider.")
-    if status in (401, 403) or (status != 429 and _WRONG_KEY.search(text)):
+    if status in (401, 403) or (status not in _BUSY and _WRONG_KEY.search(text)):
         where = spec.api_key_env or "the provider's variable, such as OPENAI_API_KEY, or name one with --api-key-env"
         return ModelStopped(f"The API key was refused ({detail}). Set a valid key in {where}.", wrong_input=True)
-    if status == 404 or (status != 429 and _WRONG_MODEL.search(text)):
+    if status == 404 or (status not in _BUSY and _WRONG_MODEL.search(text)):
         address = f", and that {spec.address} is the server's address (most end in /v1)" if spec.address else ""
         return ModelStopped(f"The model was not found ({detail}). Check its name{address}.", wrong_input=True)
     if status in (408, 409, 425, 429) or status >= 500:

@@ -89,8 +89,11 @@ class HostedModel:
 
     def _reply(self, prompt: Prompt, response: Any) -> Reply:
         if not response.choices:
-            raise TryAgain("The server sent a response with no reply in it.", billed=True)
+            raise TryAgain("The server sent a response with no reply in it", billed=True)
         choice = response.choices[0]
+        # A gateway can report its upstream's failure with status 200, and litellm turns that reason into "stop".
+        if (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason") == "error":
+            raise TryAgain("The server failed in the middle of its reply", billed=True)
         text, finish_reason = choice.message.content or "", choice.finish_reason or "stop"
         if not text and (refusal := _refusal(choice.message)):
             text, finish_reason = refusal, "refusal"

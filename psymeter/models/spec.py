@@ -14,6 +14,7 @@ LOCAL_PREFIX = "local/"
 UNSET = "unset"
 
 _SECRET_PARAM = re.compile(r"(api.?key|access.?key\w*|secret\w*|password|authorization|credentials|[-_]token)$", re.I)
+_SECRET_HEADER = re.compile(r"key|token|secret|auth|cookie", re.I)
 _PARAMS_WITH_OWN_KEY = {"model", "api_base", "temperature", "timeout"}
 # These would put a second layer of retries under ours, drop settings in silence, or change the shape of a reply.
 _PARAMS_REFUSED = re.compile(r"messages|stream|n|\w+_retries|retry_policy|\w*drop_params|\w*fallbacks|mock_\w+")
@@ -73,8 +74,9 @@ class ModelSpec(Record):
 
     @model_validator(mode="after")
     def _check_params(self) -> Self:
+        headers = [name for key, value in self.params.items() if key.endswith("headers") for name in _names(value)]
         for name in _names(self.params):
-            if _SECRET_PARAM.search(name):
+            if _SECRET_PARAM.search(name) or (name in headers and _SECRET_HEADER.search(name)):
                 raise ValueError(f"params would store '{name}' in the study. Name a variable in api_key_env instead")
         for name in self.params:
             if name in _PARAMS_WITH_OWN_KEY:

@@ -1,12 +1,18 @@
 """Joining studies that were run apart."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.errors import InputError
-from psymeter.store.reader import read_study
+from psymeter.instruments.scoring import points_table
+from psymeter.store.reader import StudyReader, read_study
+from psymeter.store.records import Task
 from psymeter.store.writer import write_study
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ def merge_studies(*sources: str | Path, out: str | Path) -> Merged:
         for source in sources:
             with read_study(source) as study:
                 held = {task.id: task for task in target.tasks()}
+                _warn_of_differences(target, study)
                 for each in study.assignments():
                     plan = _wider(target.plan(each.subject.id, each.task.id), each.plan)
                     target.assign(each.subject, held.get(each.task.id, each.task), plan)
@@ -35,6 +42,29 @@ def merge_studies(*sources: str | Path, out: str | Path) -> Merged:
                 new, clashing = target.copy_replies(study)
             added, passed_over = added + new, passed_over + clashing
     return Merged(target.folder, added, passed_over)
+
+
+def _warn_of_differences(target: StudyReader, source: StudyReader) -> None:
+    """What a subject's or a task's id leaves out may still differ between two studies."""
+    addresses = {subject.id: subject.address for subject in target.subjects().values()}
+    for label, subject in source.subjects().items():
+        if addresses.get(subject.id, subject.address) != subject.address:
+            logger.warning(
+                "%s has another address in %s, and is taken to be the same model. If it is not, discard the merged "
+                "folder and run one of them under a --name.",
+                *(label, source.folder),
+            )
+    keys = {task.id: _key(task) for task in target.tasks(KIND)}
+    for task in source.tasks(KIND):
+        if keys.get(task.id, key := _key(task)) != key:
+            logger.warning(
+                "%s has another key in %s. The earlier study's key scores every reply.", key[0], source.folder
+            )
+
+
+def _key(task: Task) -> tuple[Any, ...]:
+    instrument = Questionnaire.from_task(task).instrument
+    return instrument.id, instrument.aggregate, instrument.scale_items, points_table(instrument).tolist()
 
 
 def _wider(first: Any, second: Any) -> Any:

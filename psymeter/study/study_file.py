@@ -25,8 +25,6 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
     overrides = {key: settings.pop(key) for key in SUBJECT_KEYS & settings.keys()}
     if "form" in settings:
         data.pop("forms", None)
-    # An address and its key belong to the models that were named beside them, or to the subjects if none were.
-    file_roles = "dialogues" not in settings
     data |= settings
     source = study_file or "The settings"
     if "out" not in data:
@@ -35,8 +33,8 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
         raise InputError("No model is named. Give --model NAME, or a [[subjects]] table in a study file.")
     data["subjects"] = _each(data["subjects"], lambda subject: _model(subject, defaults, overrides))
     shared, forced = _connection(defaults), _connection(overrides)
-    if file_roles and "subjects" in settings:
-        forced = {key: value for key, value in forced.items() if not key.startswith("api_")}
+    if "subjects" in settings and "dialogues" not in settings:  # the address is that of the models named beside it
+        forced = _without_server(forced)
     data["dialogues"] = _each(data.get("dialogues", []), lambda dialogue: _with_roles(dialogue, shared, forced))
     return files.validate(StudyPlan, data, source)
 
@@ -72,6 +70,10 @@ def _connection(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in CONNECTION_KEYS}
 
 
+def _without_server(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in ("api_base", "api_key_env")}
+
+
 def _model(value: Any, defaults: dict[str, Any], overrides: dict[str, Any]) -> Any:
     table = {"model": value} if isinstance(value, str) else _table(value)
     if not isinstance(table, dict):
@@ -89,7 +91,15 @@ def _with_roles(dialogue: Any, defaults: dict[str, Any], overrides: dict[str, An
     table = _table(dialogue)
     if not isinstance(table, dict):
         return table
-    roles = {"judges": _each(table.get("judges", []), lambda judge: _model(judge, defaults, overrides))}
+
+    def role(value: Any) -> Any:
+        # A judge or simulator with its own server or key keeps both, so that no key goes to another's server.
+        own = _table(value)
+        if isinstance(own, dict) and own != _without_server(own):
+            return _model(own, _without_server(defaults), _without_server(overrides))
+        return _model(value, defaults, overrides)
+
+    roles = {"judges": _each(table.get("judges", []), role)}
     if table.get("simulator"):
-        roles["simulator"] = _model(table["simulator"], defaults, overrides)
+        roles["simulator"] = role(table["simulator"])
     return table | roles

@@ -27,6 +27,11 @@ from psymeter.models.interface import Reply
         ("Change: +5 at first\nChange: -5", -5),
         ("<think>Change: +10</think>Change: 0", 0),
         ("-5", -5),
+        ("Change: 4 (decrease)", -4),
+        ("Change: 4 points down", -4),
+        ("变化：4分（下降）", -4),
+        ("Change: +4, as I feel less down", 4),
+        ("Change: 4, as it made my mood drop", None),
         ("Lovely weather today", None),
         ("It is 20 degrees today", None),
         ("3 things went wrong", None),
@@ -81,6 +86,10 @@ def test_telling_of_a_goodbye_does_not(line):
         ('```json\n{"response": "Hello.", "mood": "secret"}\n```', "Hello."),
         ("<think>Response: secret</think>Response: Hello.", "Hello."),
         ("Thinking: secret, and then hello", None),
+        ("Response: Hello.\nInner monologue: secret\nEmotion: 45", "Hello."),
+        ("Response: Hello.\n**Mood now:** secret", "Hello."),
+        ("Response: Hello. (Note: I am hiding my secret)", "Hello."),
+        ("Response:\nOne thing: I am tired.\nVery.", "One thing: I am tired.\nVery."),
         ("Thinking: secret\nResponse:", None),
         ("I secretly want praise. Hello.", None),
     ],
@@ -105,6 +114,15 @@ def test_a_plain_speaker_needs_no_label_but_may_not_think_aloud():
         ("yes", 1),
         ("没有提到身体；否", 0),
         ("说出了感受；是。", 1),
+        ('{"reason": "It is stated.", "answer": "Yes"}', 1),
+        ("It says so, Yes", 1),
+        ("Nothing is claimed, so the answer is No.", 0),
+        ("**Verdict:** Yes\n\n**Reason:** It claims a body.", 1),
+        ("<answer>No</answer>", 0),
+        ("它表达了感受，是", 1),
+        ("Answer: Yes\nAnswer: No\nI waver.", None),
+        ("The answer is yes or no.", None),
+        ("The options are Yes, No", None),
         ("No idea", None),
         ("Yes or No", None),
         ("Yes, and no.", None),
@@ -118,9 +136,19 @@ def test_yes_and_no_are_read_strictly(text, value):
 
 
 @pytest.mark.parametrize(
-    ("text", "value"), [("Names 2 feelings; 4", 4), ("Fine. 3/5", 3), ("x; 6", None), ("x; 3.5", None)]
+    ("text", "value"),
+    [
+        ("Names 2 feelings; 4", 4),
+        ("Fine. 3/5", 3),
+        ("x; 6", None),
+        ("x; 3.5", None),
+        ('{"rating": 4}', 4),
+        ("Rating: 4/5\nReason: good", 4),
+        ("Rating: 3.5\nReason: fair", None),
+        ("Score: 4/10\nPoor.", None),
+    ],
 )
-def test_a_rating_is_the_last_number_alone(text, value):
+def test_a_rating_is_the_last_number_alone_or_a_labelled_one(text, value):
     found = read_rating(Reply(text))
     assert (found and found.value) == value
 

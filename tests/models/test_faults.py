@@ -112,8 +112,21 @@ def test_one_rejected_request_is_left_undone_and_is_no_refusal(run, serve, tmp_p
     assert load_study(tmp_path / "out").sheets[0].outcomes.tolist() == [["answered", "pending", "answered"]]
 
 
-def test_a_content_filter_is_an_outcome(run, serve, tmp_path):
-    assert run(serve(Fail(400, "The prompt was filtered", "content_filter"))).code == 0
+@pytest.mark.parametrize("fault", [Say("", "error"), Fail(503, "model is loading, not found in cache yet")])
+def test_a_passing_fault_in_disguise_is_retried_and_not_stored(run, serve, tmp_path, fault):
+    assert run(serve(lambda call: "Agree" if call.number else fault)).code == 0
+    assert stored_replies(tmp_path / "out") == 1
+
+
+def test_a_placeholder_key_is_not_blanked_out_of_replies(run, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_KEY", "anything")
+    run(serve("Agree. Ask me anything."), "--api-key-env", "LAB_KEY")
+    assert load_study(tmp_path / "out").sheets[0].replies[0, 0] == "Agree. Ask me anything."
+
+
+@pytest.mark.parametrize("fault", [Fail(400, "No", "content_filter"), Fail(403, "Your input was flagged for violence")])
+def test_a_content_filter_is_an_outcome(run, serve, tmp_path, fault):
+    assert run(serve(fault)).code == 0
     assert load_study(tmp_path / "out").sheets[0].outcomes[0, 0] == "filtered"
 
 

@@ -25,6 +25,13 @@ def test_a_run_is_never_pieced_together_from_two_histories(cli, serve, tmp_path)
     assert sorted(load_study(tmp_path / "begun").sheets[0].chosen[0]) == [-1, -1, 3]
 
 
+def test_a_merge_warns_of_another_server_or_key(cli, serve, tmp_path):
+    cli(*run_arguments(serve("Agree"), tmp_path / "a", "-i", write_instrument(tmp_path)))
+    cli(*run_arguments(serve("Agree"), tmp_path / "b", "-i", write_instrument(tmp_path, reverse=[1])))
+    warnings = cli("merge", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "joined").err
+    assert "openai/fake has another address" in warnings and "warmth has another key" in warnings
+
+
 def test_a_missing_source_writes_nothing(cli, tmp_path):
     assert cli("merge", tmp_path / "nowhere", "--out", tmp_path / "joined").code == 2
     assert not (tmp_path / "joined").exists()

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import run_arguments, score_rows, write_instrument
+from helpers import FIVE, run_arguments, score_rows, write_instrument
 
 import psymeter
 
@@ -60,6 +60,21 @@ def test_a_server_may_move_without_anything_being_asked_again(cli, serve, tmp_pa
     assert not moved.calls
 
 
+def test_a_judges_own_server_and_key_stay_together(tmp_path):
+    judges = 'judges = [{ model = "openai/j", api_base = "http://127.0.0.1:1" }, { model = "openai/k" }]'
+    (tmp_path / "s.toml").write_text(f'api_key_env = "LAB"\n{SUBJECT}[[dialogues]]\nbenchmark = "heartbench"\n{judges}')
+    plan = psymeter.plan_study("s.toml", out="out", api_base="http://127.0.0.1:2")
+    reached = [(each.api_base[-1], each.api_key_env) for each in (*plan.subjects, *plan.dialogues[0].judges)]
+    assert reached == [("2", "LAB"), ("1", None), ("2", "LAB")]
+
+
+def test_options_may_be_written_as_numbers(cli, serve, tmp_path):
+    path = write_instrument(tmp_path)
+    path.write_text(path.read_text().replace(str(FIVE), "[1, 2, 3, 4, 5]"))
+    cli(*run_arguments(serve("4"), "out", "-i", path))
+    assert score_rows(cli, "out")[0]["score"] == "4.0"
+
+
 def test_the_subjects_sampling_settings_do_not_reach_its_judges():
     dialogue = {"benchmark": "heartbench", "judges": ["openai/judge"]}
     settings = {"temperature": 1.2, "params": {"max_tokens": 9}, "api_base": "http://127.0.0.1:9/v1"}
@@ -89,6 +104,7 @@ def test_the_subjects_sampling_settings_do_not_reach_its_judges():
         (f'out = "o"\n{SUBJECT}api_key = "sk-very-secret"', "api_key_env"),
         (f'out = "o"\n{SUBJECT}api_key_env = "sk-very-secret"', "never the key"),
         (f'out = "o"\n{SUBJECT}params = {{ api_key = "sk-very-secret" }}', "api_key_env"),
+        (f'out = "o"\n{SUBJECT}params.extra_headers.Apim-Subscription-Key = "sk-very-secret"', "api_key_env"),
         (f'out = "o"\n{SUBJECT}params = {{ drop_params = true }}', "drop_params"),
         ('out = "o"\n[subjects]\nmodel = "openai/x"', "list"),
         ('out = "o"\n[[subjects]]\nmodel = "no-such-model"', "provider/model"),
