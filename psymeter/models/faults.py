@@ -38,9 +38,8 @@ def classify(error: Exception, spec: ModelSpec, settings: Iterable[str]) -> Mode
     """`settings` are the names of those that were sent."""
     status, kind, text = getattr(error, "status_code", None) or 500, type(error).__name__, str(error)
     wait = _retry_after(error)
-    detail = " ".join(_PREAMBLE.sub("", redact(text.partition("Traceback")[0], spec.api_key_env)).split())[
-        :MAX_DETAIL
-    ].rstrip(".")
+    said = _PREAMBLE.sub("", redact(text.partition("Traceback")[0], spec.api_key_env))
+    detail = " ".join(said.split())[:MAX_DETAIL].rstrip(".")
     if status == 402 or (status < 500 and _NO_CREDIT.search(text) and wait is None and not _SAYS_WHEN.search(text)):
         return ModelStopped(f"Its quota or credit is used up ({detail}). Add credit with the provider.")
     if status in (401, 403) or (status not in _BUSY and _WRONG_KEY.search(text)):
