@@ -23,6 +23,10 @@ from pathlib import Path
 from aiohttp import web
 
 CALLS, AT_ONCE, LATENCY, ROUNDS = 2000, 64, 0.05, 3
+STEPS = {
+    "The OpenAI client's request": "make_openai_chat_completion_request",
+    "Pricing the reply": "response_cost_calculator",
+}
 
 BARE = f"""
 import asyncio, sys, litellm
@@ -76,13 +80,16 @@ def timed(command, calls, folder):
 
 
 def print_profile(path):
-    """Time spent in each package's own code, under litellm's `acompletion` and all else but importing."""
-    own = Counter()
-    for (file, _, name), (*_, seconds, _, _) in pstats.Stats(str(path)).stats.items():
-        package = re.search(r"site-packages/(\w+)|python3\.\d+/(\w+)", file)
-        own[package[package.lastindex] if package else "waiting" if "poll" in name else "built-in functions"] += seconds
+    """The event loop's time after importing: in each package's own code, then in the costliest steps."""
+    own, stats = Counter(), pstats.Stats(str(path)).stats
+    for (file, _, name), (*_, seconds, _, _) in stats.items():
+        package = re.search(r"python3\.\d+/(?:site-packages/)?(\w+)", file)
+        own[package[1] if package else "waiting" if "poll" in name else "built-in functions"] += seconds
     del own["waiting"]
     print(", ".join(f"{name} {seconds / own.total():.0%}" for name, seconds in own.most_common(8)))
+    for step, function in STEPS.items():
+        seconds = max((row[3] for (*_, name), row in stats.items() if name == function), default=0)
+        print(f"{step}, with what it calls: {seconds / own.total():.0%}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Weighing whole options with shared prefixes, against one plain forward pass for each item.
 
-    python benchmarks/local_speed.py [MODEL ...]
+    python benchmarks/local_speed.py [MODEL[:DTYPE] ...]
 
 The timed baseline reads only the first token after the prompt, in the same precision. The answers are checked against
 a plain pass for each whole option, on every fourth item.
@@ -19,7 +19,10 @@ from psymeter.models.loading import load_model
 from psymeter.models.local import answer_batch
 from psymeter.models.spec import Subject
 
-MODELS = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "1.7B")]
+MODELS = [
+    f"HuggingFaceTB/SmolLM2-{size}-Instruct:{dtype}"
+    for size, dtype in (("135M", "float32"), ("1.7B", "float32"), ("1.7B", "bfloat16"))
+]
 
 
 @torch.inference_mode()
@@ -33,10 +36,11 @@ def plain_weight(model, context, option):
     return float(plain_pass(model, context + tokens[:-1], len(tokens))[range(len(tokens)), tokens].sum().exp())
 
 
-def measure(name, prompts):
-    subject = Subject(model=f"local/{name}")
+def measure(wanted, prompts):
+    name, _, dtype = wanted.partition(":")
+    subject = Subject(model=f"local/{name}", params={"dtype": dtype} if dtype else {})
     answer_batch(subject, prompts[:2])
-    model = load_model(name)
+    model = load_model(name, dtype or None)
     contexts = [model.encode(model.render(prompt.messages)) for prompt in prompts]
     began = time.perf_counter()
     for context in contexts:

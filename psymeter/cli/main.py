@@ -1,5 +1,6 @@
 """The `psymeter` program: its commands, and how a failure becomes a message and an exit code."""
 
+import gc
 import logging
 import os
 import sys
@@ -14,6 +15,8 @@ from psymeter.errors import PsymeterError
 from psymeter.text import printable
 
 INTERRUPTED = 130
+# At Python's default, a seventh of a hosted run goes into searching litellm's long-lived objects for garbage.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Give questionnaires and dialogue benchmarks to language models, and learn whether the scores mean anything.",
@@ -87,6 +90,7 @@ def run_command(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Results hold text in any script, whatever the console's code page.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     sys.exit(run_command(sys.argv[1:]))

@@ -30,9 +30,18 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, 
 class NoticeHandler(logging.Handler):
     """Writes to whatever standard error is at the time, since a progress bar replaces it."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._warnings: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        lead = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(printable(lead + record.getMessage()), file=sys.stderr)
+        text = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            if text in self._warnings:  # each persona of a model would repeat it
+                return
+            self._warnings.add(text)
+            text = f"Warning: {text}"
+        print(printable(text), file=sys.stderr)
 
 
 def say(text: str = "") -> None:

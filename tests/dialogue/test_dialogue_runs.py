@@ -239,6 +239,12 @@ def test_roles_are_checked(run):
     assert "own model is a judge" in done.scores.loc["overall", "reasons"].iloc[1]
 
 
+def test_personas_of_a_model_that_judges_itself_get_one_warning(cli, tmp_path):
+    personas = "".join(f'[[subjects]]\nmodel = "openai/x"\nname = "{n}"\nsystem_prompt = "Be {n}."\n' for n in "ab")
+    (tmp_path / "s.toml").write_text(personas + '[[dialogues]]\nbenchmark = "heartbench"\njudges = "openai/x"\n')
+    assert cli("run", tmp_path / "s.toml", "--out", tmp_path / "out", "--dry-run").err.count("judges itself") == 1
+
+
 def test_official_cases_resume_from_the_studys_own_copy(run, shared, monkeypatch, tmp_path):
     monkeypatch.setenv("PSYMETER_MIRROR", str(shared / "mirror"))
     assert "Apache-2.0" in run("heartbench", "--cases", "official", limit=1).err
