@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 
 import pytest
+from dialogue.cast import REPLY, cast
 from helpers import FIVE, run_arguments, score_rows, stored_replies, write_instrument
 from wire import Fail
 
@@ -54,6 +55,30 @@ def test_faults_and_kills_change_no_score_and_repeat_only_what_was_in_flight(cli
     assert cli(*arguments).code == 0
     assert score_rows(cli, tmp_path / "rough") == score_rows(cli, tmp_path / "clean")
     assert len(answered) <= len(clean.calls) + KILLS * CONCURRENCY
+
+
+def test_a_dialogue_killed_in_its_fourth_turn_resumes_there(cli, serve, tmp_path):
+    stuck, released = threading.Event(), threading.Event()
+
+    def subject(call):
+        if len(call.messages) == 8:  # the system prompt, three turns and the person's fourth line
+            stuck.set()
+            released.wait(120)
+        return REPLY
+
+    def arguments(server, name):
+        roles = ["--model", "openai/x", "--simulator", "openai/sim", "--api-base", server.url]
+        return ["dialogue", "sage", *roles, "--limit", "1", "--no-report", "--out", str(tmp_path / name)]
+
+    killed, resumed, clean = serve(cast(x=subject)), serve(cast()), serve(cast())
+    with start(arguments(killed, "rough")) as process:
+        assert stuck.wait(120)
+        process.kill()
+    released.set()
+    assert cli(*arguments(resumed, "rough")).code == cli(*arguments(clean, "clean")).code == 0
+    assert resumed.calls[0].messages == killed.calls[-1].messages
+    assert len(killed.calls) + len(resumed.calls) == len(clean.calls) + 1
+    assert score_rows(cli, tmp_path / "rough") == score_rows(cli, tmp_path / "clean")
 
 
 def test_a_running_study_can_be_read_refuses_a_second_writer_and_survives_ctrl_c(cli, serve, tmp_path):
