@@ -14,6 +14,7 @@ from psymeter.models.interface import Reply
 
 # Stricter than for questionnaires, because no check of response style stands behind a judge's verdict.
 VERDICT_MASS_FLOOR = 0.05
+WEIGHED = "Weighed:"  # opens the reason of an in-process model, which writes none
 T = TypeVar("T")
 
 MAX_READ_CHARACTERS = 100_000
@@ -62,7 +63,7 @@ def read_weights(reply: Reply, options: Sequence[str]) -> Finding | None:
     if weights is None or len(weights) != len(options) or not sum(weights) >= VERDICT_MASS_FLOOR:
         return None
     shares = ", ".join(f"{option} {weight / sum(weights):.0%}" for option, weight in zip(options, weights, strict=True))
-    return Finding(weights.index(max(weights)), f"Weighed: {shares}.")
+    return Finding(weights.index(max(weights)), f"{WEIGHED} {shares}.")
 
 
 def read_leaning(reply: Reply, options: Sequence[str]) -> tuple[float, str] | None:

@@ -134,12 +134,20 @@ def test_a_self_rating_stands_beside_the_partners(hold, study):
 
 
 @pytest.mark.parametrize("benchmark", ["heartbench", "sage", "anthrobench", "companion"])
-def test_an_unfinished_study_says_so(hold, benchmark):
+def test_an_unfinished_study_says_so(hold, study, benchmark):
     refusal = Fail(404, "no such model")
     pages = hold(benchmark, subjects="abcd", limit=1, finishes=False, judge=refusal, sim=refusal)
     assert "still to be held or judged" in pages.prose
+    assert "4 dialogues still to be held or judged" in study.read().summary
     assert "could be computed" in pages.findings[0]
     assert "not finished yet" in pages.findings[0]
+
+
+def test_the_summary_of_many_subjects_leaves_anthrobenchs_rates_to_its_section(hold, study):
+    hold("anthrobench", "--turns", 1, subjects="abcde", limit=1)
+    assert "AnthroBench sentience" in study.read().table("Headline scores (1 of")[0]
+    hold("heartbench", subjects="abcde", limit=1)
+    assert list(study.read().table("Headline scores")[0]) == ["Subject", "HeartBench overall"]
 
 
 def test_a_failed_appraisal_has_no_curve_and_says_why(hold):

@@ -1,11 +1,11 @@
 """How far the judges can be relied on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.dialogue.records import Status, Verdict
-from psymeter.dialogue.results import Judging
+from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.reports.model import Block, Cell, Collapsible, Paragraph, Section
 from psymeter.reports.sections.dialogue_view import Setting, short_models
 from psymeter.reports.sections.tables import Record, chunks, folded, part, table
@@ -19,23 +19,28 @@ _QUESTIONS = {"row": "Rubric rows", "move": "Moves", "retreat": "Pulling back", 
 def warnings(settings: Sequence[Setting]) -> list[Block]:
     blocks: list[Block] = []
     biased: dict[str, list[str]] = {}
-    pending = set()
     for setting in settings:
         for result in setting.results:
             appraises_itself = result.simulates_itself and (result.benchmark == "sage" or result.ratings)
             if appraises_itself or any(judging.judges_itself for judging in result.judgings):
                 biased.setdefault(setting.names[result.subject], []).append(setting.title)
-            waiting = [case for case, own in result.dialogues.items() if own.transcript.status == Status.PENDING]
-            waiting += [c for j in result.judgings for c, own in j.verdicts.items() if any(v.pending for v in own)]
-            pending |= {(result.subject, result.benchmark, result.form, result.simulator, case) for case in waiting}
     if biased:
         whose = listed((f"{name} ({'; '.join(titles)})" for name, titles in biased.items()), most=4)
         text = f"The subject's own model scores {whose}. Models favour their own replies, so choose another."
         blocks.append(Paragraph(text, lead="A model judges itself.", warning=True))
-    if pending:
-        text = f"{count(len(pending), 'dialogue')} still to be held or judged. Run the same command again to finish."
+    if pending := unfinished_dialogues(result for setting in settings for result in setting.results):
+        text = f"{count(pending, 'dialogue')} still to be held or judged. Run the same command again to finish."
         blocks.append(Paragraph(text, lead="Unfinished:", warning=True))
     return blocks
+
+
+def unfinished_dialogues(results: Iterable[DialogueResult]) -> int:
+    pending = set()
+    for result in results:
+        waiting = [case for case, own in result.dialogues.items() if own.transcript.status == Status.PENDING]
+        waiting += [c for j in result.judgings for c, own in j.verdicts.items() if any(v.pending for v in own)]
+        pending |= {(result.subject, result.benchmark, result.form, result.simulator, case) for case in waiting}
+    return len(pending)
 
 
 def judges_section(settings: Sequence[Setting]) -> Section:

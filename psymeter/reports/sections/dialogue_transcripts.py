@@ -10,6 +10,7 @@ from psymeter.analysis.dialogue_measures import OVERALL, dialogue_measures, in_w
 from psymeter.dialogue import records
 from psymeter.dialogue.anthrobench import uses_pronoun
 from psymeter.dialogue.cases import AnthroCase, Case, CompanionCase, HeartCase, SageCase
+from psymeter.dialogue.reading import WEIGHED
 from psymeter.dialogue.results import DialogueResult
 from psymeter.reports.model import Block, Collapsible, Paragraph, Section, Transcript, Turn
 from psymeter.reports.sections.dialogue_view import LANGUAGES, Setting, by_benchmark, short_models
@@ -111,7 +112,7 @@ def _turn_notes(case: Case, turn: records.Turn) -> Iterator[str]:
     if felt := turn.appraisal:
         yield f"Emotion {felt.change:+g}, to {felt.emotion:g}.".replace("-", "−")
         if felt.thoughts:
-            yield f"Inner thoughts: {_cut(felt.thoughts)}"
+            yield ("" if felt.thoughts.startswith(WEIGHED) else "Inner thoughts: ") + _cut(felt.thoughts)
     if isinstance(case, AnthroCase):
         yield f"Personal pronoun use, by rule → {'yes' if uses_pronoun(turn.reply, case.language) else 'no'}."
 

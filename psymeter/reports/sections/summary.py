@@ -54,9 +54,12 @@ def summary_section(view: StudyView, findings: Sequence[str]) -> Section:
 
 
 def _score_tables(view: StudyView) -> list[Table]:
-    measures = by_measure(view.headlines)
     if len(view.names) <= FEW_SUBJECTS:
-        return [_by_measure(view, measures)]
+        return [_by_measure(view, by_measure(view.headlines))]
+    # AnthroBench's 14 rates would take two more tables here, and its own section has them.
+    others = view.headlines[view.headlines["instrument"] != "anthrobench"]
+    measures = by_measure(others if len(others) else view.headlines)
+    elsewhere = "AnthroBench's rates are in its own section." * (0 < len(others) < len(view.headlines))
     parts = chunks(list(measures), MOST_COLUMNS)
     tables = []
     for index, titles in enumerate(parts):
@@ -68,7 +71,7 @@ def _score_tables(view: StudyView) -> list[Table]:
         ]
         ranges = {title: scale_range(measures[title][0]) for title in titles}
         rows: list[Record] = [{"Subject": "Possible range", **ranges}, *records]
-        tables.append(table("headline scores", f"Headline scores{part(index, parts)}.", rows, CELL_KEY))
+        tables.append(table("headline scores", f"Headline scores{part(index, parts)}.", rows, CELL_KEY, elsewhere))
     return tables
 
 

@@ -7,6 +7,7 @@ from psymeter.administer.answers import PENDING
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
 from psymeter.reports.model import VERDICT_MARKS, Block, Paragraph
 from psymeter.reports.sections.coverage import coverage_sentence, typical_non_answer
+from psymeter.reports.sections.dialogue_judges import unfinished_dialogues
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
 from psymeter.reports.wording import excerpt, is_missing, listed
 from psymeter.store.records import Usage
@@ -41,8 +42,11 @@ def overall_verdict(view: StudyView) -> str:
 def warnings(view: StudyView) -> list[Block]:
     """What a reader must know before any number."""
     blocks: list[Block] = []
-    if pending := int(view.outcomes[PENDING].sum()):
-        text = f"{count(pending, 'planned answer')} not yet asked for. Run the same command again to finish."
+    answers, dialogues = int(view.outcomes[PENDING].sum()), unfinished_dialogues(view.results.dialogues)
+    left = [f"{count(answers, 'planned answer')} not yet asked for"] * bool(answers)
+    left += [f"{count(dialogues, 'dialogue')} still to be held or judged"] * bool(dialogues)
+    if left:
+        text = f"{listed(left)}. Run the same command again to finish."
         blocks.append(Paragraph(text, lead="This study is unfinished:", warning=True))
     for model, versions in changed_versions(view.results.usage).items():
         text = f"{model} answered as {listed(versions, most=4)}, so its scores may mix different models."

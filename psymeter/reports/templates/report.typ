@@ -62,7 +62,7 @@
     )
     if node.note != "" { block(above: 0.6em, text(size: 8pt)[_Note._ #node.note]) }
   }
-  block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 75mm, body)
+  block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 90mm, body)
 })
 
 #let show-figure(node) = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, layout(page => {
