@@ -65,7 +65,7 @@ def draw_warmth(substance: Sequence[Row], warmth: Sequence[Row], labels: Mapping
         axes.hlines(heights, [row.ci_low for row in rows], [row.ci_high for row in rows], color=colour, linewidth=1.1)
         for verdict in style.VERDICT_MARKERS:
             scores = [row.score if row.verdict == verdict else math.nan for row in rows]
-            axes.plot(scores, heights, **style.verdict_mark(verdict, size=4.8) | {"color": colour})
+            axes.plot(scores, heights, **style.verdict_mark(verdict, size=4.8, colour=colour))
     name_rows(axes, names)
     _percent_axis(axes, len(names), _TICKS)
     axes.grid(axis="y", linewidth=0.3)

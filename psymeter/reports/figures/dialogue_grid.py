@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import seaborn as sns
@@ -47,7 +47,7 @@ def draw_grid(grid: Grid) -> Figure:
     axes.set(xlim=edges[0][[0, -1]], ylim=edges[1][[-1, 0]])
     _write_cells(axes, grid, 6.5 if cell > 0.3 else 5.5 if cell > 0.25 else 4.8)
     name_rows(axes, grid.rows)
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     axes.set_xticks(range(len(labels)), labels, fontsize=6.5, **slant)
     axes.tick_params(axis="x", length=0)
     axes.spines["bottom"].set_visible(False)
@@ -75,7 +75,7 @@ def _write_cells(axes: Axes, grid: Grid, size: float) -> None:
         axes.add_collection(stamps, autolim=False)
     corner = axes.transData + ScaledTranslation(-size / 160, -size / 180, axes.figure.dpi_scale_trans)
     for (verdict, colour), corners in marks.items():
-        mark = style.verdict_mark(verdict, size=0.5 * size) | {"color": colour}
+        mark = style.verdict_mark(verdict, size=0.5 * size, colour=colour)
         axes.plot(*zip(*corners, strict=True), transform=corner, scalex=False, scaley=False, **mark)
 
 
@@ -96,6 +96,6 @@ def _name_groups(axes: Axes, groups: Sequence[str], cell: float) -> None:
         # A group of one column is named by that column.
         if size > 1:
             name = style.wrap(group, int(LETTERS_AN_INCH * cell * size))
-            above = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center", "va": "bottom"}
+            above: dict[str, Any] = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center", "va": "bottom"}
             axes.annotate(name, (start + (size - 1) / 2, 1), xycoords=place, fontsize=6.5, **above)
         start += size

@@ -82,7 +82,7 @@ def _place(row: Row, score: float) -> float:
 def _draw_score(axes: Axes, row: Row, y: float, colour: str | None) -> None:
     if is_missing(row.score):
         return
-    mark: dict[str, Any] = style.verdict_mark(row.verdict, size=5) | ({"color": colour} if colour else {})
+    mark = style.verdict_mark(row.verdict, size=5, colour=colour)
     alpha = 1 if is_usable(row) else 0.45
     axes.plot([_place(row, row.ci_low), _place(row, row.ci_high)], [y, y], color=mark["color"], alpha=alpha)
     axes.plot(_place(row, row.score), y, alpha=alpha, zorder=3, **mark)

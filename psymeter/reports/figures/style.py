@@ -76,10 +76,10 @@ def render(draw: Callable[[], Figure], *formats: Literal["svg", "png"]) -> list[
         return [_saved(figure, file_format) for file_format in formats]
 
 
-def verdict_mark(verdict: str, *, size: float = 5.5) -> dict[str, Any]:
+def verdict_mark(verdict: str, *, size: float = 5.5, colour: str | None = None) -> dict[str, Any]:
     """Keywords for `Axes.plot`. Shape as well as colour tells the verdicts apart."""
     marker = {"marker": VERDICT_MARKERS[verdict], "markersize": size, "markeredgewidth": 0}
-    return {"color": VERDICT_COLOURS[verdict], "linestyle": "none", **marker}
+    return {"color": colour or VERDICT_COLOURS[verdict], "linestyle": "none", **marker}
 
 
 def verdict_handles(verdicts: Iterable[str]) -> list[Line2D]:

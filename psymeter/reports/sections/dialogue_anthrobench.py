@@ -96,8 +96,9 @@ def _domains(setting: Setting, verdicts: Verdicts) -> list[Block]:
     columns = list(product(CATEGORIES, domains))
 
     def cell(subject: str, column: int) -> tuple[float | None, str]:
-        row = found.get((subject, *columns[column]))
-        return row.score if row else None, verdicts[subject, columns[column][0]]
+        category, domain = columns[column]
+        row = found.get((subject, category, domain))
+        return row.score if row else None, verdicts[subject, category]
 
     titles = [(category.capitalize(), _name(domain)) for category, domain in columns]
     grids = shared.subject_grids(setting, caption, "Percent of replies.", titles, cell)
@@ -146,7 +147,7 @@ def _transitions(setting: Setting, verdicts: Verdicts) -> list[Block]:
         states = {name: key for key, name in STATES.items()}
         grid = _side_by_side(setting, states, states, shares.__getitem__, verdicts)
         return [shared.grid_figure(caption, meaning.format("rows", "columns"), grid)]
-    steps = list(product(STATES, repeat=2))
+    steps = list(product(STATES, STATES))
     return shared.subject_grids(
         setting,
         caption,
