@@ -22,7 +22,7 @@ class Progress:
         self._expected = {id(workload): sum(each.calls for each in workload.estimates) for workload in workloads}
         self._done = 0
         self._total = sum(self._expected.values())
-        self._began = self._logged_at = time.monotonic()
+        self._logged_at = time.monotonic()
         console = rich.console.Console(stderr=True)
         self._logs = show and not console.is_terminal
         self._bar = rich.progress.Progress(
@@ -32,6 +32,7 @@ class Progress:
             rich.progress.TimeRemainingColumn(),
             console=console,
             speed_estimate_period=SPEED_WINDOW_SECONDS,
+            get_time=time.monotonic,
             refresh_per_second=2,
             disable=not (show and console.is_terminal),
             transient=True,
@@ -66,5 +67,7 @@ class Progress:
         now = time.monotonic()
         if self._logs and self._done and now - self._logged_at > LOG_SECONDS:
             self._logged_at = now
-            left = timedelta(seconds=round((now - self._began) / self._done * (self._total - self._done)))
+            # The bar's estimate follows the recent pace, which changes from one model to the next.
+            seconds = self._bar.tasks[0].time_remaining
+            left = "not known yet" if seconds is None else timedelta(seconds=seconds)
             logger.info("%s of %s calls, time left %s.", f"{self._done:,}", f"{self._total:,}", left)
