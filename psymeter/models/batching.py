@@ -9,7 +9,7 @@ from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec
 from psymeter.models.workers import WorkerLost, Workers
 
-# A kill loses the batch in hand, so a batch should take a minute or so on a CPU.
+# A kill loses the batch in hand, so a batch should take a few minutes at most on a CPU.
 BATCH_SIZE = 40
 # Jobs need a moment to turn one batch's replies into the next requests, or the model would be unloaded too soon.
 GATHER_SECONDS = 0.02
@@ -63,7 +63,9 @@ class Batcher:
             hands = Counter(self._model_on[other] for other in self._busy)
             model = self._model_on[worker] = min(self._waiting, key=lambda model: hands[model])
         queue = self._waiting[model]
-        batch = [request for request in queue if request.settings == queue[0].settings][:BATCH_SIZE]
+        # Writing a few replies takes nearly as long as writing many, so they gather while options are weighed.
+        ready = [request for request in queue if request.prompt.options] or queue
+        batch = [request for request in ready if request.settings == ready[0].settings][:BATCH_SIZE]
         taken = set(batch)
         self._waiting[model] = [request for request in queue if request not in taken]
         if not self._waiting[model]:

@@ -49,3 +49,15 @@ def test_a_lost_workers_batch_is_done_again_but_not_for_ever():
     assert ask_all(Echoing("only", losses=2), 1) == [0]
     with pytest.raises(WorkerLost):
         ask_all(Echoing("only", losses=3), 1)
+
+
+def test_replies_to_write_gather_in_one_batch_while_options_are_weighed():
+    workers = Echoing("only")
+
+    async def ask():
+        batcher, spec = Batcher(workers), Subject(model="local/a")
+        prompts = [Prompt((Message("user", "Hello"),), ("Yes", "No") if n % 9 else ()) for n in range(90)]
+        await asyncio.gather(*(batcher.reply(spec, prompt) for prompt in prompts))
+
+    asyncio.run(ask())
+    assert [size for *_, size in workers.batches] == [BATCH_SIZE, 80 - BATCH_SIZE, 10]
