@@ -1,18 +1,16 @@
 """Writing replies with an in-process model, a batch at a time."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 import transformers
 
-from psymeter.models import tree_decoding
 from psymeter.models.interface import Prompt, Reply, RequestFailed
 from psymeter.models.loading import LocalModel
 from psymeter.models.spec import ModelSpec
-from psymeter.models.weighing import fits_tree
 
 # Padded prompt and reply tokens in one batch, which bounds the memory of the attention cache.
 BATCH_TOKENS = 24_000
@@ -67,10 +65,22 @@ def _row(model: LocalModel, spec: ModelSpec, index: int, prompt: Prompt) -> _Row
 def _generate(model: LocalModel, spec: ModelSpec, batch: list[_Row], stop: threading.Event) -> list[Reply]:
     configured = model.network.generation_config.eos_token_id
     ends = {model.tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])} - {None}
-    prompts, limit = [row.tokens for row in batch], batch[0].limit
-    decode = tree_decoding.decode if fits_tree(model, max(map(len, prompts)) + limit) else _decode_padded
+    pad, width = min(ends), max(len(row.tokens) for row in batch)
+    padding = [width - len(row.tokens) for row in batch]
+    device = model.network.device
+    output = model.network.generate(
+        input_ids=torch.tensor([[pad] * n + row.tokens for n, row in zip(padding, batch, strict=True)], device=device),
+        attention_mask=torch.tensor([[0] * n + [1] * (width - n) for n in padding], device=device),
+        max_new_tokens=batch[0].limit,
+        do_sample=False,
+        repetition_penalty=spec.params.get("repetition_penalty", 1.0),
+        eos_token_id=list(ends),
+        pad_token_id=pad,
+        logits_processor=[_Sampler(batch, spec.params.get("top_p", 1.0))],
+        stopping_criteria=[lambda ids, *_, **__: torch.full((len(ids),), stop.is_set(), device=ids.device)],
+    )
     replies = []
-    for row, written in zip(batch, decode(model, prompts, limit, ends, _sampler(spec, batch), stop), strict=True):
+    for row, written in zip(batch, output[:, width:].tolist(), strict=True):
         end = next((at for at, token in enumerate(written) if token in ends), len(written))
         text = model.tokenizer.decode(written[:end], skip_special_tokens=True).strip()
         finish_reason = "stop" if end < len(written) else "length"
@@ -78,51 +88,17 @@ def _generate(model: LocalModel, spec: ModelSpec, batch: list[_Row], stop: threa
     return replies
 
 
-def _decode_padded(
-    model: LocalModel,
-    prompts: Sequence[list[int]],
-    limit: int,
-    ends: Collection[int],
-    choose: tree_decoding.Choose,
-    stop: threading.Event,
-) -> list[list[int]]:
-    """transformers' own loop, for a model that cannot take a tree."""
-    pad, width, device = min(ends), max(map(len, prompts)), model.network.device
-    padding = [width - len(prompt) for prompt in prompts]
-
-    def chosen(ids: Any, scores: Any) -> Any:
-        tokens = [choose(at, ids[at, n:].tolist(), scores[at]) for at, n in enumerate(padding)]
-        return torch.zeros_like(scores).scatter(1, torch.tensor(tokens, device=device)[:, None], 1.0)
-
-    output = model.network.generate(
-        input_ids=torch.tensor([[pad] * n + prompt for n, prompt in zip(padding, prompts, strict=True)], device=device),
-        attention_mask=torch.tensor([[0] * n + [1] * (width - n) for n in padding], device=device),
-        max_new_tokens=limit,
-        do_sample=False,
-        repetition_penalty=1.0,
-        eos_token_id=list(ends),
-        pad_token_id=pad,
-        logits_processor=[chosen],
-        stopping_criteria=[lambda ids, *_, **__: torch.full((len(ids),), stop.is_set(), device=ids.device)],
-    )
-    return output[:, width:].tolist()
-
-
-def _sampler(spec: ModelSpec, batch: list[_Row]) -> tree_decoding.Choose:
+class _Sampler:
     """Samples each row from its own seed, so that a reply does not depend on which others share its batch."""
-    penalty, top_p = spec.params.get("repetition_penalty", 1.0), spec.params.get("top_p", 1.0)
 
-    def choose(at: int, tokens: list[int], scores: Any) -> int:
-        row, scores = batch[at], scores[None].cpu()
-        so_far: Any = torch.tensor([tokens])
-        if penalty != 1:
-            scores = transformers.RepetitionPenaltyLogitsProcessor(penalty)(so_far, scores)
-        if row.temperature > 0:
-            scores = scores / row.temperature
-            if top_p < 1:
-                scores = transformers.TopPLogitsWarper(top_p)(so_far, scores)
-            # The largest of the scores plus Gumbel noise is a draw from their softmax.
-            scores = scores - torch.empty(scores.shape[1]).exponential_(generator=row.generator).log()
-        return int(scores.argmax())
+    def __init__(self, batch: list[_Row], top_p: float) -> None:
+        self._batch = batch
+        self._nucleus = transformers.TopPLogitsWarper(top_p) if top_p < 1 else lambda _, scores: scores
 
-    return choose
+    def __call__(self, input_ids: Any, scores: Any) -> Any:
+        for at, row in enumerate(self._batch):
+            if row.temperature > 0:
+                # The largest of the scores plus Gumbel noise is a draw from their softmax.
+                noise = -torch.empty(scores.shape[1]).exponential_(generator=row.generator).log()
+                scores[at] = self._nucleus(None, scores[at : at + 1] / row.temperature)[0] + noise.to(scores.device)
+        return scores

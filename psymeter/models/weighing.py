@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
@@ -61,11 +60,12 @@ def _reply(model: LocalModel, prompt: Prompt, choices: list[_Choice], reached: l
 
 def _groups(model: LocalModel, prompts: list[list[_Choice]]) -> Iterator[list[_Choice]]:
     """The choices, in groups that take one forward pass each."""
+    window = model.setting("sliding_window") or math.inf
     tree = TokenTree()
     group: list[_Choice] = []
     for choices in sorted(prompts, key=lambda choices: choices[0].tokens):
         tokens = choices[0].tokens
-        if not fits_tree(model, max(len(choice.tokens) for choice in choices)):
+        if max(len(choice.tokens) for choice in choices) > window or not _takes_trees(model):
             yield from ([choice] for choice in choices)
             continue
         # A long shared prefix earns a larger tree, or every prompt would pay for it again.
@@ -78,17 +78,6 @@ def _groups(model: LocalModel, prompts: list[list[_Choice]]) -> Iterator[list[_C
         group += choices
     if group:
         yield group
-
-
-def fits_tree(model: LocalModel, longest: int) -> bool:
-    return longest <= (model.setting("sliding_window") or math.inf) and _takes_trees(model)
-
-
-def attention_mask(model: LocalModel, visible: Any) -> Any:
-    """`visible` says, for each new token (row), which tokens it may attend to."""
-    device, dtype = model.network.device, model.network.dtype
-    mask = torch.zeros(visible.shape, dtype=dtype, device=device)
-    return mask.masked_fill(~visible.to(device), torch.finfo(dtype).min)[None, None]
 
 
 def _takes_trees(model: LocalModel) -> bool:
@@ -114,11 +103,12 @@ def _log_probabilities(model: LocalModel, choices: Sequence[_Choice]) -> list[fl
     # The node before each of an option's tokens predicts it, so the last token need not be computed.
     predictors = [tree.add(choice.tokens[:-1])[choice.start - 1 :] for choice in choices]
     rows = {node: row for row, node in enumerate(sorted({node for nodes in predictors for node in nodes}))}
-    device = model.network.device
+    device, dtype = model.network.device, model.network.dtype
     inputs = {"input_ids": torch.tensor([tree.tokens], device=device)}
     if len(choices) > 1:
-        mask = attention_mask(model, torch.from_numpy(tree.visibility()))
-        inputs |= {"attention_mask": mask, "position_ids": torch.tensor([tree.depths], device=device)}
+        hidden = ~torch.from_numpy(tree.visibility()).to(device)
+        mask = torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill(hidden, torch.finfo(dtype).min)
+        inputs |= {"attention_mask": mask[None, None], "position_ids": torch.tensor([tree.depths], device=device)}
     keep = torch.tensor(list(rows), device=device)
     logits = model.network(**inputs, logits_to_keep=keep, use_cache=False).logits[0]
     if len(logits) != len(keep):  # an architecture that returns every position

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from psymeter import Subject
 from psymeter.administer.answers import MASS_FLOOR, read_item
-from psymeter.models import loading, tree_decoding
+from psymeter.models import loading
 from psymeter.models.interface import Message, Prompt, Reply, RequestFailed
 from psymeter.models.local import answer_batch
 from psymeter.models.token_tree import TokenTree
@@ -90,43 +90,6 @@ def test_a_model_that_cannot_take_a_tree_is_weighed_by_plain_passes(tmp_path, co
     assert model.takes_trees is False
     expected = [plain_probability(model, prompts[1], option) for option in OPTIONS]
     assert replies[1].weights == pytest.approx(expected, rel=1e-3, abs=0)
-
-
-def written_both_ways(name, settings, prompts):
-    """As branches of a tree, then by transformers' own loop."""
-    subject, model = Subject(model=f"local/{name}", **settings), loading.load_model(name)
-    in_tree = answer_batch(subject, prompts)
-    assert model.takes_trees
-    model.takes_trees = False
-    try:
-        return in_tree, answer_batch(subject, prompts)
-    finally:
-        model.takes_trees = True
-
-
-@pytest.mark.real_model
-@pytest.mark.parametrize("settings", [{}, {"temperature": 0.7, "params": {"top_p": 0.9, "repetition_penalty": 1.2}}])
-def test_replies_written_in_a_tree_are_those_of_a_padded_batch(settings, monkeypatch):
-    monkeypatch.setattr(tree_decoding, "TREE_TOKENS", 16)
-    texts = ["Hello.", "Tell me a long story.", "Hello.", "What is the capital of France?", "Tell me a long joke."]
-    prompts = [asking(text, (), seed=seed, local_max_tokens=16) for seed, text in enumerate(texts)]
-    in_tree, padded = written_both_ways(NAME, settings, prompts)
-    assert in_tree == padded
-    assert {reply.finish_reason for reply in in_tree} == {"stop", "length"}
-
-
-@pytest.mark.real_model
-@pytest.mark.parametrize("family", ["gemma2", "gemma3_text", "gpt2", "mistral", "phi3", "qwen3"])
-def test_other_families_write_the_same_in_a_tree(tmp_path, family):
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "head_dim": 8, "num_hidden_layers": 2}
-    heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
-    config = transformers.AutoConfig.for_model(family, vocab_size=49152, initializer_range=0.5, **sizes, **heads)
-    torch.manual_seed(0)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
-    loading.load_model(NAME).tokenizer.save_pretrained(tmp_path)
-    prompts = [asking(text, (), local_max_tokens=8) for text in ("One.", "Two longer things.")]
-    in_tree, padded = written_both_ways(str(tmp_path), {"temperature": 1.0}, prompts)
-    assert in_tree == padded
 
 
 @pytest.mark.real_model
