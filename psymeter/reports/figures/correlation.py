@@ -114,8 +114,7 @@ def _model_colours(points: pd.DataFrame) -> dict[str, str]:
 
 def _draw_points(axes: Axes, plot: Scatter, colours: dict[str, str], label_width: int) -> None:
     for (model, verdict), points in plot.points.groupby(["model" if colours else "verdict", "verdict"]):
-        mark = style.verdict_mark(verdict)
-        mark["color"] = colours.get(model, mark["color"])
+        mark = style.verdict_mark(verdict, colour=colours.get(model))
         axes.plot(points["x"], points["y"], zorder=3, **mark)
     axes.margins(0.18, 0.15)
     axes.set_xlabel(style.wrap(f"Says: {plot.x_label}", label_width))
