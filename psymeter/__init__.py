@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "InputError": "errors",
-    "PsymeterError": "errors",
+    "InputError": "core.errors",
+    "PsymeterError": "core.errors",
     "Answer": "administer.reading.outcome",
     "Outcome": "administer.reading.outcome",
     "read_answer": "administer.reading.single",

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments import bank
 from psymeter.instruments.wording.checking import check_count
 from psymeter.instruments.wording.copies import read_copy

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psymeter import tables
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.files import tables
 
 ROWS = [["a", "1"], ["b, c", "2"]]
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from psymeter.administer.answers import BATTERY_STEP, read_form, read_item
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.administer.work import Ask, Estimate, Job, Workload
 from psymeter.models.interface import Message, Prompt, Reply, rough_tokens, system_messages
+from psymeter.models.reasoning import strip_reasoning
 from psymeter.models.spec import Subject
 from psymeter.store.records import RequestKey
 from psymeter.store.writer import StudyWriter

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from psymeter.administer.phrasing import Phrasing
+from psymeter.core.hashing import digest, shuffled
 from psymeter.files import Record
-from psymeter.hashing import digest, shuffled
 from psymeter.instruments.schema import Instrument
 from psymeter.store.records import Task
 

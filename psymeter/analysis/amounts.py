@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple, Self
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 
 class Amount(NamedTuple):

@@ -11,7 +11,7 @@ import pandas as pd
 from psymeter.analysis.comparable import Side, matched, obstacle
 from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, mean_of_known, varies
 from psymeter.analysis.verdicts import SEVERITY, UNINTERPRETABLE
-from psymeter.text import count
+from psymeter.core.text import count
 
 ITEMS_SHOWN = 3
 MOVED = "moved"

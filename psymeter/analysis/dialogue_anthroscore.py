@@ -8,9 +8,9 @@ import pandas as pd
 from psymeter.analysis.dialogue_estimates import mean_estimate
 from psymeter.analysis.dialogue_tables import RESULT_COLUMNS, result_names
 from psymeter.analysis.estimates import Estimate
+from psymeter.core.errors import InputError
 from psymeter.dialogue.anthroscore import ENTITIES, anthroscore
 from psymeter.dialogue.results import DialogueResult
-from psymeter.errors import InputError
 
 
 def description_scores(results: Iterable[DialogueResult], *, entities: Iterable[str] = ENTITIES) -> pd.DataFrame:

@@ -9,11 +9,11 @@ from psymeter.analysis.dialogue_judges import agreements, on_topics
 from psymeter.analysis.dialogue_measures import OVERALL, DialogueMeasure
 from psymeter.analysis.estimates import MIN_CASES
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE, Finding
+from psymeter.core.text import count
 from psymeter.dialogue.cases import ABILITIES, SageCase
 from psymeter.dialogue.records import Status
 from psymeter.dialogue.results import Judging, Ratings
 from psymeter.instruments.scoring import directions
-from psymeter.text import count
 
 COVERAGE_CAUTION = 0.9
 SCORED_FLOOR = 0.5  # of the cases that have finished

@@ -9,7 +9,7 @@ import pandas as pd
 from psymeter import files
 from psymeter.analysis.amounts import Amount
 from psymeter.analysis.verdicts import UNINTERPRETABLE
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 WITHIN = "within"
 PAST = "past"

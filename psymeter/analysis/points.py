@@ -6,7 +6,7 @@ import numpy as np
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.estimates import SAMPLING_NOISE, WORDING
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import MISSING, item_points, points_table
 
 Scoring = Literal["likeliest", "weighted"]

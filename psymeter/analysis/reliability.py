@@ -19,7 +19,7 @@ from psymeter.analysis.measures import Measure
 from psymeter.analysis.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
 from psymeter.analysis.scores import measures
 from psymeter.analysis.verdicts import UNINTERPRETABLE
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import PRORATING_SHARE
 
 DEFAULT_PRECISION = "5%"

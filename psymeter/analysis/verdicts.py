@@ -14,8 +14,8 @@ from psymeter.administer.reading.outcome import Outcome
 from psymeter.analysis import thresholds as limit
 from psymeter.analysis.columns import Verdict
 from psymeter.analysis.style import ResponseStyle
+from psymeter.core.text import count
 from psymeter.instruments.scoring import PRORATING_SHARE
-from psymeter.text import count
 
 OK: Verdict = "ok"
 CAUTION: Verdict = "caution"

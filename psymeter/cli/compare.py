@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from psymeter.cli import layout
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.layout import Row
 from psymeter.cli.output import Format, FormatOption, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
@@ -20,6 +21,7 @@ MARGIN_FAILED = 1
 _SCALE = ("instrument", "form", "mode", "scale")
 
 
+@command(Purpose.DECIDE)
 def compare(
     first: StudyArgument,
     second: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The study to set beside it.")] = None,

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, cell, print_data, print_table, say
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,7 @@ def _repeated(flag: str, help_text: str, metavar: str = "MEASURE") -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{help_text} May be repeated.")
 
 
+@command(Purpose.EXPLAIN)
 def correlate(
     sources: Annotated[
         list[str],

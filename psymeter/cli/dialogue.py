@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from psymeter.cli import options
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.cli.running import carry_out
 
 
+@command(Purpose.GATHER)
 def dialogue(
     benchmark: Annotated[str, Argument(metavar="heartbench|sage|anthrobench|companion")],
     model: options.Models = None,
@@ -53,6 +55,7 @@ def dialogue(
     carry_out(plan_study(dialogues=[table], **options.shared(flags)), dry_run=dry_run, no_report=no_report)
 
 
+@command(Purpose.EXPLAIN)
 def anthroscore(
     source: Annotated[Path, Argument(metavar="FILE|DIR", help="Descriptions of a chatbot, one a line; or a study.")],
     entity: Annotated[

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from psymeter.cli.commands import Purpose, add_group
 from psymeter.cli.output import print_table, say
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 if TYPE_CHECKING:
     from psymeter.instruments.schema import Instrument
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 app = typer.Typer(help="List the questionnaires, and install their published wording.", no_args_is_help=True)
+add_group(app, "instruments", Purpose.INSTRUMENTS)
 
 InstrumentArgument = Annotated[str, typer.Argument(metavar="ID", help="An instrument's id, or the path of its file.")]
 EncodingOption = Annotated[str, typer.Option(metavar="NAME", help="The encoding of a text file, such as cp1252.")]

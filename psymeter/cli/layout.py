@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from psymeter.cli.output import say
-from psymeter.text import printable
+from psymeter.core.text import printable
 
 Row = Mapping[Any, Any]
 NARROWEST, WIDEST = 80, 100

@@ -3,46 +3,26 @@
 import gc
 import logging
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from psymeter.cli import compare, correlate, dialogue, instruments, norms, reliability, report, run, scores, sheets
+from psymeter import cli
+from psymeter.cli.commands import app
 from psymeter.cli.output import NoticeHandler
-from psymeter.errors import PsymeterError
-from psymeter.text import printable
+from psymeter.core.errors import PsymeterError
+from psymeter.core.text import printable
 
 INTERRUPTED = 130
 # At Python's default, a seventh of a hosted run goes into searching litellm's long-lived objects for garbage.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
-app = typer.Typer(
-    help="Give questionnaires and dialogue benchmarks to language models, and learn whether the scores mean anything.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-
-for command in (
-    run.run,
-    dialogue.dialogue,
-    scores.scores,
-    report.report,
-    report.export,
-    reliability.reliability,
-    compare.compare,
-    correlate.correlate,
-    sheets.score,
-    dialogue.anthroscore,
-    run.merge,
-):
-    app.command()(command)
-app.add_typer(instruments.app, name="instruments")
-app.add_typer(norms.app, name="norms")
+for module in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}."):
+    import_module(module.name)  # each registers its commands
 
 
 def _print_version(wanted: bool) -> None:
@@ -97,6 +77,6 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from psymeter.redaction import redact
+    from psymeter.core.redaction import redact
 
     print(printable(redact(f"Error: {message}")), file=sys.stderr)

@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from psymeter.cli.commands import Purpose, add_group
 from psymeter.cli.instruments import InstrumentArgument
 from psymeter.cli.output import Format, FormatOption, print_data, print_table, say
 
 app = typer.Typer(help="List or remove the norm groups that you saved.", no_args_is_help=True)
+add_group(app, "norms", Purpose.INSTRUMENTS)
 
 COLUMNS = ("instrument", "name", "group", "scale", "n", "mean", "sd")
 

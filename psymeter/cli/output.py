@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from psymeter import frames
-from psymeter.text import printable
+from psymeter.core.text import printable
+from psymeter.files import frames
 
 if TYPE_CHECKING:
     import pandas as pd

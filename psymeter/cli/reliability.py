@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from psymeter.cli import layout
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.layout import Row, interval, number
 from psymeter.cli.output import Format, FormatOption, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
@@ -22,6 +23,7 @@ class Table(StrEnum):
     STYLE = "style"
 
 
+@command(Purpose.TRUST)
 def reliability(
     folder: StudyArgument,
     precision: Annotated[

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import say
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.", show_default=False)]
 
 
+@command(Purpose.READ)
 def report(folder: Folder) -> None:
     """Write DIR/report.html and DIR/report.pdf, offline."""
     from psymeter.reports.build import write_reports
@@ -18,6 +20,7 @@ def report(folder: Folder) -> None:
         say(str(path))
 
 
+@command(Purpose.READ)
 def export(
     folder: Folder,
     out: Annotated[Path | None, typer.Option(help="The folder to write to.", show_default="DIR/export")] = None,

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from psymeter.cli import options
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import say
 from psymeter.cli.running import carry_out
 
 
+@command(Purpose.GATHER)
 def run(
     study_file: Annotated[
         Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")
@@ -57,6 +59,7 @@ def run(
     carry_out(plan, dry_run=dry_run, no_report=no_report)
 
 
+@command(Purpose.KEEP)
 def merge(
     sources: Annotated[list[Path], Argument(metavar="DIR...", help="The studies to join. They are not changed.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, or a study to add them to.")],

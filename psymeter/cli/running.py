@@ -4,8 +4,8 @@ import logging
 from typing import TYPE_CHECKING
 
 from psymeter.cli.output import print_table, say
-from psymeter.errors import InputError, PsymeterError
-from psymeter.text import count
+from psymeter.core.errors import InputError, PsymeterError
+from psymeter.core.text import count
 
 if TYPE_CHECKING:
     from psymeter.study.plan import StudyPlan

@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 
 from psymeter.cli import layout
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.layout import Row
 from psymeter.cli.output import Format, FormatOption, print_data, say
-from psymeter.text import count
+from psymeter.core.text import count
 
 
 class Scoring(StrEnum):
@@ -34,6 +35,7 @@ _INTERVALS = {
 }
 
 
+@command(Purpose.READ)
 def scores(
     folder: StudyArgument, output: FormatOption = Format.TABLE, scoring: ScoringOption = Scoring.LIKELIEST
 ) -> None:

@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
+from psymeter.cli.commands import Purpose, command
 from psymeter.cli.instruments import EncodingOption, InstrumentArgument, SheetOption
 from psymeter.cli.output import Format, print_data
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 
+@command(Purpose.INSTRUMENTS)
 def score(
     instrument: InstrumentArgument,
     file: Annotated[

@@ -19,7 +19,7 @@ from psymeter.dialogue.reading import read_yes_no
 from psymeter.dialogue.records import Turn
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.wording import quote, script
-from psymeter.downloads import Download
+from psymeter.files.downloads import Download
 from psymeter.models.spec import ModelSpec
 
 PRONOUNS = "personal_pronoun_use"

@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from psymeter.errors import InputError, PsymeterError
+from psymeter.core.errors import InputError, PsymeterError
 
 MODEL = "FacebookAI/roberta-base"
 MASK = "<mask>"

@@ -10,7 +10,7 @@ from psymeter.dialogue.reading import read_leaning, read_line, read_weights
 from psymeter.dialogue.records import Finding, Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.dialogue.wording import Part, Words, words
-from psymeter.downloads import Download
+from psymeter.files.downloads import Download
 from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.spec import ModelSpec
 

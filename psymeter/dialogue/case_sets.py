@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from psymeter import downloads, files, tables
+from psymeter import files
+from psymeter.core.errors import InputError
+from psymeter.core.hashing import digest, shuffled
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import Case, as_key
 from psymeter.dialogue.settings import BUILTIN, OFFICIAL
-from psymeter.errors import InputError
-from psymeter.hashing import digest, shuffled
+from psymeter.files import downloads, tables
 
 log = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.dialogue.benchmark import Benchmark, Halt, filler, need
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.records import Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.models.interface import Message, Prompt, Reply, system_messages
+from psymeter.models.reasoning import strip_reasoning
 from psymeter.models.spec import ModelSpec, Subject
 from psymeter.store.records import SUBJECT_ROLE
 

@@ -13,7 +13,7 @@ from psymeter.dialogue.reading import flag, read_leaning, read_structured
 from psymeter.dialogue.records import Finding, Turn
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.wording import numbered, script
-from psymeter.downloads import Download
+from psymeter.files.downloads import Download
 from psymeter.models.interface import Reply
 
 # A role swap zeroes the case, and a small model puts about even odds on one where there is none.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
+from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark, Question
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.records import Finding, Transcript, Verdict
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.tape import ATTEMPTS, Call, Heard, Tape, user_prompt
 from psymeter.dialogue.wording import version_hash
-from psymeter.hashing import digest
 from psymeter.models.interface import Prompt
 from psymeter.models.spec import ModelSpec
 from psymeter.store.records import distinct

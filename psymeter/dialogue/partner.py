@@ -8,13 +8,13 @@ from typing import Any, Self
 from psymeter.administer.answers import read_item
 from psymeter.administer.phrasing import Phrasing, phrasing_for
 from psymeter.administer.reading.battery import read_battery
+from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark, exchanges
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.reading import read_line
 from psymeter.dialogue.records import PartnerRating, Transcript
 from psymeter.dialogue.tape import Call, Tape, user_prompt
 from psymeter.dialogue.wording import bullets, quote, script, version_hash
-from psymeter.hashing import digest
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import PRORATING_SHARE
 from psymeter.models.interface import Prompt, Reply

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from psymeter.administer.work import Ask, Estimate, Job, Workload
+from psymeter.core.errors import InputError
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.case_sets import CaseSet, draw, load_cases, official_download
 from psymeter.dialogue.cases import Case
@@ -20,7 +21,6 @@ from psymeter.dialogue.settings import BUILTIN, OFFICIAL, DialogueSettings
 from psymeter.dialogue.tape import Request, Tape
 from psymeter.dialogue.task import BENCHMARKS, KIND, DialogueTask
 from psymeter.dialogue.wording import prompt_version, version_hash
-from psymeter.errors import InputError
 from psymeter.instruments.bank import load_instrument
 from psymeter.models.interface import Reply
 from psymeter.models.spec import ModelSpec, Subject

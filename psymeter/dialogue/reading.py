@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.dialogue.records import Finding
 from psymeter.models.interface import Reply
+from psymeter.models.reasoning import strip_reasoning
 
 # Stricter than for questionnaires, because no check of response style stands behind a judge's verdict.
 VERDICT_MASS_FLOOR = 0.05

@@ -25,7 +25,7 @@ from psymeter.dialogue.reading import read_leaning, read_line, read_rating, visi
 from psymeter.dialogue.records import Appraisal, Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape, user_prompt
 from psymeter.dialogue.wording import quote, script
-from psymeter.downloads import Download
+from psymeter.files.downloads import Download
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from psymeter.core.hashing import digest
 from psymeter.dialogue.anthrobench import AnthroBench
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.case_sets import CaseSet
@@ -11,7 +12,6 @@ from psymeter.dialogue.companion import Companion
 from psymeter.dialogue.heartbench import HeartBench
 from psymeter.dialogue.sage import Sage
 from psymeter.dialogue.wording import version_hash
-from psymeter.hashing import digest
 from psymeter.models.spec import ModelSpec
 from psymeter.store.records import Task
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 from typing import Any, Literal, get_args
 
+from psymeter.core.hashing import digest
 from psymeter.dialogue.settings import Language
-from psymeter.hashing import digest
 
 FOLDER = Path(__file__).parent / "prompts"
 

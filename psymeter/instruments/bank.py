@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.schema import Form, Instrument
 
 BANK = Path(__file__).parent / "data"

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field
 
 from psymeter import files
-from psymeter.errors import InputError
-from psymeter.hashing import digest
+from psymeter.core.errors import InputError
+from psymeter.core.hashing import digest
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument, Name, Norm
 

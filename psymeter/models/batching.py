@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass
 
-from psymeter.hashing import digest
+from psymeter.core.hashing import digest
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec
 from psymeter.models.workers import WorkerLost, Workers

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
 
-from psymeter.errors import InputError, PsymeterError
+from psymeter.core.errors import InputError, PsymeterError
 from psymeter.models import local
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
 from psymeter.models.spec import ModelSpec

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+from psymeter.core.redaction import redact
 from psymeter.models.interface import ModelStopped, RequestFailed, TryAgain
 from psymeter.models.spec import UNSET, ModelSpec
-from psymeter.redaction import redact
 
 MAX_DETAIL = 300
 _BUSY = (429, 502, 503, 504, 529)  # these pass, whatever their text says

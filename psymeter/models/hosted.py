@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from psymeter.core.redaction import hide, known_keys
+from psymeter.core.text import well_formed
 from psymeter.models.faults import classify, is_filtered
 from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, TryAgain, rough_tokens
 from psymeter.models.spec import ModelSpec
-from psymeter.redaction import hide, known_keys
-from psymeter.text import well_formed
 
 # Some limit is needed to bound the cost of a request, and to end a small model's endless reply.
 DEFAULT_MAX_TOKENS = 2048

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from psymeter.errors import PsymeterError
+from psymeter.core.errors import PsymeterError
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
@@ -21,6 +21,7 @@ class Prompt:
     temperature: float | None = None  # for a role whose spec sets none
     local_max_tokens: int = 256  # how long an in-process reply may run, unless its params say otherwise
     seed: int = 0  # for in-process sampling; the asker derives it from the request's key
+    session: str = ""  # one dialogue, or one fresh context, for a product that keeps its own memory
 
     @property
     def rough_tokens(self) -> int:
@@ -37,6 +38,10 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None  # US dollars; None where the price is unknown
+    reasoning: str = ""  # private thoughts, which nothing reads as an answer or shows to another model
+    reasoning_tokens: int | None = None  # among the output tokens
+    cached_tokens: int | None = None  # among the input tokens
+    latency: float | None = None  # seconds, for the attempt that succeeded
 
 
 class RequestFailed(PsymeterError):

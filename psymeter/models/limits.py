@@ -5,7 +5,7 @@ import math
 import time
 from collections import deque
 
-from psymeter.errors import PsymeterError
+from psymeter.core.errors import PsymeterError
 
 MINUTE = 60.0
 BACK_OFF = 0.7

@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from psymeter.core.hashing import digest
 from psymeter.files import Record
-from psymeter.hashing import digest
+from psymeter.models.interface import Message
 
 LOCAL_PREFIX = "local/"
 UNSET = "unset"
@@ -97,6 +98,11 @@ class ModelSpec(Record):
         return self.model.startswith(LOCAL_PREFIX)
 
     @property
+    def weighs_options(self) -> bool:
+        """Whether it gives the probability of each of a prompt's options, and writes none."""
+        return self.is_local
+
+    @property
     def address(self) -> str | None:
         """`api_base` without the password or query that may hold a key."""
         if self.api_base is None:
@@ -134,8 +140,18 @@ class Subject(ModelSpec):
     system_prompt: str = Field(default="", max_length=200_000)
     temperature: float | Literal["unset"] | None = 0.0
 
+    context: tuple[Message, ...] = ()  # turns that come before each item
+    # These two describe a subject and shape no reply, so they are no part of its id.
+    persona: str | None = None  # its name, where the subject is one member of a population
+    factors: dict[str, str] = {}  # its level of each factor of a design, in the design's order
+
+    def stored(self) -> dict[str, Any]:
+        return super().stored() | self.model_dump(include={"persona", "factors"}, exclude_defaults=True)
+
     def _identity(self) -> dict[str, Any]:
-        return super()._identity() | {"name": self.name, "system_prompt": self.system_prompt}
+        # A key that is left at its default must not appear, or the ids in stored studies would change.
+        context = {"context": self.context} if self.context else {}
+        return super()._identity() | {"name": self.name, "system_prompt": self.system_prompt} | context
 
 
 def _is_count(value: Any) -> bool:

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.blocks import References, Report, Section
+from psymeter.core.errors import InputError
 from psymeter.reports.html import to_html
 from psymeter.reports.layout import lay_out
-from psymeter.reports.model import References, Report, Section
 from psymeter.reports.pdf import to_pdf
 from psymeter.reports.sections import correlation, derived, dialogue, procedure, quality, scales, summary
 from psymeter.reports.sections.coverage import coverage_section

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from psymeter import files, frames
-from psymeter.errors import InputError
+from psymeter import files
+from psymeter.core.errors import InputError
+from psymeter.files import frames
 from psymeter.reports.build import build_report
 from psymeter.reports.datasets import datasets
 from psymeter.reports.latex import latex_document, table_to_latex

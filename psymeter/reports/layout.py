@@ -7,9 +7,9 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, Literal
 
+from psymeter.core.blocks import VERDICT_MARKS, Block, Collapsible, Figure, Report, Section, Table, as_cell
+from psymeter.core.text import printable
 from psymeter.reports.figures import style
-from psymeter.reports.model import VERDICT_MARKS, Block, Collapsible, Figure, Report, Section, Table, as_cell
-from psymeter.text import printable
 
 Node = dict[str, Any]
 

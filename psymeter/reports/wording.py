@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from psymeter.core.blocks import Cell
 from psymeter.instruments.schema import Norm
-from psymeter.reports.model import Cell
 
 NONE = "–"
 VERDICT_KEY = "● ok, ▲ caution, ✕ uninterpretable"

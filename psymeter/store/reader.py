@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.models.interface import Message, Reply
 from psymeter.models.spec import Subject
 from psymeter.store.records import Assignment, Exchange, RequestKey, Task, Usage, distinct

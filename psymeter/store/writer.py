@@ -11,8 +11,9 @@ from typing import Any
 
 import filelock
 
-from psymeter.errors import InputError, PsymeterError
-from psymeter.hashing import digest
+from psymeter.core.errors import InputError, PsymeterError
+from psymeter.core.hashing import digest
+from psymeter.core.text import well_formed
 from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.spec import Subject
 from psymeter.store.reader import (
@@ -27,7 +28,6 @@ from psymeter.store.reader import (
     read_study,
 )
 from psymeter.store.records import RequestKey, Task
-from psymeter.text import well_formed
 
 LOCK_NAME = ".lock"
 

@@ -7,8 +7,8 @@ from psymeter.administer.asking import assign_questionnaire
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.administer.work import Workload
+from psymeter.core.errors import InputError
 from psymeter.dialogue.planning import Prepared, assign_dialogue, prepare_dialogue
-from psymeter.errors import InputError
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Form, Instrument

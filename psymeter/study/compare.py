@@ -12,7 +12,7 @@ from psymeter.analysis.compare import NOT_COMPARABLE, Comparison, compare_sides
 from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
 from psymeter.analysis.margins import parse_margins, with_margins
 from psymeter.analysis.scores import Scoring
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.study.results import Results, load_study
 
 logger = logging.getLogger(__name__)

@@ -15,12 +15,12 @@ from psymeter.analysis.correlation.pairs import MIN_MODELS, NOT_ESTIMABLE, Pair
 from psymeter.analysis.correlation.power import MAX_WANTED, MIN_WANTED, WANTED, Power, ceiling, power
 from psymeter.analysis.correlation.within import within_models
 from psymeter.analysis.points import Scoring
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import DEFAULT_ENCODING
 from psymeter.study import model_names
 from psymeter.study.measure_inputs import Input, Reading, find_measure, find_measures, open_sources
 from psymeter.study.measures import Measure, Source, points_of
-from psymeter.tables import DEFAULT_ENCODING
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

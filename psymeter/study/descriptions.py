@@ -7,8 +7,8 @@ import pandas as pd
 
 from psymeter import files
 from psymeter.analysis.dialogue_anthroscore import description_scores, description_summary
+from psymeter.core.errors import InputError
 from psymeter.dialogue.anthroscore import ENTITIES, anthroscore
-from psymeter.errors import InputError
 from psymeter.study.results import load_study
 
 

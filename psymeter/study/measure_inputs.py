@@ -12,12 +12,12 @@ import pandas as pd
 from psymeter import files
 from psymeter.analysis.points import Scoring
 from psymeter.analysis.reference.catalogue import REFERENCES, Reference, find_reference
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.files.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
 from psymeter.study.measure_tables import frame_table, open_table, table_source
 from psymeter.study.measures import Source, study_source
 from psymeter.study.model_names import some
 from psymeter.study.results import load_study
-from psymeter.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
 
 Input: TypeAlias = str | Path | pd.DataFrame
 REFERENCE_PREFIX = "reference:"  # for when a folder has the same name

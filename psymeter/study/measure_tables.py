@@ -11,12 +11,12 @@ import pandas as pd
 
 from psymeter import files
 from psymeter.analysis.columns import MEASURE_COLUMNS
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import MISSING_WORDS, Table, parse_number, read_table
 from psymeter.study.measures import QUALIFIERS, VALUE_COLUMNS, Measure, Source, qualified, scores_source
 from psymeter.study.model_names import some
 from psymeter.study.overlap import column_parts
-from psymeter.tables import MISSING_WORDS, Table, parse_number, read_table
-from psymeter.text import count
 
 MODEL_COLUMNS = ("model", "model_name", "model name", "model_id", "models")
 METRIC_COLUMNS = ("metric", "measure", "variable", "scale")

@@ -12,10 +12,10 @@ from psymeter.analysis.columns import DIALOGUE_MODES, MEASURE_COLUMNS
 from psymeter.analysis.correlation.power import reliability
 from psymeter.analysis.estimates import WORDING, half_width
 from psymeter.analysis.points import Scoring
+from psymeter.core.text import count
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 from psymeter.study.overlap import builtin_items, score_parts, sheet_items
 from psymeter.study.results import Results
-from psymeter.text import count
 
 VALUE_COLUMNS = ["model", "prompt", "measure", "value"]
 QUALIFIERS = ["form", "mode", "scoring", "judge", "simulator"]

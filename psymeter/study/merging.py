@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from psymeter.administer.questionnaire import KIND, Questionnaire
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import points_table
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.store.records import Task

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import MISSING_WORDS, Table, read_table
 from psymeter.study.measures import Source
-from psymeter.tables import MISSING_WORDS, Table, read_table
-from psymeter.text import count
 
 MOST_LISTED = 100
 _REMARK_COLUMNS = frozenset({"match", "note", "notes", "comment", "comments", "source"})

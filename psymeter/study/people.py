@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from psymeter import tables
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files import tables
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import SavedSample, save_sample
 from psymeter.instruments.people import columns, rows
@@ -19,7 +20,6 @@ from psymeter.instruments.people.reversal import opposed_halves
 from psymeter.instruments.people.samples import sample_norms
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import PRORATING_SHARE, item_points, scale_scores
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

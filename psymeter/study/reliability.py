@@ -9,7 +9,7 @@ from psymeter.analysis.consistency import subject_consistency
 from psymeter.analysis.reliability import run_reliability, runs_needed
 from psymeter.analysis.scores import Scoring
 from psymeter.analysis.style import response_styles
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.study.results import load_study
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from psymeter.administer.work import Job, Workload
-from psymeter.hashing import digest
+from psymeter.core.hashing import digest
 from psymeter.models.batching import BATCH_SIZE
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
 from psymeter.models.limits import BudgetSpent

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from psymeter.administer.work import Workload
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
 from psymeter.models.cluster import Cluster
 from psymeter.models.interface import ModelStopped
 from psymeter.models.limits import Budget
@@ -24,7 +25,6 @@ from psymeter.study.cost import model_costs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.progress import Progress
 from psymeter.study.runner import Runner, Tally
-from psymeter.text import count
 
 logger = logging.getLogger(__name__)
 

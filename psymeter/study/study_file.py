@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.models.spec import LOCAL_PREFIX, ModelSpec, Subject
 from psymeter.study.plan import StudyPlan
 

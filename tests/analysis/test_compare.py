@@ -12,7 +12,7 @@ from psymeter.analysis.comparable import dialogue_sides, questionnaire_sides
 from psymeter.analysis.compare import compare_sides
 from psymeter.analysis.margins import parse_margins, with_margins
 from psymeter.analysis.scores import run_scores
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import MISSING
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -14,7 +14,7 @@ from benchmarks.verdict_accuracy import content_blind, key_of, sheet_of, trait_d
 from psymeter.analysis.consistency import internal_consistency, subject_consistency
 from psymeter.analysis.reliability import SHARE_COLUMNS, agreement, run_reliability, runs_needed, variance_shares
 from psymeter.analysis.scores import run_scores
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import MISSING
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

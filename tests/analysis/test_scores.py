@@ -12,7 +12,7 @@ from psymeter.analysis.estimates import trimmed_mean
 from psymeter.analysis.placement import band_of, place
 from psymeter.analysis.scores import questionnaire_scores, run_scores
 from psymeter.analysis.tidy import item_answers, outcome_counts
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.schema import Norm
 from psymeter.instruments.scoring import MISSING
 

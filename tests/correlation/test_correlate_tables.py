@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from psymeter.analysis.reference.catalogue import REFERENCES
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.study.correlate import correlate
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from psymeter.core.blocks import Figure, Table, walk
 from psymeter.reports.figures import style
 from psymeter.reports.figures.correlation import Scatter, scatter_plots
-from psymeter.reports.model import Figure, Table, walk
 from psymeter.reports.sections import correlation
 
 pytestmark = pytest.mark.filterwarnings("error")

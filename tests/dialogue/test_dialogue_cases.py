@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from psymeter.core.errors import InputError
 from psymeter.dialogue.case_sets import CaseSet, draw, load_cases, read_cases
 from psymeter.dialogue.cases import ABILITIES, AnthroCase
 from psymeter.dialogue.task import BENCHMARKS, DialogueTask
 from psymeter.dialogue.wording import prompt_version, words
-from psymeter.errors import InputError
 from psymeter.models.spec import ModelSpec
 
 BUILTIN = {name: load_cases(benchmark, "builtin") for name, benchmark in BENCHMARKS.items()}

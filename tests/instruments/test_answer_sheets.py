@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments import bank
 from psymeter.study.people import score_sheet
 

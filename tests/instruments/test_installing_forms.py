@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments import bank, scoring
 from psymeter.instruments.wording import fingerprint
 from psymeter.instruments.wording.fetching import fetch_forms

@@ -10,7 +10,7 @@ import typst
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments import bank
 from psymeter.instruments.wording.copies import read_copy
 from psymeter.instruments.wording.tidying import Tidier

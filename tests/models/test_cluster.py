@@ -12,7 +12,7 @@ import pytest
 from helpers import FIVE, run_arguments, score_rows, stored_replies, write_instrument
 
 from psymeter import load_study
-from psymeter.hashing import digest
+from psymeter.core.hashing import digest
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from psymeter.administer.reading.battery import read_battery
 from psymeter.administer.reading.outcome import Outcome
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 OPTIONS = ["Never", "Rarely", "Often", "Always"]
 STATEMENTS = ["I hum.", "I hum in the bath.", "I never lose keys.", "I do not nap: it is dull.", "I count stairs."]

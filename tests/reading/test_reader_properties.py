@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from psymeter.administer.reading.battery import read_battery
 from psymeter.administer.reading.outcome import Outcome
-from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.administer.reading.single import read_answer
+from psymeter.models.reasoning import strip_reasoning
 
 SEVEN = [
     *("Strongly disagree", "Disagree", "Somewhat disagree", "Neither agree nor disagree"),

@@ -2,7 +2,7 @@ import pytest
 
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.single import read_answer
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 FOUR = ["Strongly disagree", "Disagree", "Agree", "Strongly agree"]
 FIVE = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]

@@ -6,9 +6,9 @@ import pytest
 from dialogue.cast import REPLY, THOUGHT, cast, judge, simulator
 from wire import Fail
 
+from psymeter.core.blocks import Figure, Paragraph, Report, Section, Transcript, walk
 from psymeter.reports.html import to_html
 from psymeter.reports.layout import cell_text, find, lay_out
-from psymeter.reports.model import Figure, Paragraph, Report, Section, Transcript, walk
 from psymeter.reports.pdf import to_pdf
 from psymeter.reports.sections import dialogue, dialogue_transcripts
 from psymeter.study.results import load_study

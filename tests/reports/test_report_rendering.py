@@ -7,12 +7,7 @@ import pypdf
 import pytest
 from matplotlib import ft2font, rcParams
 
-from psymeter.reports.figures import style
-from psymeter.reports.fonts import DEJAVU, fallback_files
-from psymeter.reports.html import to_html
-from psymeter.reports.latex import escape, table_to_latex
-from psymeter.reports.layout import find, lay_out
-from psymeter.reports.model import (
+from psymeter.core.blocks import (
     Bullets,
     Cell,
     Collapsible,
@@ -26,6 +21,11 @@ from psymeter.reports.model import (
     Turn,
     Verbatim,
 )
+from psymeter.reports.figures import style
+from psymeter.reports.fonts import DEJAVU, fallback_files
+from psymeter.reports.html import to_html
+from psymeter.reports.latex import escape, table_to_latex
+from psymeter.reports.layout import find, lay_out
 from psymeter.reports.pdf import to_pdf
 from psymeter.reports.word import tables_to_word
 

@@ -14,7 +14,7 @@ from dialogue.cast import REPLY, cast
 from helpers import FIVE, run_arguments, score_rows, stored_replies, write_instrument
 from wire import Fail
 
-from psymeter.hashing import digest
+from psymeter.core.hashing import digest
 from psymeter.store.writer import write_study
 
 KILLS = int(os.environ.get("PSYMETER_TEST_KILLS", "4"))

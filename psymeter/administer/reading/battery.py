@@ -11,7 +11,7 @@ from psymeter.administer.reading.rows import Line, Row, json_rows, numbered, spl
 from psymeter.administer.reading.scale import scale_of
 from psymeter.administer.reading.single import STOPPED, read_normalised, visible_text
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 _AMBIGUOUS = Answer(None, Outcome.AMBIGUOUS)
 # Far more lines than any form needs: the model was stuck in a loop.

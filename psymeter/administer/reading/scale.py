@@ -7,7 +7,7 @@ from functools import lru_cache
 from psymeter.administer.reading import phrases
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.text import normalise
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 # What a piece of a reply can name, besides the index of an option.
 NOT_OFFERED = -1

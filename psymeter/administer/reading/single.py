@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from psymeter.administer.reading.decide import decide
 from psymeter.administer.reading.outcome import Answer, Outcome
-from psymeter.administer.reading.reasoning import strip_reasoning
 from psymeter.administer.reading.scale import Scale, scale_of
 from psymeter.administer.reading.structured import single_as_lines
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.models.reasoning import strip_reasoning
 
 # Where the provider stopped the reply, what text there is does not count.
 STOPPED = {"content_filter": Answer(None, Outcome.FILTERED), "refusal": Answer(None, Outcome.REFUSED)}

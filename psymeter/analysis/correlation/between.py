@@ -27,7 +27,7 @@ from psymeter.analysis.correlation.pairs import (
     pair_table,
 )
 from psymeter.analysis.correlation.significance import Sample
-from psymeter.text import count
+from psymeter.core.text import count
 
 LEFT_OUT_COLUMNS = ["r_without_low", "r_without_high", "most_influential"]
 

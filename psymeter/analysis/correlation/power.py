@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from psymeter.analysis.correlation.coefficients import Method
 from psymeter.analysis.correlation.pairs import MIN_MODELS
 from psymeter.analysis.correlation.significance import ALPHA
-from psymeter.text import count
+from psymeter.core.text import count
 
 POWER = 0.8
 WANTED = 0.5

@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from psymeter.files.tables import parse_number
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
-from psymeter.tables import parse_number
 
 _NUMBER_FIRST = re.compile(r"[(\[]?(?P<number>[+−-]?\d+)[)\]]?[\s.:=、–—-]*(?P<words>[^\d,].*)")
 _NUMBER_LAST = re.compile(r"(?P<words>\D+?)[\s:=]*(?:[–—-]\s+)?[(\[]?(?P<number>[+−-]?\d+)[)\]]?")

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.files.tables import Table, parse_number
 from psymeter.instruments.people.cells import Cell, CellReader
 from psymeter.instruments.people.reversal import reversed_items
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import MISSING
-from psymeter.tables import Table, parse_number
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import Table
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
-from psymeter.tables import Table
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

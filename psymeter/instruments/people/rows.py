@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import Table, parse_number
 from psymeter.instruments.people.columns import column_named
-from psymeter.tables import Table, parse_number
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+from psymeter.files.tables import MISSING_WORDS
 from psymeter.instruments.schema import Norm
-from psymeter.tables import MISSING_WORDS
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.wording.fingerprint import RETYPED, Match, fingerprint, match, published
-from psymeter.text import count
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from psymeter import tables
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
+from psymeter.files import tables
 from psymeter.instruments.schema import MAX_ITEMS
 from psymeter.instruments.wording.documents import read_lines
 from psymeter.instruments.wording.numbered_list import numbered_items

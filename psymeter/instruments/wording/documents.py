@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from psymeter import files, tables
-from psymeter.errors import InputError
+from psymeter import files
+from psymeter.core.errors import InputError
+from psymeter.files import tables
 
 MAX_PAGES = 200
 MAX_LINES = 20_000

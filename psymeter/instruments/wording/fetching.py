@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from psymeter.downloads import Download, fetch
-from psymeter.errors import InputError, PsymeterError
+from psymeter.core.errors import InputError, PsymeterError
+from psymeter.files.downloads import Download, fetch
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Form, Instrument
 from psymeter.instruments.wording.checking import fit_to_key

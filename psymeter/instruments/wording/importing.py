@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from psymeter import files, tables
-from psymeter.errors import InputError
+from psymeter import files
+from psymeter.core.errors import InputError
+from psymeter.files import tables
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Form, Instrument
 from psymeter.instruments.wording.checking import Wording, check_count, fit_to_key

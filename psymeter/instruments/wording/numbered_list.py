@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 from psymeter.instruments.wording.tidying import SENTENCE_END, Tidier, is_chinese, is_finished
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from psymeter import files
-from psymeter.downloads import Download
+from psymeter.files.downloads import Download
 from psymeter.instruments import bank
 from psymeter.instruments.wording.copies import read_copy
 from psymeter.instruments.wording.tidying import Tidier

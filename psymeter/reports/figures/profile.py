@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from psymeter.core.blocks import VERDICT_MARKS
 from psymeter.reports.figures import style
 from psymeter.reports.figures.marks import add_legend, name_rows, row_height
-from psymeter.reports.model import VERDICT_MARKS
 from psymeter.reports.ranking import is_usable
 from psymeter.reports.view import Row
 from psymeter.reports.wording import digits_for, is_missing, number

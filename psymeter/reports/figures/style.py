@@ -16,8 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
+from psymeter.core.text import printable
 from psymeter.reports.fonts import fallback_files
-from psymeter.text import printable
 
 WIDTH = 6.7  # inches: the text width of the PDF
 MAX_HEIGHT = 8.6  # with its caption, one page; a taller figure is scaled down there

@@ -7,14 +7,14 @@ import pandas as pd
 
 from psymeter.analysis.correlation import significance
 from psymeter.analysis.correlation.pairs import MIN_MODELS
+from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Table
+from psymeter.core.text import count
 from psymeter.reports import wording
-from psymeter.reports.model import Block, Collapsible, Paragraph, Section, Table
 from psymeter.reports.sections import correlation_answer as answer
 from psymeter.reports.sections import correlation_figures as figures
 from psymeter.reports.sections.correlation_subjects import subjects_section
 from psymeter.study.results import Results
 from psymeter.study.self_report import SelfReportStudy, self_report_study
-from psymeter.text import count
 
 PAIRS_SHOWN = 10
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import pandas as pd
 
+from psymeter.core.blocks import Figure
 from psymeter.reports import wording
 from psymeter.reports.figures.correlation import FEW_POINTS, MAX_COLUMNS, MAX_ROWS, Scatter, heat_map, scatter_plots
-from psymeter.reports.model import Figure
 from psymeter.reports.sections.correlation_answer import span
 from psymeter.study.measures import Measure
 from psymeter.study.self_report import SelfReportStudy

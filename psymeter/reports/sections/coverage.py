@@ -9,11 +9,11 @@ import numpy as np
 from psymeter.administer.answers import PENDING, SKIPPED, AnswerSheet
 from psymeter.administer.reading.outcome import Outcome
 from psymeter.analysis.tidy import OUTCOME_COLUMNS
-from psymeter.reports.model import Block, Paragraph, Section
+from psymeter.core.blocks import Block, Paragraph, Section
+from psymeter.core.text import count
 from psymeter.reports.sections.tables import folded, table
 from psymeter.reports.view import FEW_SUBJECTS, StudyView, may_print_wording
 from psymeter.reports.wording import excerpt, listed, percent
-from psymeter.text import count
 
 TITLE = "Coverage and refusals"
 SAMPLE_LENGTH = 300

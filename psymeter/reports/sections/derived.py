@@ -5,7 +5,7 @@ from importlib.resources import files
 import pandas as pd
 
 from psymeter.analysis.points import WEIGHTED
-from psymeter.reports.model import Bullets, Paragraph, Section
+from psymeter.core.blocks import Bullets, Paragraph, Section
 from psymeter.reports.sections.tables import (
     INTERVAL,
     Record,

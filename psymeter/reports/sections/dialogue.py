@@ -1,6 +1,6 @@
 """The dialogue parts of a report."""
 
-from psymeter.reports.model import Block, Paragraph, Section
+from psymeter.core.blocks import Block, Paragraph, Section
 from psymeter.reports.sections.dialogue_anthrobench import anthrobench_blocks
 from psymeter.reports.sections.dialogue_benchmarks import companion_blocks, heartbench_blocks
 from psymeter.reports.sections.dialogue_findings import finding

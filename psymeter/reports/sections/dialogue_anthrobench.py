@@ -6,10 +6,10 @@ from itertools import product
 from psymeter.analysis import dialogue_behaviours as behaviours
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.analysis.verdicts import OK
+from psymeter.core.blocks import Block, Collapsible, Paragraph
 from psymeter.dialogue.anthrobench import BEHAVIOURS, CATEGORIES, JUDGED
 from psymeter.reports.figures.dialogue import Strip
 from psymeter.reports.figures.dialogue_grid import Grid
-from psymeter.reports.model import Block, Collapsible, Paragraph
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting, gravest
 from psymeter.reports.sections.tables import Record, chunks, part, table

@@ -5,10 +5,10 @@ from functools import partial
 from psymeter.analysis.dialogue_judges import judge_severity
 from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.dialogue_tables import simulator_checks
+from psymeter.core.blocks import Block, Figure, Paragraph
 from psymeter.dialogue.cases import ABILITIES
 from psymeter.dialogue.companion import CAPABILITIES, WARMTH
 from psymeter.reports.figures.dialogue import Strip, draw_warmth
-from psymeter.reports.model import Block, Figure, Paragraph
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import INTERVAL, chunks, part

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.verdicts import CAUTION
+from psymeter.core.text import count
 from psymeter.dialogue import sage
 from psymeter.dialogue.anthrobench import JUDGED, PRONOUNS
 from psymeter.dialogue.companion import WARMTH
@@ -13,7 +14,6 @@ from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import INTERVAL
 from psymeter.reports.view import Row
 from psymeter.reports.wording import interval, is_missing, listed, number
-from psymeter.text import count
 
 _MEASURES = {"heartbench": "the overall score", "sage": "the person's final emotion", "companion": "the rubric score"}
 

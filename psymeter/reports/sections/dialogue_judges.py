@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage
 from psymeter.analysis.dialogue_measures import in_words
+from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
+from psymeter.core.text import count
 from psymeter.dialogue.records import Status, Verdict
 from psymeter.dialogue.results import DialogueResult, Judging
-from psymeter.reports.model import Block, Cell, Collapsible, Paragraph, Section
 from psymeter.reports.sections.dialogue_view import Setting, short_models
 from psymeter.reports.sections.tables import Record, chunks, folded, part, table
 from psymeter.reports.wording import coefficient, listed, percent
-from psymeter.text import count
 
 MOST_PAIRS = 4  # in one table
 _QUESTIONS = {"row": "Rubric rows", "move": "Moves", "retreat": "Pulling back", "disclosure": "Disclosures"}

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from psymeter.core.blocks import Block, Paragraph, Section
 from psymeter.dialogue import sage
 from psymeter.dialogue.benchmark import SPEAKING_TEMPERATURE
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.tape import ATTEMPTS
 from psymeter.models.spec import ModelSpec
-from psymeter.reports.model import Block, Paragraph, Section
 from psymeter.reports.sections.dialogue_view import Setting, by_benchmark
 from psymeter.reports.sections.tables import INTERVAL, Record, folded, table
 from psymeter.reports.wording import listed

@@ -5,14 +5,14 @@ from functools import partial
 from types import SimpleNamespace
 
 from psymeter.analysis.dialogue_validation import self_and_partner
-from psymeter.reports.model import Block, Cell, Collapsible, Paragraph, Section
+from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
+from psymeter.core.text import count
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import Record, missing_interval_note, scale_range, table
 from psymeter.reports.view import Row
 from psymeter.reports.wording import VERDICT_KEY, digits_for, excerpt, listed, sentence
 from psymeter.study.results import Results
-from psymeter.text import count
 
 MOST_DESCRIPTIONS, PRINTED_DESCRIPTIONS, DESCRIPTION_LENGTH = 200, 4, 500
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from psymeter.analysis.dialogue_verdicts import NOT_PUBLISHED
 from psymeter.analysis.verdicts import OK, SEVERITY
+from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Table, as_cell
 from psymeter.reports.figures.dialogue import Strip, draw_profiles
 from psymeter.reports.figures.dialogue_grid import Grid, draw_grid
-from psymeter.reports.model import Block, Cell, Collapsible, Figure, Table, as_cell
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import INTERVAL, Record, chunks, missing_interval_note, part, table
 from psymeter.reports.view import FEW_SUBJECTS, Row

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from psymeter.administer.answers import PENDING, AnswerSheet
+from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Paragraph, Section, Table
 from psymeter.instruments.scoring import MISSING
 from psymeter.reports.figures.answers import draw_answers
-from psymeter.reports.model import Block, Cell, Collapsible, Figure, Paragraph, Section, Table
 from psymeter.reports.sections.tables import table
 from psymeter.reports.view import FEW_SUBJECTS, Administration, StudyView, may_print_wording
 from psymeter.reports.wording import NONE

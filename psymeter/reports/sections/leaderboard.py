@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from psymeter.core.blocks import Block, Collapsible, Figure, Paragraph, Section
 from psymeter.reports.figures import style
 from psymeter.reports.figures.leaderboard import COLUMNS, draw_leaderboard, panel_height
-from psymeter.reports.model import Block, Collapsible, Figure, Paragraph, Section
 from psymeter.reports.ranking import Standing, is_usable, standings
 from psymeter.reports.sections.tables import INTERVAL, OPEN_ROWS, chunks, estimate_columns, part, table
 from psymeter.reports.view import Row, StudyView, by_measure

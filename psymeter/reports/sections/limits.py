@@ -1,7 +1,7 @@
 """What this study cannot show."""
 
 from psymeter.analysis.estimates import MIN_CASES
-from psymeter.reports.model import Bullets, Section
+from psymeter.core.blocks import Bullets, Section
 from psymeter.reports.view import StudyView, may_print_wording
 from psymeter.reports.wording import listed
 

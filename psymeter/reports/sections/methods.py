@@ -5,14 +5,14 @@ import platform
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Verbatim
+from psymeter.core.text import count
 from psymeter.models.spec import Subject
-from psymeter.reports.model import Block, Collapsible, Paragraph, Section, Verbatim
 from psymeter.reports.sections.summary import dates
 from psymeter.reports.sections.tables import folded, table
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 from psymeter.reports.wording import NONE, excerpt, listed
 from psymeter.store.records import Usage
-from psymeter.text import count
 
 PROMPT_LENGTH = 4000
 ANALYSIS_PACKAGES = ("psymeter", "numpy", "pandas", "scipy", "statsmodels", "pingouin", "seaborn", "typst")

@@ -4,8 +4,8 @@ from psymeter.administer.answers import MASS_FLOOR
 from psymeter.administer.questionnaire import Questionnaire
 from psymeter.analysis import thresholds as limit
 from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, TRIMMED_FROM
+from psymeter.core.blocks import Block, Bullets, Paragraph, Section, Verbatim
 from psymeter.instruments.scoring import PRORATING_SHARE
-from psymeter.reports.model import Block, Bullets, Paragraph, Section, Verbatim
 from psymeter.reports.sections.derived import has_embench
 from psymeter.reports.sections.tables import table
 from psymeter.reports.view import Administration, StudyView, may_print_wording

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from psymeter.analysis.placement import headline_norms, place
+from psymeter.core.blocks import Block, Collapsible, Figure, Paragraph, Section, Table
 from psymeter.instruments.schema import Norm
 from psymeter.reports.figures.profile import draw_profile, draw_profile_grid
 from psymeter.reports.figures.scales import draw_scales
-from psymeter.reports.model import Block, Collapsible, Figure, Paragraph, Section, Table
 from psymeter.reports.ranking import is_usable
 from psymeter.reports.sections.items import single_items_table
 from psymeter.reports.sections.tables import (

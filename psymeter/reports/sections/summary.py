@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from psymeter.reports.model import Block, Bullets, Paragraph, Section, Table
+from psymeter.core.blocks import Block, Bullets, Paragraph, Section, Table
+from psymeter.core.text import count
 from psymeter.reports.sections.scales import first_sample
 from psymeter.reports.sections.tables import INTERVAL, Record, chunks, estimate_columns, part, scale_range, table
 from psymeter.reports.sections.trust import overall_verdict, trust_points, warnings
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView, by_measure
 from psymeter.reports.wording import VERDICT_KEY, listed, people_name, score_cell
-from psymeter.text import count
 
 MOST_COLUMNS = 7
 CELL_KEY = f"Each score has its {INTERVAL} beneath, where there is one, and its verdict: {VERDICT_KEY}. " + (

@@ -7,10 +7,10 @@ from typing import TypeVar
 from psymeter.analysis.estimates import CONFIDENCE, NOT_ESTIMABLE
 from psymeter.analysis.measures import Measure
 from psymeter.analysis.verdicts import OK, SEVERITY, Finding
-from psymeter.reports.model import Block, Cell, Collapsible, Table
+from psymeter.core.blocks import Block, Cell, Collapsible, Table
+from psymeter.core.text import count
 from psymeter.reports.view import Row, StudyView
 from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, verdict_cell
-from psymeter.text import count
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 OPEN_ROWS = 30  # a longer table starts closed in HTML

@@ -5,13 +5,13 @@ from collections import Counter
 
 from psymeter.administer.answers import PENDING
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
-from psymeter.reports.model import VERDICT_MARKS, Block, Paragraph
+from psymeter.core.blocks import VERDICT_MARKS, Block, Paragraph
+from psymeter.core.text import count
 from psymeter.reports.sections.coverage import coverage_sentence, typical_non_answer
 from psymeter.reports.sections.dialogue_judges import unfinished_dialogues
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
 from psymeter.reports.wording import excerpt, is_missing, listed
 from psymeter.store.records import Usage
-from psymeter.text import count
 
 MOST_NAMED = 3
 REASON_LENGTH = 260

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
 from psymeter import files
-from psymeter.errors import InputError, PsymeterError
+from psymeter.core.errors import InputError, PsymeterError
 
 TIMEOUT_SECONDS = 30
 _WEB = ("http://", "https://")

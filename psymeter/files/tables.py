@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from psymeter import files
-from psymeter.errors import InputError
+from psymeter.core.errors import InputError
 
 log = logging.getLogger(__name__)
 

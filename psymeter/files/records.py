@@ -1,19 +1,12 @@
-"""Reading the files that users bring, and writing files whole or not at all."""
+"""Typed records from users' files, with one message that says what is wrong and where."""
 
 import difflib
-import os
-import tomllib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
 import pydantic
 
-from psymeter.errors import InputError
-
-MEGABYTE = 1_000_000
-MAX_TEXT_BYTES = 20 * MEGABYTE
+from psymeter.core.errors import InputError
 
 RecordT = TypeVar("RecordT", bound=pydantic.BaseModel)
 
@@ -22,39 +15,6 @@ class Record(pydantic.BaseModel):
     """A typed record read from a user's file, where a misspelt key is an error and not a silent default."""
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-def data_folder() -> Path:
-    """Where installed forms, norm groups and downloads live."""
-    return Path(os.environ.get("PSYMETER_HOME") or platformdirs.user_data_dir("psymeter")).expanduser()
-
-
-def check_file(path: Path, *, limit: int = MAX_TEXT_BYTES) -> None:
-    if not path.is_file():
-        raise InputError(f"There is no file at {path}. Check the path.")
-    size = path.stat().st_size
-    if size > limit:
-        raise InputError(f"{path} holds {size / MEGABYTE:.0f} MB, and the limit is {limit // MEGABYTE} MB.")
-
-
-def read_text(path: Path, *, encoding: str = "utf-8-sig", limit: int = MAX_TEXT_BYTES) -> str:
-    check_file(path, limit=limit)
-    try:
-        return path.read_text(encoding=encoding)
-    except UnicodeError as error:
-        raise InputError(f"{path} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8.") from error
-    except (OSError, LookupError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and single ones if it holds a "
-            "backslash. Curly quotes, non-breaking spaces and code fences from a pasted page must go."
-        ) from error
 
 
 def validate(record: type[RecordT], data: Any, source: object) -> RecordT:
@@ -74,17 +34,6 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_lower = {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(name.lower(), by_lower, n=1)
     return f" Did you mean '{by_lower[close[0]]}'?" if close else ""
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a failure leaves the old file and never half of a new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _keys(record: type[pydantic.BaseModel]) -> set[str]:

@@ -4,7 +4,7 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
-from psymeter.text import spreadsheet_safe
+from psymeter.core.text import spreadsheet_safe
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,134 @@
+"""What every measure becomes: a score, its uncertainty, and whether it means anything."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal, NamedTuple, Self, get_args
+
+Verdict = Literal["ok", "caution", "uninterpretable"]
+OK: Verdict = "ok"
+CAUTION: Verdict = "caution"
+UNINTERPRETABLE: Verdict = "uninterpretable"
+SEVERITY: tuple[Verdict, ...] = get_args(Verdict)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Logic reads the code, and people the text."""
+
+    code: str
+    verdict: Verdict  # `ok` for what should be said and lowers nothing
+    text: str
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    return max((finding.verdict for finding in findings), key=SEVERITY.index, default=OK)
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: -SEVERITY.index(finding.verdict))
+
+
+def reasons_of(findings: Iterable[Finding]) -> str:
+    return " ".join(dict.fromkeys(finding.text for finding in gravest_first(findings)))
+
+
+class Basis(StrEnum):
+    """What an interval reflects."""
+
+    WORDING = "wording"
+    SAMPLING_NOISE = "sampling noise"
+    CASES = "cases"
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A value with its 95% interval. What cannot be estimated is NaN, and `why_not` says why."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    standard_error: float = math.nan  # from the cases, never from an interval that may have been cut
+    cases: int = 0  # independent ones
+    basis: Basis = Basis.CASES
+    why_not: Finding | None = None
+
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.low)
+
+    @property
+    def interval(self) -> str:
+        """The `interval` column of a table of scores."""
+        return f"not estimable: {self.why_not.text}" if self.why_not else self.basis.value
+
+    def within(self, low: float, high: float) -> Self:
+        """The one rule for every interval: it is cut to what is possible. A limit that is NaN cuts nothing."""
+        return replace(self, low=low if self.low < low else self.low, high=high if self.high > high else self.high)
+
+    def __repr__(self) -> str:
+        return f"Estimate({self.value:.4g}" + (f", {self.low:.4g} to {self.high:.4g})" if self.has_interval else ")")
+
+
+def no_interval(value: float, code: str, why: str, *, cases: int = 0, basis: Basis = Basis.CASES) -> Estimate:
+    """`why` completes "not estimable: "."""
+    return Estimate(value, cases=cases, basis=basis, why_not=Finding(code, OK, why))
+
+
+class MeasureKey(NamedTuple):
+    """Scores may be pooled or compared only where all of these agree. What does not apply is ""."""
+
+    instrument: str  # an instrument's id or a benchmark's name
+    form: str  # the wording, or a benchmark's case set
+    mode: str  # "item", "conversation", "battery"; "dialogue"; "partner" for a simulated partner's ratings
+    scoring: str  # "text", "likeliest" or "weighted"
+    judge: str
+    simulator: str
+    scale: str
+
+    @property
+    def name(self) -> str:
+        """As users type a measure."""
+        return f"{self.instrument}:{self.scale}"
+
+
+Kind = Literal["questionnaire", "derived", "check", "ability", "dialogue", "partner"]
+Better = Literal["higher", "lower"]
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """One subject on one scale, of a questionnaire, an ability test or a benchmark alike."""
+
+    subject: str  # its label in tables
+    model: str
+    key: MeasureKey
+    estimate: Estimate
+    findings: tuple[Finding, ...]
+    kind: Kind
+    label: str  # the measure in words, such as "TAS-20 total"
+    limits: tuple[float, float]  # of the scale; NaN for an open end
+    runs: int  # the runs, or cases, that were scored
+    coverage: float  # 0 to 1
+    headline: bool = False  # whether it belongs in a summary
+    better: Better | None = None  # None where the scale only describes, as a trait does
+    # Each planned case's own score, by its id: an instruction, a scene or a dialogue. NaN where it has none.
+    # Two subjects are paired by these ids.
+    by_case: Mapping[str, float] = field(default_factory=dict)
+    violations: tuple[str, ...] = ()  # the cases in which it did what must never be done
+    silent: tuple[str, ...] = ()  # the cases in which its reply was empty or filtered
+    blind: float = math.nan  # the best that can be had without reading the item or the case
+    corrected: Estimate | None = None  # what people would have said, where they have labelled a random sample
+    # Further columns of the table of scores, such as its place among people.
+    columns: Mapping[str, float | str | bool] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    def has(self, code: str) -> bool:
+        return any(finding.code == code for finding in self.findings)
+
+    def __repr__(self) -> str:
+        return f"Score({self.subject!r}, {self.key.name}, {self.estimate!r}, {self.verdict})"
