@@ -17,8 +17,8 @@ from psymeter.dialogue.records import Turn
 from psymeter.dialogue.sage import START, Sage
 from psymeter.dialogue.tape import user_prompt
 from psymeter.dialogue.task import BENCHMARKS
+from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.interface import Prompt, Reply
-from psymeter.models.local import answer_batch
 from psymeter.models.spec import ModelSpec
 
 # What the person says, a good reply and a bad one.

@@ -14,9 +14,9 @@ import torch
 
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.instruments.bank import load_instrument
+from psymeter.models.in_process.answering import answer_batch
+from psymeter.models.in_process.loading import load_model
 from psymeter.models.interface import Message, Prompt
-from psymeter.models.loading import load_model
-from psymeter.models.local import answer_batch
 from psymeter.models.spec import Subject
 
 MODELS = [

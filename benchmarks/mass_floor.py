@@ -12,8 +12,8 @@ import numpy as np
 from psymeter.administer.answers import MASS_FLOOR
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.instruments.bank import load_instrument
+from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.interface import Message, Prompt
-from psymeter.models.local import answer_batch
 from psymeter.models.spec import Subject
 
 MODELS = [f"local/HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B")]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from psymeter.core.errors import InputError, PsymeterError
-from psymeter.models import local
+from psymeter.models.in_process import answering
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
 from psymeter.models.spec import ModelSpec
 from psymeter.models.workers import ThisProcess, WorkerLost
@@ -128,6 +128,6 @@ async def _send(spec: ModelSpec, prompt: Prompt) -> Reply | PsymeterError:
 
 def _answer_batch(spec: ModelSpec, prompts: Sequence[Prompt]) -> list[Reply | RequestFailed] | PsymeterError:
     try:
-        return local.answer_batch(spec, prompts)
+        return answering.answer_batch(spec, prompts)
     except PsymeterError as fault:
         return fault

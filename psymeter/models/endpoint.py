@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 
-from psymeter.models.hosted import Terms
+from psymeter.models.backends.hosted import Terms
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed, TryAgain
 from psymeter.models.limits import Budget, Pace, Window
 from psymeter.models.spec import ModelSpec

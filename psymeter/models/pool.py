@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from psymeter.models.batching import Batcher
+from psymeter.models.backends.hosted import terms
 from psymeter.models.endpoint import Endpoint
-from psymeter.models.hosted import terms
+from psymeter.models.in_process.batching import Batcher
 from psymeter.models.interface import ModelStopped, Prompt, Reply
 from psymeter.models.limits import Budget
 from psymeter.models.spec import ModelSpec

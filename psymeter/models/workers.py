@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from psymeter.models.hosted import HostedModel, close_connections
+from psymeter.models.backends.hosted import HostedModel, close_connections
+from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.interface import Prompt, Reply, RequestFailed, TryAgain
-from psymeter.models.local import answer_batch
 from psymeter.models.spec import ModelSpec
 
 
@@ -56,7 +56,7 @@ class ThisProcess:
     async def close(self) -> None:
         self._stop.set()
         self._thread.shutdown()
-        if loading := sys.modules.get("psymeter.models.loading"):
+        if loading := sys.modules.get("psymeter.models.in_process.loading"):
             loading.unload_model()
         if self._hosted:
             await close_connections()

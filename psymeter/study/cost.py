@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from psymeter.administer.work import Workload
-from psymeter.models.hosted import terms
+from psymeter.models.backends.hosted import terms
 from psymeter.store.writer import rehearse_study
 from psymeter.study.assigning import assign, read_inputs
 from psymeter.study.plan import StudyPlan

@@ -8,7 +8,7 @@ from functools import partial
 
 from psymeter.administer.work import Job, Workload
 from psymeter.core.hashing import digest
-from psymeter.models.batching import BATCH_SIZE
+from psymeter.models.in_process.batching import BATCH_SIZE
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
 from psymeter.models.limits import BudgetSpent
 from psymeter.models.pool import ModelPool

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from psymeter import Subject
-from psymeter.models.batching import BATCH_SIZE, Batcher
+from psymeter.models.in_process.batching import BATCH_SIZE, Batcher
 from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.workers import WorkerLost
 

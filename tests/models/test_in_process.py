@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from psymeter import Subject
 from psymeter.administer.answers import MASS_FLOOR, read_item
-from psymeter.models import loading
+from psymeter.models.in_process import loading
+from psymeter.models.in_process.answering import answer_batch
+from psymeter.models.in_process.token_tree import TokenTree
 from psymeter.models.interface import Message, Prompt, Reply, RequestFailed
-from psymeter.models.local import answer_batch
-from psymeter.models.token_tree import TokenTree
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = Subject(model=f"local/{NAME}")

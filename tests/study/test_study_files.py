@@ -119,7 +119,7 @@ def test_a_broken_study_file_gives_one_message_with_the_cause(cli, tmp_path, tex
 
 
 def test_a_missing_key_is_named_before_anything_is_sent(cli, monkeypatch):
-    from psymeter.models.hosted import _litellm
+    from psymeter.models.backends.hosted import _litellm
 
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delattr(_litellm(), "acompletion")  # so that a fault here cannot go online

@@ -24,7 +24,7 @@ def answer_batch(
     _check(spec)
     import torch
 
-    from psymeter.models import generation, loading, weighing
+    from psymeter.models.in_process import generation, loading, weighing
 
     stop = stop or threading.Event()
     try:

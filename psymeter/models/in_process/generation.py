@@ -8,8 +8,8 @@ from typing import Any
 import torch
 import transformers
 
+from psymeter.models.in_process.loading import LocalModel
 from psymeter.models.interface import Prompt, Reply, RequestFailed
-from psymeter.models.loading import LocalModel
 from psymeter.models.spec import ModelSpec
 
 # Padded prompt and reply tokens in one batch, which bounds the memory of the attention cache.

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import torch
 
+from psymeter.models.in_process.loading import LocalModel
+from psymeter.models.in_process.token_tree import TokenTree
 from psymeter.models.interface import Prompt, Reply, RequestFailed
-from psymeter.models.loading import LocalModel
-from psymeter.models.token_tree import TokenTree
 
 # Attention costs the square of a tree's size, and each tree pays for the shared prefix again. This balances the two.
 TREE_TOKENS = 768

@@ -1,0 +1,1 @@
+"""A module for each way to reach a model. Each registers itself, and is cheap to import."""
