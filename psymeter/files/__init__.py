@@ -1,7 +1,8 @@
 """Text, records, tables, frames and downloads."""
 
+from psymeter.files.nested import parse_json, read_json_lines, read_toml
 from psymeter.files.records import Record, suggest, validate
-from psymeter.files.text import MAX_TEXT_BYTES, MEGABYTE, check_file, data_folder, read_text, read_toml, write_whole
+from psymeter.files.text import MAX_TEXT_BYTES, MEGABYTE, check_file, data_folder, read_text, write_whole
 
 __all__ = [
     "MAX_TEXT_BYTES",
@@ -9,6 +10,8 @@ __all__ = [
     "Record",
     "check_file",
     "data_folder",
+    "parse_json",
+    "read_json_lines",
     "read_text",
     "read_toml",
     "suggest",

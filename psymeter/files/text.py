@@ -1,9 +1,7 @@
 """Reading the files that users bring, and writing files whole or not at all."""
 
 import os
-import tomllib
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
@@ -34,16 +32,6 @@ def read_text(path: Path, *, encoding: str = "utf-8-sig", limit: int = MAX_TEXT_
         raise InputError(f"{path} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8.") from error
     except (OSError, LookupError) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and single ones if it holds a "
-            "backslash. Curly quotes, non-breaking spaces and code fences from a pasted page must go."
-        ) from error
 
 
 def write_whole(path: Path, content: bytes) -> None:
