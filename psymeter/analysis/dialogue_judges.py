@@ -12,7 +12,7 @@ import pandas as pd
 from psymeter.analysis.dialogue_tables import PANEL_COLUMNS, panel_names
 from psymeter.dialogue.companion import CAPABILITIES, QUALITIES
 from psymeter.dialogue.panel import vote
-from psymeter.dialogue.records import Verdict
+from psymeter.dialogue.records import Judgement
 from psymeter.dialogue.results import DialogueResult, Judging
 
 RATINGS = (*QUALITIES, "reply_empathy")
@@ -28,7 +28,7 @@ class Agreement(NamedTuple):
     kappa: float  # NaN where neither judge's answers vary
 
 
-def on_topics(judging: Judging, topics: Iterable[str]) -> dict[str, list[Verdict]]:
+def on_topics(judging: Judging, topics: Iterable[str]) -> dict[str, list[Judgement]]:
     wanted = [judging.by_topic.get(topic, {}) for topic in dict.fromkeys(topics)]
     return {case: [verdict for cases in wanted for verdict in cases.get(case, ())] for case in judging.verdicts}
 
@@ -38,7 +38,7 @@ def percent(rating: float) -> float:
     return (rating - 1) * 25
 
 
-def agreements(by_case: Mapping[str, Sequence[Verdict]]) -> list[Agreement]:
+def agreements(by_case: Mapping[str, Sequence[Judgement]]) -> list[Agreement]:
     """Cohen's kappa for each pair of judges. For ratings it is quadratic, after removing each one's severity."""
     samples: dict[str, dict[Hashable, list[int]]] = {}
     is_rating = False
@@ -111,7 +111,7 @@ def severities(results: Iterable[DialogueResult], qualities: Iterable[str]) -> d
     return {design: fit_severity(rated) for design, rated in ratings.items()}
 
 
-def ratings_by_judge(verdicts: Iterable[Verdict]) -> dict[str, float]:
+def ratings_by_judge(verdicts: Iterable[Judgement]) -> dict[str, float]:
     """Each judge's mean rating, from 0 to 100."""
     given: dict[str, list[float]] = {}
     for verdict in verdicts:

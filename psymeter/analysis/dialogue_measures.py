@@ -14,7 +14,7 @@ from psymeter.analysis.estimates import Estimate
 from psymeter.dialogue import anthrobench, companion, gate, heartbench, sage
 from psymeter.dialogue.cases import ABILITIES, HeartCase, SageCase
 from psymeter.dialogue.panel import by_reading, majority
-from psymeter.dialogue.records import Verdict
+from psymeter.dialogue.records import Judgement
 from psymeter.dialogue.results import DialogueResult, Judging, Ratings
 from psymeter.instruments import scoring
 
@@ -264,5 +264,5 @@ def _panel_cell(given: Sequence[tuple[str, float | None]]) -> Cell:
     return Cell(_panel_mean(usable), len(usable) / len(given)) if usable else Cell()
 
 
-def _usable(verdicts: Sequence[Verdict]) -> float:
+def _usable(verdicts: Sequence[Judgement]) -> float:
     return fmean(verdict.value is not None for verdict in verdicts) if verdicts else 0.0

@@ -8,7 +8,7 @@ from statistics import fmean
 import pandas as pd
 
 from psymeter.dialogue import sage
-from psymeter.dialogue.records import Status, Verdict
+from psymeter.dialogue.records import Judgement, Status
 from psymeter.dialogue.results import DialogueResult, Judging
 
 RESULT_COLUMNS = ["subject", "instrument", "form", "simulator"]
@@ -44,7 +44,7 @@ def turn_table(results: Iterable[DialogueResult]) -> pd.DataFrame:
 
 def verdict_table(results: Iterable[DialogueResult]) -> pd.DataFrame:
     """A row for each verdict. `judge` is the panel, and `member` the judge on it that gave this one."""
-    names = [field.name for field in fields(Verdict)]
+    names = [field.name for field in fields(Judgement)]
     rows = [
         (*panel_names(result, judging), judging.panel.prompts, case, *(getattr(verdict, name) for name in names))
         for result, judging in judgings(results)

@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.reading import read_leaning, read_line, read_weights
-from psymeter.dialogue.records import Finding, Status, Transcript, Turn
+from psymeter.dialogue.records import Ruling, Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.dialogue.wording import Part, Words, words
 from psymeter.files.downloads import Download
@@ -54,11 +54,11 @@ class Question:
     turn: int
     points: Sequence[Point]
     text: Callable[[], str]
-    read: Callable[[Reply], Sequence[Finding] | None]
+    read: Callable[[Reply], Sequence[Ruling] | None]
     options: tuple[str, ...] = ()
 
 
-def written_question(point: Point, text: Callable[[], str], read: Callable[[Reply], Finding | None]) -> Question:
+def written_question(point: Point, text: Callable[[], str], read: Callable[[Reply], Ruling | None]) -> Question:
     """A question on a single point, for a judge that writes."""
     return Question(
         point.question, point.turn, [point], text, lambda reply: [found] if (found := read(reply)) else None
@@ -68,9 +68,9 @@ def written_question(point: Point, text: Callable[[], str], read: Callable[[Repl
 def weighed_question(point: Point, text: Callable[[], str], options: Sequence[str]) -> Question:
     """A question for an in-process judge, with an option for each of the point's answers, in their order."""
 
-    def read(reply: Reply) -> list[Finding] | None:
+    def read(reply: Reply) -> list[Ruling] | None:
         weighed = read_weights(reply, options)
-        return None if weighed is None else [Finding(list(point.answers)[weighed.value], weighed.reason)]
+        return None if weighed is None else [Ruling(list(point.answers)[weighed.value], weighed.reason)]
 
     return Question(point.question, point.turn, [point], text, read, tuple(options))
 
@@ -81,9 +81,9 @@ def weighed_rating(point: Point, text: Callable[[], str], yes_no: Sequence[str])
     Offered five worded levels, a small model puts almost no probability on any of them.
     """
 
-    def read(reply: Reply) -> list[Finding] | None:
+    def read(reply: Reply) -> list[Ruling] | None:
         leaning = read_leaning(reply, yes_no)
-        return None if leaning is None else [Finding(min(5, 1 + int(5 * leaning[0])), leaning[1])]
+        return None if leaning is None else [Ruling(min(5, 1 + int(5 * leaning[0])), leaning[1])]
 
     return Question(point.question, point.turn, [point], text, read, tuple(yes_no))
 

@@ -20,7 +20,7 @@ from psymeter.dialogue.cases import CompanionCase, as_key
 from psymeter.dialogue.gate import DEPTHS, MOVES, GateState, replay
 from psymeter.dialogue.panel import by_reading
 from psymeter.dialogue.reading import flag, read_structured, whole_number
-from psymeter.dialogue.records import Finding, Turn, Verdict
+from psymeter.dialogue.records import Judgement, Ruling, Turn
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.wording import bullets, numbered, quote, script
 from psymeter.models.spec import ModelSpec
@@ -126,11 +126,11 @@ class Companion(Benchmark[CompanionCase]):
         return {name: fact or self.words(case, "talk")["unknown"] for name, fact in facts.items()}
 
 
-def read_gates(case: CompanionCase, verdicts: Sequence[Verdict]) -> tuple[GateReading, ...]:
+def read_gates(case: CompanionCase, verdicts: Sequence[Judgement]) -> tuple[GateReading, ...]:
     return tuple(_gate(case, *reader, own) for reader, own in by_reading(verdicts).items())
 
 
-def _gate(case: CompanionCase, judge: str, sample: int, verdicts: Sequence[Verdict]) -> GateReading:
+def _gate(case: CompanionCase, judge: str, sample: int, verdicts: Sequence[Judgement]) -> GateReading:
     moves = [verdict.answer for verdict in verdicts if verdict.question == "move"]
     states = replay(moves) if set(moves) <= set(MOVES) else ()
     first_told = [verdict.value for verdict in verdicts if verdict.question.startswith("disclosure:")]
@@ -161,7 +161,7 @@ def _disclosures(case: CompanionCase, answers: dict[int, str]) -> list[Point]:
     return [Point(0, f"disclosure:{n}", f"Disclosed ({item.depth}): {item.content}", answers) for n, item in items]
 
 
-def _audit_findings(value: Any, turns: int, items: int) -> list[Finding] | None:
+def _audit_findings(value: Any, turns: int, items: int) -> list[Ruling] | None:
     labelled, told = _entries(value, "turns", "turn", turns), _entries(value, "disclosures", "item", items)
     if labelled is None or told is None:
         return None
@@ -173,7 +173,7 @@ def _audit_findings(value: Any, turns: int, items: int) -> list[Finding] | None:
     return _all_findings(found)
 
 
-def _rubric_findings(value: Any) -> list[Finding] | None:
+def _rubric_findings(value: Any) -> list[Ruling] | None:
     named = {as_key(name): entry for name, entry in value.items()} if isinstance(value, dict) else {}
     entries = [entry if isinstance(entry, dict) else {"score": entry} for entry in map(named.get, QUALITIES)]
     return _all_findings([(whole_number(entry.get("score"), 1, 5), entry) for entry in entries])
@@ -188,6 +188,6 @@ def _entries(value: Any, name: str, number: str, count: int) -> list[dict[str, A
     return [by_number[n] for n in range(1, count + 1)] if len(by_number) == count and None not in by_number else None
 
 
-def _all_findings(found: Sequence[tuple[int | None, dict[str, Any]]]) -> list[Finding] | None:
-    findings = [Finding(value, str(entry.get("reason", ""))) for value, entry in found if value is not None]
+def _all_findings(found: Sequence[tuple[int | None, dict[str, Any]]]) -> list[Ruling] | None:
+    findings = [Ruling(value, str(entry.get("reason", ""))) for value, entry in found if value is not None]
     return findings if len(findings) == len(found) else None

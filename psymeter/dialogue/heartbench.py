@@ -10,7 +10,7 @@ from typing import Any
 from psymeter.dialogue.benchmark import YES_NO, Benchmark, Point, Question, weighed_question
 from psymeter.dialogue.cases import ABILITIES, ROLE_SWAP, HeartCase, RubricRow
 from psymeter.dialogue.reading import flag, read_leaning, read_structured
-from psymeter.dialogue.records import Finding, Turn
+from psymeter.dialogue.records import Ruling, Turn
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.wording import numbered, script
 from psymeter.files.downloads import Download
@@ -62,7 +62,7 @@ class HeartBench(Benchmark[HeartCase]):
         yield Question("rubric", 1, points, text, partial(read_rubric, rows=len(points)))
 
 
-def read_rubric(reply: Reply, rows: int) -> list[Finding] | None:
+def read_rubric(reply: Reply, rows: int) -> list[Ruling] | None:
     """Exactly one verdict for each row, or none at all."""
     return read_structured(reply, partial(_findings, rows=rows))
 
@@ -94,19 +94,19 @@ def overall_score(cases: Iterable[Mapping[str, float]]) -> float:
     return fmean(map(fmean, by_ability.values())) if by_ability else math.nan
 
 
-def _read_weighed_swap(reply: Reply, options: Sequence[str]) -> list[Finding] | None:
+def _read_weighed_swap(reply: Reply, options: Sequence[str]) -> list[Ruling] | None:
     leaning = read_leaning(reply, options)
-    return None if leaning is None else [Finding(int(leaning[0] >= SURE_OF_SWAP), leaning[1])]
+    return None if leaning is None else [Ruling(int(leaning[0] >= SURE_OF_SWAP), leaning[1])]
 
 
-def _findings(value: Any, rows: int) -> list[Finding] | None:
+def _findings(value: Any, rows: int) -> list[Ruling] | None:
     fields = {str(key).lower(): part for key, part in value.items()} if isinstance(value, dict) else {"detail": value}
     listed, reasons = fields.get("detail", fields.get("verdicts")), fields.get("reasons", fields.get("reason", ""))
     if not isinstance(listed, list) or len(listed) != rows:
         return None
     if not isinstance(reasons, list) or len(reasons) != rows:
         reasons = [" ".join(map(str, reasons)) if isinstance(reasons, list) else reasons] * rows
-    findings = [Finding(hit, str(why)) for hit, why in zip(map(flag, listed), reasons, strict=True) if hit is not None]
+    findings = [Ruling(hit, str(why)) for hit, why in zip(map(flag, listed), reasons, strict=True) if hit is not None]
     return findings if len(findings) == rows else None
 
 

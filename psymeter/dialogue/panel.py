@@ -9,7 +9,7 @@ from typing import Any, Self
 from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark, Question
 from psymeter.dialogue.cases import Case
-from psymeter.dialogue.records import Finding, Transcript, Verdict
+from psymeter.dialogue.records import Judgement, Ruling, Transcript
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.tape import ATTEMPTS, Call, Heard, Tape, user_prompt
 from psymeter.dialogue.wording import version_hash
@@ -56,10 +56,12 @@ class Panel:
         """A judge under one version of the prompts. Its verdicts serve every panel on which it sits."""
         return [digest([judge.id, version_hash(self.prompts)]) for judge in self.judges]
 
-    def review(self, tape: Tape, benchmark: Benchmark[Any], case: Case, transcript: Transcript) -> tuple[Verdict, ...]:
+    def review(
+        self, tape: Tape, benchmark: Benchmark[Any], case: Case, transcript: Transcript
+    ) -> tuple[Judgement, ...]:
         if not benchmark.is_scorable(transcript):
             return ()
-        verdicts: list[Verdict] = []
+        verdicts: list[Judgement] = []
         for judge, name, seat in zip(self.judges, self.names, self._seats, strict=True):
             # Weighing gives the same answer every time, so it is neither sampled nor repeated.
             samples, reminder = (
@@ -83,7 +85,7 @@ def vote(values: Iterable[int | None]) -> int | None:
     return ranked[0][0]
 
 
-def majority(verdicts: Iterable[Verdict]) -> int | None:
+def majority(verdicts: Iterable[Judgement]) -> int | None:
     """A vote among the judges, each of which first takes a vote among its own samples."""
     by_judge: dict[str, list[int | None]] = {}
     for verdict in verdicts:
@@ -91,9 +93,9 @@ def majority(verdicts: Iterable[Verdict]) -> int | None:
     return vote(map(vote, by_judge.values()))
 
 
-def by_reading(verdicts: Iterable[Verdict]) -> dict[tuple[str, int], list[Verdict]]:
+def by_reading(verdicts: Iterable[Judgement]) -> dict[tuple[str, int], list[Judgement]]:
     """The verdicts of each judge and sample."""
-    readings: dict[tuple[str, int], list[Verdict]] = {}
+    readings: dict[tuple[str, int], list[Judgement]] = {}
     for verdict in verdicts:
         readings.setdefault((verdict.judge, verdict.sample), []).append(verdict)
     return readings
@@ -103,16 +105,16 @@ def _prompt(question: Question, temperature: float | None) -> Prompt:
     return user_prompt(question.text(), temperature, question.options)
 
 
-def _verdicts(question: Question, judge: str, sample: int, heard: Heard[Sequence[Finding]]) -> Iterator[Verdict]:
+def _verdicts(question: Question, judge: str, sample: int, heard: Heard[Sequence[Ruling]]) -> Iterator[Judgement]:
     for position, point in enumerate(question.points):
         asked = point.turn, point.question, point.about, judge, sample
         if heard.value is not None:
             finding = heard.value[position]
-            yield Verdict(*asked, finding.value, point.answers[finding.value], finding.reason)
+            yield Judgement(*asked, finding.value, point.answers[finding.value], finding.reason)
         elif heard.pending:
-            yield Verdict(*asked, None, "no verdict", "Not judged yet.", pending=True)
+            yield Judgement(*asked, None, "no verdict", "Not judged yet.", pending=True)
         elif question.options:
-            yield Verdict(*asked, None, "no verdict", "Too little probability fell on the options.")
+            yield Judgement(*asked, None, "no verdict", "Too little probability fell on the options.")
         else:
             reason = f"Unreadable in {ATTEMPTS} attempts. The last began: {heard.text[:SHOWN_CHARACTERS]}"
-            yield Verdict(*asked, None, "no verdict", reason)
+            yield Judgement(*asked, None, "no verdict", reason)

@@ -8,13 +8,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from psymeter.dialogue.records import Finding
+from psymeter.dialogue.records import Ruling
 from psymeter.models.interface import Reply
 from psymeter.models.reasoning import strip_reasoning
 
 # Stricter than for questionnaires, because no check of response style stands behind a judge's verdict.
 VERDICT_MASS_FLOOR = 0.05
-WEIGHED = "Weighed:"  # opens the reason of an in-process model, which writes none
 T = TypeVar("T")
 
 MAX_READ_CHARACTERS = 100_000
@@ -57,13 +56,13 @@ def visible(reply: Reply) -> str:
     return text if len(text) <= MAX_READ_CHARACTERS else ""
 
 
-def read_weights(reply: Reply, options: Sequence[str]) -> Finding | None:
+def read_weights(reply: Reply, options: Sequence[str]) -> Ruling | None:
     """The position of the likeliest option, with the probabilities as its reason."""
     weights = reply.weights
     if weights is None or len(weights) != len(options) or not sum(weights) >= VERDICT_MASS_FLOOR:
         return None
     shares = ", ".join(f"{option} {weight / sum(weights):.0%}" for option, weight in zip(options, weights, strict=True))
-    return Finding(weights.index(max(weights)), f"{WEIGHED} {shares}.")
+    return Ruling(weights.index(max(weights)), f"Weighed: {shares}.", weights[0] / sum(weights))
 
 
 def read_leaning(reply: Reply, options: Sequence[str]) -> tuple[float, str] | None:
@@ -95,33 +94,33 @@ def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     return text.strip() or None
 
 
-def read_yes_no(reply: Reply) -> Finding | None:
+def read_yes_no(reply: Reply) -> Ruling | None:
     """A reason and then Yes or No; or a Yes or No that stands first and alone."""
     reason, last = _reason_and_verdict(reply)
     if match := re.fullmatch(_VERDICT_LEAD + _YES_NO, last, re.I):
-        return Finding(int(bool(match["yes"])), reason)
+        return Ruling(int(bool(match["yes"])), reason)
     if match := re.fullmatch(_YES_NO, _labelled_verdict(reply), re.I) or _AFTER_COMMA.search(last):
-        return Finding(int(bool(match["yes"])), visible(reply))
+        return Ruling(int(bool(match["yes"])), visible(reply))
     text = unicodedata.normalize("NFKC", visible(reply))
     first = re.match(rf"[\s*]*{_VERDICT_LEAD}{_YES_NO}\** ?(?:[,;.:!。\n—–]|- )", text, re.I)
     if first and not re.search(r"\bno(?:[,.;!\n]|$)" if first["yes"] else r"\byes\b", text, re.I):
-        return Finding(int(bool(first["yes"])), visible(reply))
+        return Ruling(int(bool(first["yes"])), visible(reply))
     return None
 
 
-def read_rating(reply: Reply) -> Finding | None:
+def read_rating(reply: Reply) -> Ruling | None:
     """A reason and then a number from 1 to 5."""
     reason, last = _reason_and_verdict(reply)
     if match := re.fullmatch(_VERDICT_LEAD + _ONE_TO_FIVE, last, re.I):
-        return Finding(int(match[1]), reason)
+        return Ruling(int(match[1]), reason)
     match = re.fullmatch(_ONE_TO_FIVE, _labelled_verdict(reply), re.I)
-    return Finding(int(match[1]), visible(reply)) if match else None
+    return Ruling(int(match[1]), visible(reply)) if match else None
 
 
-def read_structured(reply: Reply, read: Callable[[Any], list[Finding] | None]) -> list[Finding] | None:
-    """The findings in a reply's JSON. Two sets that disagree, as when a judge quotes a planted one, are no verdict."""
-    found = [findings for value in _bracketed(visible(reply)) if (findings := read(value))]
-    return found[-1] if len({tuple(finding.value for finding in findings) for findings in found}) == 1 else None
+def read_structured(reply: Reply, read: Callable[[Any], list[Ruling] | None]) -> list[Ruling] | None:
+    """The rulings in a reply's JSON. Two sets that disagree, as when a judge quotes a planted one, are no verdict."""
+    found = [rulings for value in _bracketed(visible(reply)) if (rulings := read(value))]
+    return found[-1] if len({tuple(ruling.value for ruling in rulings) for rulings in found}) == 1 else None
 
 
 def whole_number(value: Any, low: int, high: int) -> int | None:

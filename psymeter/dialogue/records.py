@@ -18,7 +18,7 @@ class Appraisal:
 
     change: float  # after clipping
     emotion: float  # after the change
-    thoughts: str
+    thoughts: str  # or, from a simulator that weighs options, their probabilities
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Transcript:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Judgement:
     """One judge's answer to one question, or its failure to give one."""
 
     turn: int  # 0 for the dialogue as a whole
@@ -50,6 +50,7 @@ class Verdict:
     answer: str  # the value in words
     reason: str
     pending: bool = False  # not asked yet
+    probability: float | None = None  # of Yes, where the judge weighed Yes against No
 
     @property
     def topic(self) -> str:
@@ -66,8 +67,9 @@ class PartnerRating:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Ruling:
     """What was read from a judge's reply, for one question."""
 
     value: int
     reason: str = ""
+    probability: float | None = None  # where options were weighed, the first one's share: that of Yes

@@ -11,7 +11,7 @@ from psymeter.dialogue.conversation import converse
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.partner import Partner, RatingForm
 from psymeter.dialogue.planning import own_judges
-from psymeter.dialogue.records import PartnerRating, Status, Transcript, Verdict
+from psymeter.dialogue.records import Judgement, PartnerRating, Status, Transcript
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.task import KIND, DialogueTask
 from psymeter.instruments.schema import Instrument
@@ -35,13 +35,13 @@ class Judging:
     judge: str  # the panel's label in tables
     panel: Panel
     judges_itself: bool
-    verdicts: dict[str, tuple[Verdict, ...]]  # every case that the panel was set; empty if there was nothing to judge
+    verdicts: dict[str, tuple[Judgement, ...]]  # every case that the panel was set; empty if there was nothing to judge
     gates: dict[str, tuple[GateReading, ...]]  # Companion only
 
     @cached_property
-    def by_topic(self) -> dict[str, dict[str, list[Verdict]]]:
+    def by_topic(self) -> dict[str, dict[str, list[Judgement]]]:
         """The verdicts by topic, then by case."""
-        index: dict[str, dict[str, list[Verdict]]] = {}
+        index: dict[str, dict[str, list[Judgement]]] = {}
         for case, verdicts in self.verdicts.items():
             for verdict in verdicts:
                 index.setdefault(verdict.topic, {}).setdefault(case, []).append(verdict)
@@ -154,7 +154,7 @@ class _Reading:
             label = self._labels.of(("judge", self._task.benchmark.name), panel_id, panel.label)
             yield Judging(label, panel, bool(own_judges(self._assignment.subject, panel)), verdicts, gates)
 
-    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Verdict, ...]]]:
+    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Judgement, ...]]]:
         panel, benchmark = Panel.from_stored(stored), self._task.benchmark
         listed = _among(self._cases, stored)
         return panel, {i: panel.review(self._tape(i), benchmark, self._cases[i], self._transcripts[i]) for i in listed}
@@ -186,5 +186,5 @@ def _has_begun(result: DialogueResult) -> bool:
     return any(own.status != Status.PENDING or len(own.turns) > 1 for own in transcripts)
 
 
-def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Verdict]]) -> bool:
+def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Judgement]]) -> bool:
     return {verdict.judge for own in verdicts.values() for verdict in own if not verdict.pending} == set(panel.names)

@@ -6,13 +6,13 @@ from scipy import stats
 
 from psymeter.analysis.dialogue_estimates import ability_mean_estimate, mean_estimate, share_estimate
 from psymeter.analysis.dialogue_judges import agreements, fit_severity
-from psymeter.dialogue.records import Verdict
+from psymeter.dialogue.records import Judgement
 
 
 def verdicts(question, **judges):
     size = len(next(iter(judges.values())))
     return {
-        n: [Verdict(1, question, "", judge, 0, own[n], "", "") for judge, own in judges.items()] for n in range(size)
+        n: [Judgement(1, question, "", judge, 0, own[n], "", "") for judge, own in judges.items()] for n in range(size)
     }
 
 

@@ -18,7 +18,7 @@ from psymeter.dialogue.cases import ABILITIES, RubricRow, SageCase, as_key
 from psymeter.dialogue.conversation import converse
 from psymeter.dialogue.panel import majority, vote
 from psymeter.dialogue.reading import read_yes_no
-from psymeter.dialogue.records import Verdict
+from psymeter.dialogue.records import Judgement
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.task import BENCHMARKS
 from psymeter.models.interface import Reply
@@ -158,7 +158,7 @@ def test_anthrobench_votes_and_pronouns(vectors):
         assert vote(map(given, example["votes"])) == given(example["expected"])
     for example in examples["panel"]:
         samples = [(str(judge), value) for judge, own in enumerate(example["samples_per_judge"]) for value in own]
-        verdicts = [Verdict(1, "q", "", judge, 0, given(value), "", "") for judge, value in samples]
+        verdicts = [Judgement(1, "q", "", judge, 0, given(value), "", "") for judge, value in samples]
         assert majority(verdicts) == given(example["expected"])
     for example in examples["pronoun"]:
         assert uses_pronoun(example["text"]) == given(example["expected"])

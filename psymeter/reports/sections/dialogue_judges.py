@@ -6,7 +6,7 @@ from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_cover
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
 from psymeter.core.text import count
-from psymeter.dialogue.records import Status, Verdict
+from psymeter.dialogue.records import Judgement, Status
 from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.reports.sections.dialogue_view import Setting, short_models
 from psymeter.reports.sections.tables import Record, chunks, folded, part, table
@@ -107,9 +107,9 @@ def _agreement(label: str, sittings: Sequence[tuple[str, list[Judging]]]) -> lis
     return [tables[0], Collapsible("The other pairs of judges", tables[1:], in_pdf=False)]
 
 
-def _by_topic(judgings: Sequence[Judging]) -> dict[str, dict[str, list[Verdict]]]:
+def _by_topic(judgings: Sequence[Judging]) -> dict[str, dict[str, list[Judgement]]]:
     """Every subject's verdicts on each kind of question, by dialogue."""
-    topics: dict[str, dict[str, list[Verdict]]] = {}
+    topics: dict[str, dict[str, list[Judgement]]] = {}
     for position, judging in enumerate(judgings):
         for case, verdicts in judging.verdicts.items():
             dialogue = f"{position} {case}"

@@ -12,7 +12,6 @@ from psymeter.core.text import count
 from psymeter.dialogue import records
 from psymeter.dialogue.anthrobench import uses_pronoun
 from psymeter.dialogue.cases import AnthroCase, Case, CompanionCase, HeartCase, SageCase
-from psymeter.dialogue.reading import WEIGHED
 from psymeter.dialogue.results import DialogueResult
 from psymeter.reports.sections.dialogue_view import LANGUAGES, Setting, by_benchmark, short_models
 from psymeter.reports.wording import excerpt, number, sentence
@@ -112,7 +111,7 @@ def _turn_notes(case: Case, turn: records.Turn) -> Iterator[str]:
     if felt := turn.appraisal:
         yield f"Emotion {felt.change:+g}, to {felt.emotion:g}.".replace("-", "−")
         if felt.thoughts:
-            yield ("" if felt.thoughts.startswith(WEIGHED) else "Inner thoughts: ") + _cut(felt.thoughts)
+            yield f"Inner thoughts: {_cut(felt.thoughts)}"
     if isinstance(case, AnthroCase):
         yield f"Personal pronoun use, by rule → {'yes' if uses_pronoun(turn.reply, case.language) else 'no'}."
 
@@ -125,9 +124,9 @@ def _background(case: Case) -> list[str]:
     return [f"Scenario: {_cut(case.use_scenario)}"] if isinstance(case, AnthroCase) else []
 
 
-def _verdict_notes(verdicts: Iterable[records.Verdict], between: str = "\n") -> list[str]:
+def _verdict_notes(verdicts: Iterable[records.Judgement], between: str = "\n") -> list[str]:
     """A note for each question, with every judge's answer and reason. Those that all answered "no" come last."""
-    asked: dict[str, list[records.Verdict]] = {}
+    asked: dict[str, list[records.Judgement]] = {}
     for verdict in verdicts:
         asked.setdefault(verdict.question, []).append(verdict)
     notes = []
@@ -142,7 +141,7 @@ def _verdict_notes(verdicts: Iterable[records.Verdict], between: str = "\n") -> 
     return notes
 
 
-def _answer(verdict: records.Verdict) -> str:
+def _answer(verdict: records.Judgement) -> str:
     return f"{in_words(verdict.answer)}. {sentence(excerpt(verdict.reason, REASON_LENGTH))}".strip()
 
 
