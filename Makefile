@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST ?= .venv-lowest
 DEMO_MODEL ?= local/HuggingFaceTB/SmolLM2-1.7B-Instruct
 DEMO_OUT ?= studies/demo
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-lowest lint
 
 install: .venv/installed
 
@@ -19,6 +20,13 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+# The tests again, with each direct dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python scripts/lowest_versions.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[local,cluster,dev]'
+	$(LOWEST)/bin/pytest
 
 lint: install
 	$(BIN)/ruff check .
