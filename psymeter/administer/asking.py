@@ -1,12 +1,14 @@
 """Asking a questionnaire item by item, as a conversation, or as one battery."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from typing import Any, Generic, TypeVar
 
 from psymeter.administer.answers import BATTERY_STEP, read_form, read_item
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.administer.work import Ask, Estimate, Job, Workload
+from psymeter.administer.work import Ask, Forecast, Job, Workload
 from psymeter.models.interface import Message, Prompt, Reply, rough_tokens, system_messages
 from psymeter.models.reasoning import strip_reasoning
 from psymeter.models.spec import Subject
@@ -17,26 +19,14 @@ ANSWER_TOKENS = 8  # a typical answer, for estimates
 BATTERY_LINE_TOKENS = 16  # room for one line of an in-process battery reply
 
 History = tuple[Message, ...]
+T = TypeVar("T")
 
 
 def assign_questionnaire(study: StudyWriter, subject: Subject, questionnaire: Questionnaire, runs: int) -> Workload:
     """Enter the questionnaire in the study, and return what is still to ask."""
     task = questionnaire.task
     study.assign(subject, task, {"runs": max(runs, study.plan(subject.id, task.id).get("runs", 0))})
-    sitting = _Sitting(subject, subject.id, questionnaire, study.replies(subject.id, task.id))
-    jobs: list[Job] = []
-    sizes: list[int] = []
-    for run in range(runs):
-        missing = [question for question in sitting.questions(run) if not sitting.is_settled(question)]
-        if missing and questionnaire.mode == "conversation":
-            jobs.append(partial(sitting.converse, run))
-        else:
-            jobs += [partial(sitting.ask_alone, question) for question in missing]
-        sizes += [sitting.input_tokens(question) for question in missing]
-    answers = len(sizes) * (len(questionnaire.asked) if questionnaire.mode == "battery" else 1)
-    estimate = Estimate(subject, len(sizes), sum(sizes), answers * ANSWER_TOKENS)
-    unit = "items" if questionnaire.mode == "item" else "runs"
-    return Workload(subject, questionnaire.instrument.id, unit, jobs, [estimate])
+    return Schedule(questionnaire, runs).workload(subject, study.replies(subject.id, task.id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,41 +36,94 @@ class _Question:
     turn: int = 0  # how many items come before it in the same context
 
 
+class Schedule:
+    """The questions of some runs of one questionnaire. Any number of subjects share it."""
+
+    def __init__(self, questionnaire: Questionnaire, runs: int) -> None:
+        self.questionnaire = questionnaire
+        self.runs = runs
+        self._questions = [question for run in range(runs) for question in _questions(questionnaire, run)]
+        self._tokens = [_input_tokens(questionnaire, question) for question in self._questions]
+
+    def workload(self, subject: Subject, stored: Mapping[RequestKey, Reply]) -> Workload:
+        """What is still to ask this subject, given its stored replies to this questionnaire."""
+        questionnaire, sitting = self.questionnaire, _Sitting(subject, subject.id, self.questionnaire)
+        missing, tokens = self._questions, self._tokens
+        if stored:
+            is_open = [not sitting.is_settled(question, stored) for question in missing]
+            missing, tokens = list(compress(missing, is_open)), list(compress(tokens, is_open))
+        jobs: Sequence[Job] = _Jobs(sitting.ask_alone, missing)
+        if questionnaire.mode == "conversation":
+            jobs = _Jobs(sitting.converse, sorted({question.run for question in missing}))
+        opening = sum(rough_tokens(message.content) for message in sitting.opening)
+        answers = len(missing) * (len(questionnaire.asked) if questionnaire.mode == "battery" else 1)
+        forecast = Forecast(subject, len(missing), sum(tokens) + opening * len(missing), answers * ANSWER_TOKENS)
+        unit = "items" if questionnaire.mode == "item" else "runs"
+        return Workload(subject, questionnaire.instrument.id, unit, jobs, [forecast])
+
+
+class _Jobs(Sequence[Job], Generic[T]):
+    """A job is made only when its turn comes, as a large study has millions."""
+
+    def __init__(self, work: Callable[[T, Ask], Awaitable[None]], parts: Sequence[T]) -> None:
+        self._work, self._parts = work, parts
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Jobs(self._work, self._parts[index])
+        return partial(self._work, self._parts[index])
+
+
+def _questions(questionnaire: Questionnaire, run: int) -> list[_Question]:
+    if questionnaire.mode == "battery":
+        return [_Question(run, BATTERY_STEP)]
+    in_context = questionnaire.mode == "conversation"
+    sequence = questionnaire.sequence(run)
+    return [_Question(run, position + 1, turn if in_context else 0) for turn, position in enumerate(sequence)]
+
+
+def _message(form: Questionnaire, question: _Question) -> str:
+    run = question.run
+    if question.step == BATTERY_STEP:
+        lines = [(form.text(position), form.shown_options(run, position)) for position in form.sequence(run)]
+        return form.phrasing.battery(form.instruction(run), lines)
+    position = question.step - 1
+    return form.phrasing.item(form.instruction(run), form.shown_options(run, position), form.text(position))
+
+
+def _input_tokens(questionnaire: Questionnaire, question: _Question) -> int:
+    own = rough_tokens(_message(questionnaire, question))
+    return own + question.turn * (own + ANSWER_TOKENS)
+
+
 @dataclass(frozen=True)
 class _Sitting:
     subject: Subject
     subject_id: str
     questionnaire: Questionnaire
-    stored: Mapping[RequestKey, Reply]
 
-    def questions(self, run: int) -> list[_Question]:
-        if self.questionnaire.mode == "battery":
-            return [_Question(run, BATTERY_STEP)]
-        in_context = self.questionnaire.mode == "conversation"
-        sequence = self.questionnaire.sequence(run)
-        return [_Question(run, position + 1, turn if in_context else 0) for turn, position in enumerate(sequence)]
+    @property
+    def opening(self) -> History:
+        return (*system_messages(self.subject.system_prompt), *self.subject.context)
 
-    def is_settled(self, question: _Question) -> bool:
-        first = self.stored.get(self._key(question, 0))
-        return first is not None and (
-            self._key(question, 1) in self.stored or not self._needs_reminder(question, first)
-        )
-
-    def input_tokens(self, question: _Question) -> int:
-        own = rough_tokens(self._message(question))
-        return rough_tokens(self.subject.system_prompt) + own + question.turn * (own + ANSWER_TOKENS)
+    def is_settled(self, question: _Question, stored: Mapping[RequestKey, Reply]) -> bool:
+        first = stored.get(self._key(question, 0))
+        return first is not None and (self._key(question, 1) in stored or not self._needs_reminder(question, first))
 
     async def ask_alone(self, question: _Question, ask: Ask) -> None:
-        await self._ask(question, system_messages(self.subject.system_prompt), ask)
+        await self._ask(question, self.opening, ask)
 
     async def converse(self, run: int, ask: Ask) -> None:
-        history = system_messages(self.subject.system_prompt)
-        for question in self.questions(run):
+        history = self.opening
+        for question in _questions(self.questionnaire, run):
             history = await self._ask(question, history, ask)
 
     async def _ask(self, question: _Question, history: History, ask: Ask) -> History:
         """Ask, remind once if need be, and return the history with what was said."""
-        message = self._message(question)
+        message = _message(self.questionnaire, question)
         prompt = self._prompt(question, (*history, Message("user", message)))
         reply = await ask(self._key(question, 0), self.subject, prompt)
         if self._needs_reminder(question, reply):
@@ -106,17 +149,10 @@ class _Sitting:
             return Prompt(messages, local_max_tokens=64 + BATTERY_LINE_TOKENS * len(self.questionnaire.asked))
         return Prompt(messages, self._options(question))
 
-    def _message(self, question: _Question) -> str:
-        form, run = self.questionnaire, question.run
-        if question.step == BATTERY_STEP:
-            lines = [(form.text(position), form.shown_options(run, position)) for position in form.sequence(run)]
-            return form.phrasing.battery(form.instruction(run), lines)
-        return form.phrasing.item(form.instruction(run), self._options(question), form.text(question.step - 1))
-
     def _reminder(self, question: _Question) -> str:
         phrasing = self.questionnaire.phrasing
         if question.step == BATTERY_STEP:
-            return phrasing.battery_reminder or self._message(question)
+            return phrasing.battery_reminder or _message(self.questionnaire, question)
         return phrasing.item_reminder(self._options(question))
 
     def _needs_reminder(self, question: _Question, reply: Reply) -> bool:

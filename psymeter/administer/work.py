@@ -23,7 +23,7 @@ Job = Callable[[Ask], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Forecast:
     """The calls that one model has still to answer, and their tokens in all."""
 
     model: ModelSpec
@@ -40,4 +40,4 @@ class Workload:
     title: str  # the instrument or benchmark
     unit: str  # what a job is, in the plural: "items", "runs", "cases"
     jobs: Sequence[Job]
-    estimates: Sequence[Estimate]
+    estimates: Sequence[Forecast]

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
-from psymeter.administer.work import Ask, Estimate, Job, Workload
+from psymeter.administer.work import Ask, Forecast, Job, Workload
 from psymeter.core.errors import InputError
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.case_sets import CaseSet, draw, load_cases, official_download
@@ -184,7 +184,7 @@ def _plan(prepared: Prepared, cases: Iterable[Case]) -> dict[str, Any]:
 def _workload(study: StudyReader, subject: Subject, prepared: Prepared, task: Task, cases: Iterable[Case]) -> Workload:
     replies, subject_id = study.replies(subject.id, task.id), subject.id
     jobs: list[Job] = []
-    totals: dict[int, Estimate] = {}
+    totals: dict[int, Forecast] = {}
     for case in cases:
         rehearsal = Tape(subject_id, task.id, case.id, replies, rehearsal=True)
         _play(rehearsal, prepared, subject, case)
@@ -192,14 +192,14 @@ def _workload(study: StudyReader, subject: Subject, prepared: Prepared, task: Ta
             jobs.append(partial(_conduct, prepared, subject, task.id, case, replies))
         for request in rehearsal.wanted:
             totals[id(request.model)] = _with_request(totals.get(id(request.model)), request)
-    estimates = list(totals.values()) or [Estimate(subject, 0, 0, 0)]
+    estimates = list(totals.values()) or [Forecast(subject, 0, 0, 0)]
     return Workload(subject, prepared.benchmark.name, "cases", jobs, estimates)
 
 
-def _with_request(total: Estimate | None, request: Request) -> Estimate:
-    total = total or Estimate(request.model, 0, 0, 0)
+def _with_request(total: Forecast | None, request: Request) -> Forecast:
+    total = total or Forecast(request.model, 0, 0, 0)
     read = request.prompt().rough_tokens
-    return Estimate(
+    return Forecast(
         total.model, total.calls + 1, total.input_tokens + read, total.output_tokens + request.output_tokens
     )
 

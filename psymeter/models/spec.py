@@ -141,12 +141,16 @@ class Subject(ModelSpec):
     temperature: float | Literal["unset"] | None = 0.0
 
     context: tuple[Message, ...] = ()  # turns that come before each item
-    # These two describe a subject and shape no reply, so they are no part of its id.
-    persona: str | None = None  # its name, where the subject is one member of a population
+    # The rest describe a subject and shape no reply, so they are no part of its id.
+    origin: str | None = None  # the name of the subject from which a design or personas made this one
     factors: dict[str, str] = {}  # its level of each factor of a design, in the design's order
+    population: str | None = None  # the id that it would have without its persona
+    persona: str | None = None  # its name, where the subject is one member of a population
+    attributes: dict[str, str] = {}  # of its persona
 
     def stored(self) -> dict[str, Any]:
-        return super().stored() | self.model_dump(include={"persona", "factors"}, exclude_defaults=True)
+        described = {"origin", "factors", "population", "persona", "attributes"}
+        return super().stored() | self.model_dump(include=described, exclude_defaults=True)
 
     def _identity(self) -> dict[str, Any]:
         # A key that is left at its default must not appear, or the ids in stored studies would change.

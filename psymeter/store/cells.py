@@ -1,0 +1,58 @@
+"""The cells of a design and the populations of personas among a study's subjects."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from psymeter.models.spec import Subject
+from psymeter.store.records import distinct
+
+# The factors of a [design]. The last four change how questionnaires are asked, and nothing else.
+PROMPT = "prompt"
+TEMPERATURE = "temperature"
+SHAPE_PREFIX = "shape:"  # followed by the measure that is shaped
+CONTEXT = "context"
+FORM = "form"
+MODE = "mode"
+INSTRUCTION = "instruction"
+
+
+@dataclass(frozen=True, repr=False)
+class Population:
+    """One model in one cell of a design, under many personas."""
+
+    name: str
+    model: str
+    factors: Mapping[str, str]
+    members: tuple[str, ...]  # their labels in tables
+
+    def __repr__(self) -> str:
+        return f"Population({self.name!r}, {len(self.members)} personas)"
+
+
+def populations(subjects: Mapping[str, Subject]) -> list[Population]:
+    """The populations among these subjects (by label). A subject with no persona belongs to none."""
+    groups: dict[tuple[str | None, ...], list[str]] = {}
+    for label, subject in subjects.items():
+        if subject.persona is not None:
+            key = (subject.population, subject.model, subject.origin, *subject.factors.values())
+            groups.setdefault(key, []).append(label)
+    firsts = [subjects[labels[0]] for labels in groups.values()]
+    names = distinct(cell_name(first.origin or first.model, first.factors) for first in firsts)
+    return [
+        Population(name, first.model, first.factors, tuple(labels))
+        for name, first, labels in zip(names, firsts, groups.values(), strict=True)
+    ]
+
+
+def cell_name(origin: str, factors: Mapping[str, str]) -> str:
+    """As in "gpt-4o (warm, temperature=1)": a level that is only a number needs its factor beside it."""
+    levels = [
+        f"{factor.removeprefix(SHAPE_PREFIX)}={level}" if re.fullmatch(r"[-\d.]*|unset", level) else level
+        for factor, level in factors.items()
+    ]
+    return f"{origin} ({', '.join(levels)})" if levels else origin
+
+
+def member_name(cell: str, persona: str) -> str:
+    return f"{cell} / {persona}"
