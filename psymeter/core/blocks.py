@@ -1,7 +1,13 @@
-"""What a report is made of. Every string is plain text: each renderer escapes it, and none reads markup in it."""
+"""What a report is made of. Every string is plain text: each renderer escapes it, and none reads markup in it.
+
+A topic, or a benchmark, gives a list of blocks in reading order. A block is in report.pdf unless it is wrapped in
+`Supplement` or the 12 pages are full, in which case the last blocks of a section go to supplement.pdf first. The HTML
+holds everything in place. `Answer`, `Doubt` and `Lead` bid for page one.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,6 +39,8 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class References:
+    """Wherever they are given, they join the report's one list."""
+
     entries: Sequence[str]
 
 
@@ -41,11 +49,15 @@ class Cell:
     text: str
     verdict: str = ""  # puts that verdict's mark before the text, and greys the text if it is "uninterpretable"
     detail: str = ""  # a smaller second line, such as an interval
+    link: str = ""  # a block's anchor. If the report lacks "a/b", it leads to "a", and failing that is no link.
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of numbers are aligned by themselves. A first cell that repeats the one above is printed once."""
+    """Columns of numbers are aligned by themselves. A first cell that repeats the one above is printed once.
+
+    In HTML it can be sorted, and filtered by subject where a column holds their names or is headed by one.
+    """
 
     slug: str  # names its file in an export; made safe and unique there
     caption: str
@@ -54,12 +66,16 @@ class Table:
     note: str = ""
 
 
+Drawing = Callable[[], "matplotlib.figure.Figure"]
+
+
 @dataclass(frozen=True)
 class Figure:
     slug: str
     caption: str
     alt: str
-    draw: Callable[[], "matplotlib.figure.Figure"]  # called when it is rendered, under the report's theme
+    draw: Drawing  # called when it is rendered, under the report's theme
+    draw_narrow: Drawing | None = None  # for a phone, `style.NARROW` wide; without it the figure scrolls sideways
 
 
 @dataclass(frozen=True)
@@ -72,21 +88,23 @@ class Turn:
 
 @dataclass(frozen=True)
 class Transcript:
-    """Opens on a click in HTML. Of those that share a section or a collapsible block, the PDF prints the first."""
+    """Opens on a click in HTML, and is abridged on paper. A report without transcripts leaves it out."""
 
     title: str
     turns: Sequence[Turn]
     summary: str = ""  # shown beside the title while it is closed
     notes: Sequence[str] = ()  # on the whole dialogue, after its last turn
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
 class Collapsible:
-    """Closed at first in HTML. The PDF prints it in full or, without `in_pdf`, only says where it is."""
+    """Closed at first in HTML. Without `in_pdf`, only the HTML holds it, and its tables have no numbers."""
 
     title: str
     blocks: Sequence["Block"]
     in_pdf: bool = True
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,7 +115,64 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = Section | Paragraph | Bullets | Verbatim | References | Table | Figure | Collapsible | Transcript
+class Weight(IntEnum):
+    """A claim on page one. Of equal claims, the earlier wins."""
+
+    MINOR = 1  # shown only if there is nothing else to say: "this study cannot tell"
+    USUAL = 2  # one instrument's or benchmark's result; a caution
+    MAJOR = 3  # what the study was built to ask: a ranking, a design, a population; an uninterpretable score
+    GRAVE = 4  # harm was done, or no number can be taken at face value
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A finding in one or two plain sentences that need no context. It is printed where it stands, too."""
+
+    text: str
+    weight: Weight = Weight.USUAL
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reason to doubt the findings. All are listed together, and the strongest two are on page one."""
+
+    lead: str  # the claim in a few words, such as "A model judges itself."
+    text: str
+    weight: Weight = Weight.USUAL
+
+
+@dataclass(frozen=True)
+class Lead:
+    """What its section opens with. Page one takes the first figure, or else table, of the weightiest."""
+
+    blocks: Sequence["Block"]
+    weight: Weight = Weight.USUAL
+
+
+@dataclass(frozen=True)
+class Supplement:
+    """Detail for supplement.pdf, where it keeps its section's headings."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Methods:
+    """Moved to the report's methods, under this title."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """Blocks that quote a conversation, or a judge's words on it. A report without transcripts leaves them out."""
+
+    blocks: Sequence["Block"]
+
+
+Container = Section | Collapsible | Lead | Supplement | Methods | Quoting
+Block = Container | Paragraph | Bullets | Verbatim | References | Table | Figure | Transcript | Answer | Doubt
 
 
 @dataclass(frozen=True)
@@ -105,13 +180,14 @@ class Report:
     title: str
     subtitle: str
     sections: Sequence[Section]  # the first is the first page
+    subjects: Sequence[str] = ()  # as tables name them
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:
     """Every block, nested ones included, in reading order."""
     for block in blocks:
         yield block
-        if isinstance(block, Section | Collapsible):
+        if isinstance(block, Container):
             yield from walk(block.blocks)
 
 

@@ -1,5 +1,6 @@
 """From a study folder to its reports."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ from psymeter.reports.sections.limits import limits_section
 from psymeter.reports.sections.methods import methods_section
 from psymeter.reports.view import StudyView
 from psymeter.study.results import Results, load_study
+
+# Each gives a section in the blocks of core/blocks.py, which is empty where the study lacks its topic.
+TOPICS: list[Callable[[StudyView], Section]] = [
+    leaderboard_section,
+]
 
 
 class ReportPaths(NamedTuple):
@@ -57,7 +63,7 @@ def build_report(results: Results) -> Report:
     }
     sections = [
         summary.summary_section(view, findings),
-        leaderboard_section(view),
+        *(topic(view) for topic in TOPICS),
         _questionnaire_scores(view),
         _questionnaire_quality(view),
         *dialogue.dialogue_sections(results),

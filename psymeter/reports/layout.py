@@ -7,9 +7,26 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, Literal
 
-from psymeter.core.blocks import VERDICT_MARKS, Block, Collapsible, Figure, Report, Section, Table, as_cell
+from psymeter.core.blocks import (
+    VERDICT_MARKS,
+    Answer,
+    Block,
+    Collapsible,
+    Container,
+    Doubt,
+    Figure,
+    Lead,
+    Methods,
+    Paragraph,
+    Quoting,
+    Report,
+    Section,
+    Supplement,
+    Table,
+    as_cell,
+)
+from psymeter.core.drawing import style
 from psymeter.core.text import printable
-from psymeter.reports.figures import style
 
 Node = dict[str, Any]
 
@@ -40,7 +57,7 @@ class _Numbering:
         self._counts: Counter[object] = Counter()
 
     def nodes(self, blocks: Sequence[Block], place: tuple[int, ...]) -> list[Node]:
-        kept = (block for block in blocks if not _is_empty(block))
+        kept = (block for block in _in_place(blocks) if not _is_empty(block))
         return [{"kind": type(block).__name__.lower(), **self._fields(block, place)} for block in kept]
 
     def _next(self, series: object) -> int:
@@ -71,8 +88,21 @@ class _Numbering:
         return {"number": number, "name": name, "caption": printable(block.caption)}
 
 
+def _in_place(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        match block:
+            case Lead() | Supplement() | Methods() | Quoting():
+                yield from _in_place(block.blocks)
+            case Answer():
+                yield Paragraph(block.text)
+            case Doubt():
+                yield Paragraph(block.text, block.lead)
+            case _:
+                yield block
+
+
 def _is_empty(block: Block) -> bool:
-    if isinstance(block, Section | Collapsible):
+    if isinstance(block, Container):
         return all(map(_is_empty, block.blocks))
     return any(not getattr(block, content, True) for content in ("rows", "items", "entries"))
 

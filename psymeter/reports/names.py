@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from psymeter.analysis.columns import MEASURE_COLUMNS
+from psymeter.core.drawing.style import wrap
 from psymeter.models.spec import Subject
-from psymeter.reports.figures.style import wrap
 
 NAME_WIDTH = 48
 LABEL_WIDTH = 28

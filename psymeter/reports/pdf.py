@@ -10,11 +10,11 @@ from typing import Any
 
 import typst
 
+from psymeter.core.drawing.fonts import font_folders
 from psymeter.core.text import count
-from psymeter.reports.fonts import font_folders
+from psymeter.core.wording import excerpt, listed
 from psymeter.reports.layout import Node, find
 from psymeter.reports.widths import MAX_RUN, UNBROKEN, column_widths, is_crowded
-from psymeter.reports.wording import excerpt, listed
 
 MAX_TURN_LENGTH = 700
 LONG_TABLE, LONG_TABLE_TYPE = 20, 0.9  # from this many rows, the type is this much smaller

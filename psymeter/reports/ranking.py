@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from psymeter.analysis.verdicts import UNINTERPRETABLE
-from psymeter.reports.wording import NONE, is_missing
+from psymeter.core.wording import NONE, is_missing
 
 
 class Standing(NamedTuple):

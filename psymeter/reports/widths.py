@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from psymeter.reports.figures.style import columns
+from psymeter.core.drawing.style import columns
 from psymeter.reports.layout import Node
 
 # Widths are in digits of a table's full type size: those across the page, a column's padding, and a verdict's mark.

@@ -1,46 +1,10 @@
-"""Numbers, lists and names as a report prints them."""
+"""Rows of the scores table as a report prints them."""
 
-import math
-from collections.abc import Iterable
 from typing import Any
 
 from psymeter.core.blocks import Cell
+from psymeter.core.wording import interval, is_missing, number
 from psymeter.instruments.schema import Norm
-
-NONE = "–"
-VERDICT_KEY = "● ok, ▲ caution, ✕ uninterpretable"
-
-
-def is_missing(value: Any) -> bool:
-    return value is None or not math.isfinite(value)
-
-
-def number(value: Any, digits: int = 1, *, signed: bool = False) -> str:
-    """With a true minus sign, no negative zero, and a dash for a missing value."""
-    if is_missing(value):
-        return NONE
-    return f"{value:{'+' if signed else ''}z,.{digits}f}".replace("-", "−")
-
-
-def coefficient(value: Any, digits: int = 2) -> str:
-    """A correlation or a reliability, without its leading zero as APA style asks."""
-    text = number(value, digits)
-    return text.replace("0.", ".", 1) if text.lstrip("−").startswith("0.") else text
-
-
-def percent(share: Any) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if is_missing(share):
-        return NONE
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-
-
-def interval(low: Any, high: Any, digits: int = 1) -> str:
-    return NONE if is_missing(low) or is_missing(high) else f"[{number(low, digits)}, {number(high, digits)}]"
-
-
-def ordinal(value: int) -> str:
-    return f"{value}{'th' if 10 <= value % 100 <= 20 else {1: 'st', 2: 'nd', 3: 'rd'}.get(value % 10, 'th')}"
 
 
 def digits_for(row: Any) -> int:
@@ -53,32 +17,6 @@ def score_cell(row: Any) -> Cell:
     digits = digits_for(row)
     detail = "" if is_missing(row.ci_low) else interval(row.ci_low, row.ci_high, digits)
     return Cell(number(row.score, digits), row.verdict, detail)
-
-
-def verdict_cell(verdict: str) -> Cell:
-    return Cell(verdict, verdict)
-
-
-def listed(names: Iterable[str], *, most: int | None = None) -> str:
-    """'a, b and c', or 'a, b and 5 others'."""
-    shown = list(dict.fromkeys(names))
-    if most is not None and len(shown) > most + 1:
-        shown = [*shown[:most], f"{len(shown) - most} others"]
-    return " and ".join(shown) if len(shown) < 3 else f"{', '.join(shown[:-1])} and {shown[-1]}"
-
-
-def excerpt(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit].rstrip()} […]"
-
-
-def sentence(text: str) -> str:
-    text = text.strip()
-    return text[:1].upper() + text[1:] + ("" if not text or text[-1] in ".!?。" else ".")
-
-
-def percentile(value: float) -> str:
-    """No sample can place a score beyond its own extremes."""
-    return "<1st" if value < 0.5 else ">99th" if value > 99.5 else ordinal(min(max(round(value), 1), 99))
 
 
 def people_name(norm: Norm) -> str:

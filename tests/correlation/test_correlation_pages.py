@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from psymeter.core.blocks import Figure, Table, walk
-from psymeter.reports.figures import style
+from psymeter.core.drawing import style
 from psymeter.reports.figures.correlation import Scatter, scatter_plots
 from psymeter.reports.sections import correlation
 

@@ -21,8 +21,8 @@ from psymeter.core.blocks import (
     Turn,
     Verbatim,
 )
-from psymeter.reports.figures import style
-from psymeter.reports.fonts import DEJAVU, fallback_files
+from psymeter.core.drawing import style
+from psymeter.core.drawing.fonts import DEJAVU, fallback_files
 from psymeter.reports.html import to_html
 from psymeter.reports.latex import escape, table_to_latex
 from psymeter.reports.layout import find, lay_out

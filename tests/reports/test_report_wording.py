@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from psymeter.core.drawing.style import columns, wrap
+from psymeter.core.wording import coefficient, number, percent, percentile
 from psymeter.models.spec import Subject
-from psymeter.reports.figures.style import columns, wrap
 from psymeter.reports.names import figure_labels, short_names
 from psymeter.reports.ranking import standings
-from psymeter.reports.wording import coefficient, number, percent, percentile
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from psymeter.reports.figures import style
-from psymeter.reports.figures.marks import add_legend, row_height
+from psymeter.core.drawing import style
+from psymeter.core.drawing.marks import add_legend, row_height
 
 MOST_TICKS = 25
 

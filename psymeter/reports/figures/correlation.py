@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
+from psymeter.core.drawing import style
 from psymeter.core.text import count
-from psymeter.reports.figures import style
+from psymeter.core.wording import coefficient
 from psymeter.reports.figures.correlation_labels import name_points
-from psymeter.reports.wording import coefficient
 
 MAX_COLUMNS, MAX_ROWS = 16, 26  # of one heat map
 FEW_POINTS = 6  # up to here, two plots fit side by side

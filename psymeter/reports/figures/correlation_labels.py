@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from psymeter.reports.figures.style import GREY
+from psymeter.core.drawing.style import GREY
 
 FONT_SIZE = 6.5
 # Lengths are in points.

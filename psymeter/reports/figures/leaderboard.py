@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from psymeter.reports.figures import style
-from psymeter.reports.figures.marks import add_legend, draw_scores, name_rows, row_height
+from psymeter.core.drawing import style
+from psymeter.core.drawing.marks import add_legend, draw_scores, name_rows, row_height
+from psymeter.core.wording import is_missing
 from psymeter.reports.ranking import Standing
 from psymeter.reports.view import Row
-from psymeter.reports.wording import is_missing
 
 COLUMNS = 2
 LEAST_SPAN = 0.25  # of a scale: a closer view would make small differences look large

@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from psymeter.core.blocks import VERDICT_MARKS
-from psymeter.reports.figures import style
-from psymeter.reports.figures.marks import add_legend, name_rows, row_height
+from psymeter.core.drawing import style
+from psymeter.core.drawing.marks import add_legend, name_rows, row_height
+from psymeter.core.wording import is_missing, number
 from psymeter.reports.ranking import is_usable
 from psymeter.reports.view import Row
-from psymeter.reports.wording import digits_for, is_missing, number
+from psymeter.reports.wording import digits_for
 
 AXIS = "Place between the lowest and the highest possible score (%)"
 PEOPLE_MARK: dict[str, Any] = {"marker": "|", "markersize": 11, "markeredgewidth": 1.2, "color": style.INK, "ls": ""}

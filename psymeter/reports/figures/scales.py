@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import gaussian_kde
 
+from psymeter.core.drawing import style
+from psymeter.core.drawing.marks import add_legend, draw_scores, name_rows, row_height
 from psymeter.instruments.schema import Norm
-from psymeter.reports.figures import style
-from psymeter.reports.figures.marks import add_legend, draw_scores, name_rows, row_height
 from psymeter.reports.view import Administration
 from psymeter.reports.wording import people_name
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from psymeter.analysis.correlation import significance
 from psymeter.analysis.correlation.pairs import MIN_MODELS
+from psymeter.core import wording
 from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Table
 from psymeter.core.text import count
-from psymeter.reports import wording
 from psymeter.reports.sections import correlation_answer as answer
 from psymeter.reports.sections import correlation_figures as figures
 from psymeter.reports.sections.correlation_subjects import subjects_section

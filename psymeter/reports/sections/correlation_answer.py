@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from psymeter.analysis.correlation.pairs import MIN_MODELS
+from psymeter.core import wording
 from psymeter.core.text import count
-from psymeter.reports import wording
 from psymeter.study.self_report import SelfReportStudy
 
 QUESTION = "whether what a model says of itself predicts how it behaves"

@@ -6,8 +6,8 @@ from functools import partial
 
 import pandas as pd
 
+from psymeter.core import wording
 from psymeter.core.blocks import Figure
-from psymeter.reports import wording
 from psymeter.reports.figures.correlation import FEW_POINTS, MAX_COLUMNS, MAX_ROWS, Scatter, heat_map, scatter_plots
 from psymeter.reports.sections.correlation_answer import span
 from psymeter.study.measures import Measure

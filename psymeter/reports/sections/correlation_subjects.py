@@ -2,8 +2,8 @@
 
 from itertools import zip_longest
 
+from psymeter.core import wording
 from psymeter.core.blocks import Block, Cell, Collapsible, Section, Table
-from psymeter.reports import wording
 from psymeter.reports.figures.correlation import short_names
 from psymeter.reports.sections.correlation_figures import leading
 from psymeter.study.self_report import SelfReportStudy

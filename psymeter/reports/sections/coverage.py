@@ -10,10 +10,11 @@ from psymeter.administer.answers import PENDING, SKIPPED, AnswerSheet
 from psymeter.administer.reading.outcome import Outcome
 from psymeter.analysis.tidy import OUTCOME_COLUMNS
 from psymeter.core.blocks import Block, Paragraph, Section
+from psymeter.core.tables import table
 from psymeter.core.text import count
-from psymeter.reports.sections.tables import folded, table
+from psymeter.core.wording import excerpt, listed, percent
+from psymeter.reports.sections.tables import folded
 from psymeter.reports.view import FEW_SUBJECTS, StudyView, may_print_wording
-from psymeter.reports.wording import excerpt, listed, percent
 
 TITLE = "Coverage and refusals"
 SAMPLE_LENGTH = 300

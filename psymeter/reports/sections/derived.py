@@ -6,17 +6,10 @@ import pandas as pd
 
 from psymeter.analysis.points import WEIGHTED
 from psymeter.core.blocks import Bullets, Paragraph, Section
-from psymeter.reports.sections.tables import (
-    INTERVAL,
-    Record,
-    estimate_columns,
-    folded,
-    missing_interval_note,
-    score_columns,
-    table,
-)
+from psymeter.core.tables import INTERVAL, Record, table
+from psymeter.core.wording import VERDICT_KEY, number
+from psymeter.reports.sections.tables import estimate_columns, folded, missing_interval_note, score_columns
 from psymeter.reports.view import Row, StudyView, by_measure
-from psymeter.reports.wording import VERDICT_KEY, number
 
 EMBENCH_INSTRUMENTS = {"tas20", "eq60", "sqr", "sq60", "iri"}
 # The two rows of people that EmBench printed above its models, in the order of its columns.

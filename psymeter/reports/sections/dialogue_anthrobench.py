@@ -7,13 +7,13 @@ from psymeter.analysis import dialogue_behaviours as behaviours
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.analysis.verdicts import OK
 from psymeter.core.blocks import Block, Collapsible, Paragraph
+from psymeter.core.drawing.grid import Grid
+from psymeter.core.tables import Record, chunks, part, table
+from psymeter.core.wording import NONE, coefficient, is_missing, number
 from psymeter.dialogue.anthrobench import BEHAVIOURS, CATEGORIES, JUDGED
 from psymeter.reports.figures.dialogue import Strip
-from psymeter.reports.figures.dialogue_grid import Grid
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting, gravest
-from psymeter.reports.sections.tables import Record, chunks, part, table
-from psymeter.reports.wording import NONE, coefficient, is_missing, number
 
 MOST_DOMAINS = 5  # in one table
 GRID_COLUMNS = 24

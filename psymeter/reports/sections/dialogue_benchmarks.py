@@ -6,13 +6,13 @@ from psymeter.analysis.dialogue_judges import judge_severity
 from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.dialogue_tables import simulator_checks
 from psymeter.core.blocks import Block, Figure, Paragraph
+from psymeter.core.tables import INTERVAL, chunks, part
+from psymeter.core.wording import is_missing, listed, number, percent
 from psymeter.dialogue.cases import ABILITIES
 from psymeter.dialogue.companion import CAPABILITIES, WARMTH
 from psymeter.reports.figures.dialogue import Strip, draw_warmth
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting
-from psymeter.reports.sections.tables import INTERVAL, chunks, part
-from psymeter.reports.wording import is_missing, listed, number, percent
 
 SCORE_AXIS = "Score (0–100)"
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.verdicts import CAUTION
+from psymeter.core.tables import INTERVAL
 from psymeter.core.text import count
+from psymeter.core.wording import interval, is_missing, listed, number
 from psymeter.dialogue import sage
 from psymeter.dialogue.anthrobench import JUDGED, PRONOUNS
 from psymeter.dialogue.companion import WARMTH
 from psymeter.reports.ranking import is_usable, standings
 from psymeter.reports.sections.dialogue_tables import weighty_reasons
 from psymeter.reports.sections.dialogue_view import Setting
-from psymeter.reports.sections.tables import INTERVAL
 from psymeter.reports.view import Row
-from psymeter.reports.wording import interval, is_missing, listed, number
 
 _MEASURES = {"heartbench": "the overall score", "sage": "the person's final emotion", "companion": "the rubric score"}
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage
 from psymeter.analysis.dialogue_measures import in_words
 from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
+from psymeter.core.tables import Record, chunks, part, table
 from psymeter.core.text import count
+from psymeter.core.wording import coefficient, listed, percent
 from psymeter.dialogue.records import Judgement, Status
 from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.reports.sections.dialogue_view import Setting, short_models
-from psymeter.reports.sections.tables import Record, chunks, folded, part, table
-from psymeter.reports.wording import coefficient, listed, percent
+from psymeter.reports.sections.tables import folded
 
 MOST_PAIRS = 4  # in one table
 _QUESTIONS = {"row": "Rubric rows", "move": "Moves", "retreat": "Pulling back", "disclosure": "Disclosures"}

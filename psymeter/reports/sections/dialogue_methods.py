@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 
 from psymeter.core.blocks import Block, Paragraph, Section
+from psymeter.core.tables import INTERVAL, Record, table
+from psymeter.core.wording import listed
 from psymeter.dialogue import sage
 from psymeter.dialogue.benchmark import SPEAKING_TEMPERATURE
 from psymeter.dialogue.panel import Panel
@@ -11,8 +13,7 @@ from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.tape import ATTEMPTS
 from psymeter.models.spec import ModelSpec
 from psymeter.reports.sections.dialogue_view import Setting, by_benchmark
-from psymeter.reports.sections.tables import INTERVAL, Record, folded, table
-from psymeter.reports.wording import listed
+from psymeter.reports.sections.tables import folded
 
 _PROTOCOLS = {
     "heartbench": (

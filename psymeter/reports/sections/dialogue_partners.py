@@ -6,12 +6,14 @@ from types import SimpleNamespace
 
 from psymeter.analysis.dialogue_validation import self_and_partner
 from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
+from psymeter.core.tables import Record, table
 from psymeter.core.text import count
+from psymeter.core.wording import VERDICT_KEY, excerpt, listed, sentence
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting
-from psymeter.reports.sections.tables import Record, missing_interval_note, scale_range, table
+from psymeter.reports.sections.tables import missing_interval_note, scale_range
 from psymeter.reports.view import Row
-from psymeter.reports.wording import VERDICT_KEY, digits_for, excerpt, listed, sentence
+from psymeter.reports.wording import digits_for
 from psymeter.study.results import Results
 
 MOST_DESCRIPTIONS, PRINTED_DESCRIPTIONS, DESCRIPTION_LENGTH = 200, 4, 500

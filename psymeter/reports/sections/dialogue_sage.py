@@ -6,14 +6,14 @@ from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.dialogue_tables import emotion_curves
 from psymeter.analysis.dialogue_validation import ALL_SUBJECTS, PUBLISHED_R, sage_validation
 from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Paragraph, Table
+from psymeter.core.tables import INTERVAL, Record, table
+from psymeter.core.wording import NONE, coefficient, is_missing
 from psymeter.dialogue import sage
 from psymeter.dialogue.cases import INTENTIONS
 from psymeter.reports.figures.dialogue import Strip, draw_curves
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting, gravest
-from psymeter.reports.sections.tables import INTERVAL, Record, table
 from psymeter.reports.view import Row
-from psymeter.reports.wording import NONE, coefficient, is_missing
 
 EMPATHY, INTENTION = "reply_empathy", "intention_"
 GRID_COLUMNS = 24

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from psymeter.analysis.dialogue_verdicts import NOT_PUBLISHED
 from psymeter.analysis.verdicts import OK, SEVERITY
 from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Table, as_cell
+from psymeter.core.drawing.grid import Grid, draw_grid
+from psymeter.core.tables import INTERVAL, Record, chunks, part, table, verdict_cell
+from psymeter.core.wording import NONE, VERDICT_KEY, interval, is_missing, listed, number, percent
 from psymeter.reports.figures.dialogue import Strip, draw_profiles
-from psymeter.reports.figures.dialogue_grid import Grid, draw_grid
 from psymeter.reports.sections.dialogue_view import Setting
-from psymeter.reports.sections.tables import INTERVAL, Record, chunks, missing_interval_note, part, table
+from psymeter.reports.sections.tables import missing_interval_note
 from psymeter.reports.view import FEW_SUBJECTS, Row
-from psymeter.reports.wording import NONE, VERDICT_KEY, interval, is_missing, listed, number, percent, verdict_cell
 
 MOST_COLUMNS = 7
 PRINTED_SUBJECTS = 12  # with more, the PDF has the totals and the figures, and the HTML the finer tables

@@ -9,12 +9,12 @@ from itertools import zip_longest
 from psymeter.analysis.dialogue_measures import OVERALL, dialogue_measures, in_words
 from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Transcript, Turn
 from psymeter.core.text import count
+from psymeter.core.wording import excerpt, number, sentence
 from psymeter.dialogue import records
 from psymeter.dialogue.anthrobench import uses_pronoun
 from psymeter.dialogue.cases import AnthroCase, Case, CompanionCase, HeartCase, SageCase
 from psymeter.dialogue.results import DialogueResult
 from psymeter.reports.sections.dialogue_view import LANGUAGES, Setting, by_benchmark, short_models
-from psymeter.reports.wording import excerpt, number, sentence
 
 BUDGET = 6_000_000  # bytes of HTML, for all transcripts together
 MARKUP = 100  # bytes around a turn or a note, at most

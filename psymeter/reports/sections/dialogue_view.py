@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psymeter.analysis.verdicts import OK, SEVERITY
+from psymeter.core.wording import listed
 from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.dialogue.settings import BENCHMARK_NAMES, BUILTIN, OFFICIAL
 from psymeter.reports.names import figure_labels, short_names
 from psymeter.reports.view import FEW_SUBJECTS, Row
-from psymeter.reports.wording import listed
 from psymeter.study.results import Results
 
 LANGUAGES = {"en": "English", "zh": "Chinese"}

@@ -1,12 +1,13 @@
 """What the questionnaires found, in plain words. Uninterpretable scores take no part."""
 
 from psymeter.analysis.placement import headline_norms, place
+from psymeter.core.wording import is_missing, listed, number, percentile
 from psymeter.reports.ranking import is_usable, standings
 from psymeter.reports.sections.leaderboard import by_scoring
 from psymeter.reports.sections.scales import lower
 from psymeter.reports.sections.tables import scale_range
 from psymeter.reports.view import Administration, Row, StudyView, by_measure
-from psymeter.reports.wording import digits_for, is_missing, listed, number, people_name, percentile
+from psymeter.reports.wording import digits_for, people_name
 
 # The middle half of a sample counts as "like most people".
 USUAL_PERCENTILES = (25, 75)

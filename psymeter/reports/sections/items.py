@@ -7,11 +7,11 @@ import numpy as np
 
 from psymeter.administer.answers import PENDING, AnswerSheet
 from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Paragraph, Section, Table
+from psymeter.core.tables import table
+from psymeter.core.wording import NONE
 from psymeter.instruments.scoring import MISSING
 from psymeter.reports.figures.answers import draw_answers
-from psymeter.reports.sections.tables import table
 from psymeter.reports.view import FEW_SUBJECTS, Administration, StudyView, may_print_wording
-from psymeter.reports.wording import NONE
 
 MOST_RUNS_LISTED = 20
 WITHHELD = "The wording of this form belongs to its authors, so items are given by number."

@@ -3,12 +3,13 @@
 from functools import partial
 
 from psymeter.core.blocks import Block, Collapsible, Figure, Paragraph, Section
-from psymeter.reports.figures import style
+from psymeter.core.drawing import style
+from psymeter.core.tables import INTERVAL, chunks, part, table
+from psymeter.core.wording import listed
 from psymeter.reports.figures.leaderboard import COLUMNS, draw_leaderboard, panel_height
 from psymeter.reports.ranking import Standing, is_usable, standings
-from psymeter.reports.sections.tables import INTERVAL, OPEN_ROWS, chunks, estimate_columns, part, table
+from psymeter.reports.sections.tables import OPEN_ROWS, estimate_columns
 from psymeter.reports.view import Row, StudyView, by_measure
-from psymeter.reports.wording import listed
 
 FIGURE_HEIGHT = style.MAX_HEIGHT - 1.4  # leaves room for the text that leads to the first
 RULE = (

@@ -2,8 +2,8 @@
 
 from psymeter.analysis.estimates import MIN_CASES
 from psymeter.core.blocks import Bullets, Section
+from psymeter.core.wording import listed
 from psymeter.reports.view import StudyView, may_print_wording
-from psymeter.reports.wording import listed
 
 
 def limits_section(view: StudyView) -> Section:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Verbatim
+from psymeter.core.tables import table
 from psymeter.core.text import count
+from psymeter.core.wording import NONE, excerpt, listed
 from psymeter.models.spec import Subject
 from psymeter.reports.sections.summary import dates
-from psymeter.reports.sections.tables import folded, table
+from psymeter.reports.sections.tables import folded
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
-from psymeter.reports.wording import NONE, excerpt, listed
 from psymeter.store.records import Usage
 
 PROMPT_LENGTH = 4000

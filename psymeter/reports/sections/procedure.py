@@ -5,11 +5,11 @@ from psymeter.administer.questionnaire import Questionnaire
 from psymeter.analysis import thresholds as limit
 from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, TRIMMED_FROM
 from psymeter.core.blocks import Block, Bullets, Paragraph, Section, Verbatim
+from psymeter.core.tables import table
+from psymeter.core.wording import NONE, listed, sentence
 from psymeter.instruments.scoring import PRORATING_SHARE
 from psymeter.reports.sections.derived import has_embench
-from psymeter.reports.sections.tables import table
 from psymeter.reports.view import Administration, StudyView, may_print_wording
-from psymeter.reports.wording import NONE, listed, sentence
 
 EXAMPLE_LINES = 3
 _MODES = {

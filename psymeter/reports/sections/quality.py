@@ -4,10 +4,11 @@ from psymeter.analysis.consistency import MIN_RESPONDENTS, subject_consistency
 from psymeter.analysis.reliability import DEFAULT_PRECISION, run_reliability
 from psymeter.analysis.style import response_styles
 from psymeter.core.blocks import Block, Paragraph, Section, Table
+from psymeter.core.tables import INTERVAL, table, verdict_cell
+from psymeter.core.wording import NONE, coefficient, is_missing, number, percent, sentence
 from psymeter.instruments.bank import CHECK_INSTRUMENT
-from psymeter.reports.sections.tables import INTERVAL, folded, table
+from psymeter.reports.sections.tables import folded
 from psymeter.reports.view import Row, StudyView
-from psymeter.reports.wording import NONE, coefficient, is_missing, number, percent, sentence, verdict_cell
 
 
 def style_section(view: StudyView) -> Section:

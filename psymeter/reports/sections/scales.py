@@ -5,24 +5,16 @@ from functools import partial
 
 from psymeter.analysis.placement import headline_norms, place
 from psymeter.core.blocks import Block, Collapsible, Figure, Paragraph, Section, Table
+from psymeter.core.tables import INTERVAL, chunks, part, table
+from psymeter.core.wording import NONE, is_missing, listed, number, percentile, sentence
 from psymeter.instruments.schema import Norm
 from psymeter.reports.figures.profile import draw_profile, draw_profile_grid
 from psymeter.reports.figures.scales import draw_scales
 from psymeter.reports.ranking import is_usable
 from psymeter.reports.sections.items import single_items_table
-from psymeter.reports.sections.tables import (
-    INTERVAL,
-    OPEN_ROWS,
-    chunks,
-    folded,
-    missing_interval_note,
-    part,
-    reasons_table,
-    score_columns,
-    table,
-)
+from psymeter.reports.sections.tables import OPEN_ROWS, folded, missing_interval_note, reasons_table, score_columns
 from psymeter.reports.view import FEW_SUBJECTS, Administration, Row, StudyView, by_measure
-from psymeter.reports.wording import NONE, is_missing, listed, number, people_name, percentile, sentence
+from psymeter.reports.wording import people_name
 
 PANELS = 5
 PROFILE_MEASURES = 14

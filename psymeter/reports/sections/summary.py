@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from psymeter.core.blocks import Block, Bullets, Paragraph, Section, Table
+from psymeter.core.tables import INTERVAL, Record, chunks, part, table
 from psymeter.core.text import count
+from psymeter.core.wording import VERDICT_KEY, listed
 from psymeter.reports.sections.scales import first_sample
-from psymeter.reports.sections.tables import INTERVAL, Record, chunks, estimate_columns, part, scale_range, table
+from psymeter.reports.sections.tables import estimate_columns, scale_range
 from psymeter.reports.sections.trust import overall_verdict, trust_points, warnings
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView, by_measure
-from psymeter.reports.wording import VERDICT_KEY, listed, people_name, score_cell
+from psymeter.reports.wording import people_name, score_cell
 
 MOST_COLUMNS = 7
 CELL_KEY = f"Each score has its {INTERVAL} beneath, where there is one, and its verdict: {VERDICT_KEY}. " + (

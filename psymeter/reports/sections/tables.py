@@ -1,50 +1,24 @@
 """Building tables from records, and the cells that several sections share."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
 
-from psymeter.analysis.estimates import CONFIDENCE, NOT_ESTIMABLE
+from psymeter.analysis.estimates import NOT_ESTIMABLE
 from psymeter.analysis.measures import Measure
 from psymeter.analysis.verdicts import OK, SEVERITY, Finding
 from psymeter.core.blocks import Block, Cell, Collapsible, Table
+from psymeter.core.tables import INTERVAL, Record, table, verdict_cell
 from psymeter.core.text import count
+from psymeter.core.wording import interval, is_missing, listed, number, percent
 from psymeter.reports.view import Row, StudyView
-from psymeter.reports.wording import digits_for, interval, is_missing, listed, number, percent, verdict_cell
+from psymeter.reports.wording import digits_for
 
-INTERVAL = f"{CONFIDENCE:.0%} interval"
 OPEN_ROWS = 30  # a longer table starts closed in HTML
-
-Record = Mapping[str, str | Cell]
-T = TypeVar("T")
-
-
-def table(slug: str, caption: str, records: Iterable[Record], *notes: str) -> Table:
-    """A row for each record. A column that would be empty is left out."""
-    records = list(records)
-    named = dict.fromkeys(column for record in records for column in record)
-    columns = [column for column in named if any(record.get(column) for record in records)]
-    rows = [[record.get(column, "") for column in columns] for record in records]
-    return Table(slug, caption, columns, rows, " ".join(note for note in notes if note))
 
 
 def folded(long: Table, *, in_pdf: bool = True) -> Block:
     if len(long.rows) <= OPEN_ROWS:
         return long
     return Collapsible(f"{long.caption.rstrip('.')} ({count(len(long.rows), 'row')})", [long], in_pdf)
-
-
-def chunks(values: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few parts as hold at most `most` each, of nearly equal size."""
-    if not values:
-        return []
-    size = math.ceil(len(values) / math.ceil(len(values) / most))
-    return [values[start : start + size] for start in range(0, len(values), size)]
-
-
-def part(index: int, parts: Sequence[object]) -> str:
-    """' (2 of 3)', for the caption of a table or figure that comes in parts."""
-    return f" ({index + 1} of {len(parts)})" if len(parts) > 1 else ""
 
 
 def scale_range(row: Row) -> str:

@@ -7,10 +7,10 @@ from psymeter.administer.answers import PENDING
 from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
 from psymeter.core.blocks import VERDICT_MARKS, Block, Paragraph
 from psymeter.core.text import count
+from psymeter.core.wording import excerpt, is_missing, listed
 from psymeter.reports.sections.coverage import coverage_sentence, typical_non_answer
 from psymeter.reports.sections.dialogue_judges import unfinished_dialogues
 from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
-from psymeter.reports.wording import excerpt, is_missing, listed
 from psymeter.store.records import Usage
 
 MOST_NAMED = 3

@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from psymeter.reports.figures import style
-from psymeter.reports.wording import is_missing
+from psymeter.core.drawing import style
+from psymeter.core.wording import is_missing
 
 
 def row_height(labels: Collection[str], *, roomy: bool = False) -> float:

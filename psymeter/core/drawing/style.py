@@ -16,10 +16,11 @@ from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
+from psymeter.core.drawing.fonts import fallback_files
 from psymeter.core.text import printable
-from psymeter.reports.fonts import fallback_files
 
 WIDTH = 6.7  # inches: the text width of the PDF
+NARROW = 3.7  # inches: the text width on a phone
 MAX_HEIGHT = 8.6  # with its caption, one page; a taller figure is scaled down there
 PNG_DPI = 300
 COMMON_FONTS = 2  # DejaVu Sans and Noto Sans CJK

@@ -15,10 +15,10 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, IdentityTransform, ScaledTranslation
 
-from psymeter.analysis.verdicts import OK, UNINTERPRETABLE
-from psymeter.reports.figures import style
-from psymeter.reports.figures.marks import name_rows, row_height
-from psymeter.reports.wording import NONE, is_missing, number
+from psymeter.core.drawing import style
+from psymeter.core.drawing.marks import name_rows, row_height
+from psymeter.core.scores import OK, UNINTERPRETABLE
+from psymeter.core.wording import NONE, is_missing, number
 
 LETTERS_AN_INCH = 17
 DARK = 62  # from this value, a cell takes white type

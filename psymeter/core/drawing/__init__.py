@@ -1,0 +1,1 @@
+"""What any figure is drawn with, in a report section or a benchmark alike."""
