@@ -42,6 +42,7 @@ class Reply:
     reasoning_tokens: int | None = None  # among the output tokens
     cached_tokens: int | None = None  # among the input tokens
     latency: float | None = None  # seconds, for the attempt that succeeded
+    unlisted_mass: float | None = None  # where a server lists only its top tokens, the probability of all the others
 
 
 class RequestFailed(PsymeterError):

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,30 @@ from typing import Any
 from psymeter.core.errors import InputError
 from psymeter.models.interface import Message, Reply
 from psymeter.models.spec import Subject
-from psymeter.store.records import Assignment, Exchange, RequestKey, Task, Usage, distinct
-
-FILE_NAME = "study.sqlite"
-FORMAT_VERSION = 1
-APPLICATION_ID = 0x5053594D  # "PSYM"
-BUSY_SECONDS = 60
+from psymeter.store import formats
+from psymeter.store.records import (
+    Assignment,
+    Drawn,
+    Exchange,
+    Label,
+    Note,
+    RequestKey,
+    Spending,
+    Task,
+    Usage,
+    distinct,
+)
 
 KEY_COLUMNS = "subject, task, unit, step, role, attempt"
-REPLY_COLUMNS = "text, finish_reason, weights, model_version, input_tokens, output_tokens, cost"
+IS_KEY = f"({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
+REPLY_COLUMNS = """text, finish_reason, weights, model_version, input_tokens, output_tokens, cost,
+                   reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass"""
+
+# Where a server counted no tokens, about four bytes make one.
+BILLED_TOKENS = """
+    coalesce(input_tokens, (SELECT total(length(CAST(m.content AS BLOB))) / 4 FROM messages m WHERE m.id IN
+                            (SELECT value FROM json_each('["' || replace(r.messages, ' ', '","') || '"]')))),
+    coalesce(output_tokens, length(CAST(text || reasoning AS BLOB)) / 4)"""
 
 
 class StudyReader:
@@ -58,7 +73,7 @@ class StudyReader:
         return json.loads(row[0]) if row else {}
 
     def reply(self, key: RequestKey) -> Reply | None:
-        query = f"SELECT {REPLY_COLUMNS} FROM replies WHERE ({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
+        query = f"SELECT {REPLY_COLUMNS} FROM replies WHERE {IS_KEY}"
         row = self._db.execute(query, key).fetchone()
         return _reply(row) if row else None
 
@@ -66,10 +81,15 @@ class StudyReader:
         query = f"SELECT {KEY_COLUMNS}, {REPLY_COLUMNS} FROM replies WHERE subject = ? AND task = ?"
         return {RequestKey(*row[:6]): _reply(row[6:]) for row in self._db.execute(query, (subject, task))}
 
-    def exchanges(self) -> Iterator[Exchange]:
-        """Every request with its reply, in the order of arrival."""
+    def times_set_aside(self, subject: str, task: str, unit: str) -> int:
+        query = "SELECT count(*) FROM set_asides WHERE (subject, task, unit) = (?, ?, ?)"
+        return self._db.execute(query, (subject, task, unit)).fetchone()[0]
+
+    def exchanges(self, *, set_aside: bool = False) -> Iterator[Exchange]:
+        """Every request with its reply, in the order of arrival; or those that were set aside."""
         message = lru_cache(maxsize=10_000)(self._message)
-        query = f"SELECT {KEY_COLUMNS}, model, messages, options, created, {REPLY_COLUMNS} FROM replies ORDER BY rowid"
+        table = "former_replies" if set_aside else "replies"
+        query = f"SELECT {KEY_COLUMNS}, model, messages, options, created, {REPLY_COLUMNS} FROM {table} ORDER BY rowid"
         for row in self._db.execute(query):
             model, ids, options, created = row[6:10]
             messages = tuple(map(message, ids.split()))
@@ -84,6 +104,38 @@ class StudyReader:
         )
         return [Usage(*row) for row in rows]
 
+    def spending(self) -> list[Spending]:
+        rows = self._db.execute(
+            f"""WITH billed (model, cost, input_tokens, output_tokens) AS (
+                    SELECT model, cost, input_tokens, output_tokens FROM charges
+                    UNION ALL SELECT model, cost, {BILLED_TOKENS} FROM replies r
+                    UNION ALL SELECT model, cost, {BILLED_TOKENS} FROM former_replies r)
+                SELECT model, total(cost), total(input_tokens) FILTER (WHERE cost IS NULL),
+                       total(output_tokens) FILTER (WHERE cost IS NULL) FROM billed GROUP BY model"""
+        )
+        return [Spending(model, cost, round(asked), round(written)) for model, cost, asked, written in rows]
+
+    def labels(self) -> list[Label]:
+        """People's labels, less those of replies that were set aside since."""
+        query = "SELECT subject, task, unit, criterion, rater, value, drawn FROM labels WHERE set_aside = ''"
+        rows = self._db.execute(f"{query} ORDER BY rowid")
+        return [Label(*(*row, bool(drawn))) for *row, drawn in rows]
+
+    def draws(self) -> list[Drawn]:
+        query = "SELECT draw, subject, task, unit, criterion FROM draws ORDER BY rowid"
+        return [Drawn(*row) for row in self._db.execute(query)]
+
+    def note(self, name: str) -> Note | None:
+        """The note of this name that stands now."""
+        query = "SELECT value, created FROM notes WHERE name = ? ORDER BY position DESC"
+        row = self._db.execute(query, (name,)).fetchone()
+        return Note(name, json.loads(row[0]), row[1]) if row else None
+
+    def notes(self) -> list[Note]:
+        """Every note, oldest first, with those that later ones replaced."""
+        rows = self._db.execute("SELECT name, value, created FROM notes ORDER BY position")
+        return [Note(name, json.loads(value), created) for name, value, created in rows]
+
     def software(self) -> list[tuple[str, str]]:
         """The packages that gathered the replies, with their versions."""
         return self._db.execute("SELECT package, version FROM software ORDER BY rowid").fetchall()
@@ -91,11 +143,10 @@ class StudyReader:
     def assigned_pairs(self) -> list[tuple[str, str]]:
         return self._db.execute("SELECT subject, task FROM assignments").fetchall()
 
-    def message_rows(self) -> Iterator[tuple[Any, ...]]:
-        return self._db.execute("SELECT * FROM messages")
-
-    def reply_rows(self, subject: str, task: str) -> Iterator[tuple[Any, ...]]:
-        return self._db.execute("SELECT * FROM replies WHERE subject = ? AND task = ?", (subject, task))
+    def rows(self, table: str, **where: str) -> sqlite3.Cursor:
+        """A table's rows as they are stored, for copying."""
+        tests = " AND ".join(f"{column} = :{column}" for column in where) or "1"
+        return self._db.execute(f"SELECT {formats.column_list(table)} FROM {table} WHERE {tests} ORDER BY rowid", where)
 
     def copy_to(self, target: sqlite3.Connection) -> None:
         self._db.backup(target)
@@ -104,43 +155,35 @@ class StudyReader:
         return Message(*self._db.execute("SELECT role, content FROM messages WHERE id = ?", (message_id,)).fetchone())
 
     def _labelled_subjects(self) -> dict[str, tuple[str, Subject]]:
-        rows = self._db.execute("SELECT id, spec FROM subjects ORDER BY position")
-        subjects = {subject_id: Subject.model_validate_json(spec) for subject_id, spec in rows}
-        labels = distinct(subject.name or subject.model for subject in subjects.values())
-        return dict(zip(subjects, zip(labels, subjects.values(), strict=True), strict=True))
+        rows = self._db.execute("SELECT id, spec, label FROM subjects ORDER BY position").fetchall()
+        subjects = {subject_id: Subject.model_validate_json(spec) for subject_id, spec, _ in rows}
+        fixed = {subject_id: label for subject_id, _, label in rows if label}
+        names = {key: subject.name or subject.model for key, subject in subjects.items() if key not in fixed}
+        labels = fixed | dict(zip(names, distinct(names.values(), taken=fixed.values()), strict=True))
+        return {subject_id: (labels[subject_id], subject) for subject_id, subject in subjects.items()}
 
 
 @contextmanager
 def read_study(folder: str | Path) -> Iterator[StudyReader]:
-    """One consistent view of a study, even while it runs."""
+    """One consistent view of a study, even while it runs. The file is left as it is, whatever its format."""
     folder = Path(folder).expanduser()
-    path = folder / FILE_NAME
+    path = folder / formats.FILE_NAME
     if not path.is_file():
-        raise InputError(f"{folder} holds no study (no {FILE_NAME}). Give the folder that was named in --out.")
+        raise InputError(f"{folder} holds no study (no {path.name}). Give the folder that was named in --out.")
+    # A connection that may write would fold a log into the file when it closes.
+    address = f"{path.resolve().as_uri()}?mode={'ro' if formats.has_log(path) else 'rw'}"
     try:
-        connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
-        try:
-            connection.execute("PRAGMA query_only = ON")
-            connection.execute("BEGIN")
-            if not check_format(connection, path):
+        with closing(sqlite3.connect(address, uri=True, timeout=formats.BUSY_SECONDS, isolation_level=None)) as db:
+            db.execute("BEGIN")
+            version = formats.check_format(db, path)
+            if not version:
                 raise InputError(f"The study in {folder} holds nothing yet. Run it first.")
-            yield StudyReader(folder, connection)
-        finally:
-            connection.close()
+            if version < formats.FORMAT_VERSION:
+                formats.view_as_current(db)
+            db.execute("PRAGMA query_only = ON")
+            yield StudyReader(folder, db)
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot read {path}: {error}. If it is damaged, restore it from a copy.") from error
-
-
-def check_format(connection: sqlite3.Connection, path: Path) -> bool:
-    """Whether the file holds a study (True) or nothing (False). Anything else is refused."""
-    if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return False
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise InputError(f"{path} is not a psymeter study. Choose another folder.")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, and this psymeter reads up to {FORMAT_VERSION}. Upgrade it.")
-    return True
 
 
 def _reply(row: tuple[Any, ...]) -> Reply:

@@ -64,13 +64,57 @@ class Usage:
     last: str
 
 
-def distinct(names: Iterable[str]) -> list[str]:
+@dataclass(frozen=True)
+class Spending:
+    """All that one model was or may have been billed for: replies, replies that were set aside, and charges."""
+
+    model: str
+    cost: float  # US dollars, where the price was known
+    unpriced_input_tokens: int
+    unpriced_output_tokens: int
+
+
+@dataclass(frozen=True)
+class Label:
+    """One person's verdict on one criterion of one case."""
+
+    subject: str  # this and the next are ids, as in a RequestKey
+    task: str
+    case: str
+    criterion: str
+    rater: str
+    value: str
+    drawn: bool  # whether the case was picked at random
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """One criterion of one case, picked at random for people to label."""
+
+    draw: str  # the same for all that was picked together
+    subject: str
+    task: str
+    case: str
+    criterion: str
+
+
+@dataclass(frozen=True)
+class Note:
+    name: str
+    value: Any  # anything that JSON holds
+    created: str
+
+
+def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """The names, with ' #2' and so on after repeats. A label never changes when others join later."""
-    labels: dict[str, None] = {}
+    labels: list[str] = []
+    used = set(taken)
+    counts: dict[str, int] = {}
     for name in names:
-        label, count = name, 1
-        while label in labels:
-            count += 1
-            label = f"{name} #{count}"
-        labels[label] = None
-    return list(labels)
+        label = name
+        while label in used:
+            counts[name] = counts.get(name, 1) + 1
+            label = f"{name} #{counts[name]}"
+        used.add(label)
+        labels.append(label)
+    return labels

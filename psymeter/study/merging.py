@@ -8,6 +8,7 @@ from typing import Any
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import points_table
+from psymeter.store.copying import copy_records
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.store.records import Task
 from psymeter.store.writer import write_study
@@ -39,7 +40,7 @@ def merge_studies(*sources: str | Path, out: str | Path) -> Merged:
                     plan = _wider(target.plan(each.subject.id, each.task.id), each.plan)
                     target.assign(each.subject, held.get(each.task.id, each.task), plan)
                 target.note_software(study.software())
-                new, clashing = target.copy_replies(study)
+                new, clashing = copy_records(study, target)
             added, passed_over = added + new, passed_over + clashing
     return Merged(target.folder, added, passed_over)
 
@@ -54,6 +55,9 @@ def _warn_of_differences(target: StudyReader, source: StudyReader) -> None:
                 "folder and run one of them under a --name.",
                 *(label, source.folder),
             )
+    for name, value in {note.name: note.value for note in source.notes()}.items():
+        if (held := target.note(name)) and held.value != value:
+            logger.warning("%s has another value for '%s'. The earlier study's stands.", source.folder, name)
     keys = {task.id: _key(task) for task in target.tasks(KIND)}
     for task in source.tasks(KIND):
         if keys.get(task.id, key := _key(task)) != key:

@@ -1,4 +1,4 @@
--- Format 1. A change here needs a new format version and a migration.
+-- Format 1. Released studies have exactly these tables, so a change goes into a new file, which `formats.py` applies next.
 
 CREATE TABLE subjects (
     position INTEGER PRIMARY KEY,
