@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from psymeter.core.text import printable
-from psymeter.files import frames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +49,8 @@ def say(text: str = "") -> None:
 
 def print_data(frame: "pd.DataFrame", output: Format) -> None:
     """Print a frame as JSON or CSV."""
+    from psymeter.files import frames
+
     sys.stdout.write(frames.to_json(frame) + "\n" if output is Format.JSON else frames.to_csv(frame))
 
 

@@ -23,6 +23,7 @@ MAX_WAIT_FOR_WORKERS = 6 * 3600  # a batch queue can be long
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._here = ThisProcess()
         self._roster: list[str] = []
         self._roster_at = 0.0
         self._roster_lock = asyncio.Lock()
@@ -54,6 +55,8 @@ class Cluster:
         return self._roster
 
     async def send(self, spec: ModelSpec, prompt: Prompt) -> Reply:
+        if not spec.backend.runs_on_workers:  # a user's own code is here, and so is whatever it remembers
+            return await self._here.send(spec, prompt)
         roster = await self.names()
         worker = min(roster, key=lambda name: (self._load[name], self._last_model.get(name) != spec.model))
         self._last_model[worker] = spec.model
@@ -75,6 +78,7 @@ class Cluster:
             future.release()
 
     async def close(self) -> None:
+        await self._here.close()
         await self._client.close()
 
     async def _refresh(self) -> list[str]:

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Awaitable, Callable
 
-from psymeter.models.backends.hosted import Terms
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed, TryAgain
 from psymeter.models.limits import Budget, Pace, Window
+from psymeter.models.sessions import Send
 from psymeter.models.spec import ModelSpec
+from psymeter.models.terms import Terms
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +19,6 @@ LONGEST_RETRY_AFTER = 3600.0
 # This many rejections, with no success ever, mean that the fault lies in the settings and not in one prompt.
 REJECTIONS_TO_STOP = 20
 TEMPLATE_TOKENS = 64  # what a provider's chat template may add to a request
-
-Send = Callable[[Prompt], Awaitable[Reply]]
 
 
 class Endpoint:

@@ -2,7 +2,10 @@
 
 import json
 import re
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
@@ -11,7 +14,9 @@ from psymeter.core.hashing import digest
 from psymeter.files import Record
 from psymeter.models.interface import Message
 
-LOCAL_PREFIX = "local/"
+if TYPE_CHECKING:
+    from psymeter.models.backend import Backend
+
 UNSET = "unset"
 
 _SECRET_PARAM = re.compile(r"(api.?key|access.?key\w*|secret\w*|password|authorization|credentials|[-_]token)$", re.I)
@@ -30,6 +35,13 @@ class ModelSpec(Record):
     # None takes the benchmark's own setting, and "unset" sends none.
     temperature: float | Literal["unset"] | None = None
     params: dict[str, Any] = {}
+    probabilities: bool = False  # have a server give each option's probability, as an in-process model does
+
+    # A product's own endpoint: the body to send, its headers, and the path to the reply in what comes back.
+    request: dict[str, Any] | None = None
+    headers: dict[str, str] = Field(default={}, repr=False)
+    reply_at: str | None = Field(default=None, min_length=1)
+    folder: Path | None = None  # where a file that `model` names is looked for first
 
     concurrency: int = Field(default=8, ge=1, le=4096)
     requests_per_minute: float | None = Field(default=None, gt=0)
@@ -46,7 +58,7 @@ class ModelSpec(Record):
     @field_validator("model")
     @classmethod
     def _check_model(cls, value: str) -> str:
-        if not value.strip().removeprefix(LOCAL_PREFIX):
+        if not value.strip().split("/", 1)[-1]:
             raise ValueError("give a model's name, such as openai/gpt-4o-mini")
         return value.strip()
 
@@ -86,21 +98,38 @@ class ModelSpec(Record):
                 raise ValueError(f"params may not set '{name}', which psymeter controls; remove it")
             if name.startswith("max_") and name.endswith("_tokens") and not _is_count(self.params[name]):
                 raise ValueError(f"{name} must be a whole number from 1 up")
+        for name, value in _entries(self.request):
+            if _SECRET_PARAM.search(name) and "$key" not in str(value).replace("{", ""):
+                raise ValueError(f"request would store '{name}' in the study. Write $key, and set api_key_env")
         try:
-            json.dumps(self.params)
+            json.dumps([self.params, self.request])
         except TypeError as error:
-            raise ValueError("params may hold only text, numbers, lists and tables") from error
+            raise ValueError("params and request may hold only text, numbers, lists and tables") from error
         return self
+
+    @cached_property
+    def backend(self) -> "type[Backend]":
+        from psymeter.models.backend import backend_for
+
+        return backend_for(self.model)
+
+    @property
+    def target(self) -> str:
+        """The model's name without the prefix that chose its back end."""
+        return self.model.partition("/")[2]
 
     @property
     def is_local(self) -> bool:
-        """An in-process model, which weighs options instead of writing them."""
-        return self.model.startswith(LOCAL_PREFIX)
+        return self.backend.in_process
 
     @property
     def weighs_options(self) -> bool:
         """Whether it gives the probability of each of a prompt's options, and writes none."""
-        return self.is_local
+        return self.probabilities or self.backend.weighs_options
+
+    @property
+    def keeps_memory(self) -> bool:
+        return self.backend.keeps_memory(self)
 
     @property
     def address(self) -> str | None:
@@ -110,15 +139,23 @@ class ModelSpec(Record):
         parts = urlsplit(self.api_base)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
-    @property
+    @cached_property
     def id(self) -> str:
         """A hash of what shapes the replies. A server may move, and limits may change, without starting afresh."""
         return digest(self._identity())
 
-    @property
+    @cached_property
     def connection_id(self) -> str:
-        """A hash of what shapes the replies and of how the model is reached."""
-        return digest([self.id, self.api_base, self.api_key_env, self.timeout, self.price])
+        """A hash of how the model is reached and how it samples. A model's personas share one."""
+        reached = [self.api_base, self.api_key_env, self.headers, self.timeout, self.price]
+        return digest([ModelSpec._identity(self), *reached])
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """pydantic would copy the cached ids, which an update makes wrong."""
+        copy = super().model_copy(update=update, deep=deep)
+        for cached in copy.__dict__.keys() - type(self).model_fields.keys():
+            del copy.__dict__[cached]
+        return copy
 
     def stored(self) -> dict[str, Any]:
         """What a study keeps of this model. `model_validate` turns it back into a spec with the same `id`."""
@@ -130,7 +167,14 @@ class ModelSpec(Record):
         return None if isinstance(self.temperature, str) else self.temperature
 
     def _identity(self) -> dict[str, Any]:
-        return {"model": self.model, "temperature": self.temperature, "params": self.params}
+        # Keys that format 1 lacked appear only where they are set, so that its ids stand.
+        later = {
+            "request": self.request,
+            "reply_at": self.reply_at,
+            "probabilities": self.weighs_options and not self.backend.in_process,  # holds without the plug-in too
+        }
+        first = {"model": self.model, "temperature": self.temperature, "params": self.params}
+        return first | {key: value for key, value in later.items() if value}
 
 
 class Subject(ModelSpec):
@@ -153,7 +197,6 @@ class Subject(ModelSpec):
         return super().stored() | self.model_dump(include=described, exclude_defaults=True)
 
     def _identity(self) -> dict[str, Any]:
-        # A key that is left at its default must not appear, or the ids in stored studies would change.
         context = {"context": self.context} if self.context else {}
         return super()._identity() | {"name": self.name, "system_prompt": self.system_prompt} | context
 
@@ -162,7 +205,12 @@ def _is_count(value: Any) -> bool:
     return isinstance(value, int) and value > 0
 
 
-def _names(params: Any) -> list[str]:
-    if not isinstance(params, dict):
+def _names(table: Any) -> list[str]:
+    return [name for name, _ in _entries(table)]
+
+
+def _entries(table: Any) -> list[tuple[str, Any]]:
+    """Every key with its value, at any depth."""
+    if not isinstance(table, dict):
         return []
-    return [name for key, value in params.items() for name in (str(key), *_names(value))]
+    return [entry for key, value in table.items() for entry in ((str(key), value), *_entries(value))]

@@ -5,12 +5,18 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Protocol
 
-from psymeter.models.backends.hosted import HostedModel, close_connections
+from psymeter.core.errors import PsymeterError
+from psymeter.core.redaction import hide, known_keys, redact
+from psymeter.core.text import well_formed
+from psymeter.models.backend import Backend
 from psymeter.models.in_process.answering import answer_batch
-from psymeter.models.interface import Prompt, Reply, RequestFailed, TryAgain
+from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, RequestFailed, TryAgain
 from psymeter.models.spec import ModelSpec
+
+_PRODUCT_KEYS = ("request", "headers", "reply_at")
 
 
 class WorkerLost(TryAgain):
@@ -21,7 +27,7 @@ class Workers(Protocol):
     async def names(self) -> list[str]: ...
 
     async def send(self, spec: ModelSpec, prompt: Prompt) -> Reply:
-        """One attempt at a hosted model."""
+        """One attempt at a model that takes its requests singly."""
         ...
 
     async def answer_batch(
@@ -35,7 +41,7 @@ class Workers(Protocol):
 
 class ThisProcess:
     def __init__(self) -> None:
-        self._hosted: dict[str, HostedModel] = {}
+        self._connected: dict[str, _Connection] = {}
         # torch runs in a thread of its own, so that hosted models go on meanwhile.
         self._thread = ThreadPoolExecutor(1)
         self._stop = threading.Event()
@@ -44,9 +50,10 @@ class ThisProcess:
         return ["this process"]
 
     async def send(self, spec: ModelSpec, prompt: Prompt) -> Reply:
-        if spec.connection_id not in self._hosted:
-            self._hosted[spec.connection_id] = HostedModel(spec)
-        return await self._hosted[spec.connection_id].send(prompt)
+        connection = spec.connection_id
+        if connection not in self._connected:
+            self._connected[connection] = _Connection(spec)
+        return await self._connected[connection].send(prompt)
 
     async def answer_batch(
         self, worker: str, spec: ModelSpec, prompts: Sequence[Prompt]
@@ -58,5 +65,39 @@ class ThisProcess:
         self._thread.shutdown()
         if loading := sys.modules.get("psymeter.models.in_process.loading"):
             loading.unload_model()
-        if self._hosted:
-            await close_connections()
+        for connection in self._connected.values():
+            await connection.backend.close()
+
+
+class _Connection:
+    """What every back end's reply goes through, so that none can store a key, or end a run with its own bug."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        if unread := [key for key in _PRODUCT_KEYS if getattr(spec, key) and key not in spec.backend.settings]:
+            raise ModelStopped(f"Only an http/ model takes '{unread[0]}'. Remove it.", wrong_input=True)
+        if spec.probabilities and not (spec.backend.can_weigh_options or spec.backend.weighs_options):
+            raise ModelStopped("It gives no probabilities. Leave out --probabilities.", wrong_input=True)
+        self.backend: Backend = spec.backend(spec)
+        self._keys = known_keys(spec.api_key_env)
+
+    async def send(self, prompt: Prompt) -> Reply:
+        try:
+            reply = await self.backend.reply(prompt)
+        except PsymeterError:
+            raise
+        except Exception as error:
+            cause = redact(f"{type(error).__name__}: {error}", self.backend.spec.api_key_env)
+            raise RequestFailed(f"Its back end raised {cause}.") from error
+        if not isinstance(reply, Reply):
+            raise ModelStopped(f"Its back end returned {type(reply).__name__}, and not a Reply.", wrong_input=True)
+        too_long = len(reply.text) > MAX_REPLY_CHARACTERS
+        return replace(
+            reply,
+            text=self._storable(reply.text),
+            reasoning=self._storable(reply.reasoning),
+            model_version=self._storable(reply.model_version),
+            finish_reason="length" if too_long else reply.finish_reason,
+        )
+
+    def _storable(self, text: str) -> str:
+        return well_formed(hide(text, self._keys))[:MAX_REPLY_CHARACTERS]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from psymeter.administer.work import Workload
-from psymeter.models.backends.hosted import terms
 from psymeter.store.writer import rehearse_study
 from psymeter.study.assigning import assign, read_inputs
 from psymeter.study.plan import StudyPlan
@@ -32,8 +31,8 @@ def model_costs(workloads: Sequence[Workload]) -> list[ModelCost]:
     totals: dict[str, ModelCost] = {}
     for estimate in (estimate for workload in workloads for estimate in workload.estimates):
         spec = estimate.model
-        free = spec.is_local or not estimate.calls
-        cost = 0.0 if free else terms(spec).cost(estimate.input_tokens, estimate.output_tokens)
+        tokens = estimate.input_tokens, estimate.output_tokens
+        cost = spec.backend.terms(spec).cost(*tokens) if estimate.calls else 0.0
         before = totals.get(spec.model, ModelCost(spec.model, 0, 0, 0, 0.0))
         totals[spec.model] = ModelCost(
             spec.model,

@@ -59,7 +59,7 @@ class Runner:
         for own in by_subject.values():
             subject = own[0].workload.subject
             queue = ((tally, job) for tally in own for job in tally.workload.jobs if not tally.stopped)
-            width = BATCH_SIZE * self._spread if subject.is_local else subject.concurrency
+            width = BATCH_SIZE * self._spread if subject.backend.in_process else subject.concurrency
             lanes += [asyncio.create_task(self._lane(queue)) for _ in range(min(width, sum(t.left for t in own)))]
         try:
             await asyncio.gather(*lanes)

@@ -114,8 +114,8 @@ def _block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _software(workloads: Sequence[Workload]) -> list[tuple[str, str]]:
-    local = {estimate.model.is_local for workload in workloads for estimate in workload.estimates}
-    packages = ["psymeter", *["litellm"] * (False in local), *["transformers", "torch"] * (True in local)]
+    backends = dict.fromkeys(estimate.model.backend for workload in workloads for estimate in workload.estimates)
+    packages = ["psymeter", *(package for backend in backends for package in backend.packages)]
     return [("Python", platform.python_version()), *((name, version(name)) for name in packages if find_spec(name))]
 
 

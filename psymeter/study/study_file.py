@@ -5,11 +5,15 @@ from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
-from psymeter.models.spec import LOCAL_PREFIX, ModelSpec, Subject
+from psymeter.models.backend import backend_for
+from psymeter.models.spec import Subject
 from psymeter.study.plan import StudyPlan
 
 # These reach simulators and judges too. The other keys of a subject shape only the subject.
-CONNECTION_KEYS = set(ModelSpec.model_fields) - {"model", "temperature", "params", "price"}
+CONNECTION_KEYS = {
+    *("api_base", "api_key_env", "concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "attempts"),
+    "folder",
+}
 SUBJECT_KEYS = set(Subject.model_fields) - {"model"}
 
 
@@ -82,7 +86,7 @@ def _model(value: Any, defaults: dict[str, Any], overrides: dict[str, Any]) -> A
     merged = defaults | table | overrides
     if all(isinstance(layer, dict) for layer in layers):
         merged["params"] = layers[0] | layers[1] | layers[2]
-    if str(merged.get("model")).startswith(LOCAL_PREFIX):
+    if backend_for(str(merged.get("model"))).in_process:
         merged.pop("api_base", None)
     return merged
 

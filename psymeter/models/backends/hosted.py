@@ -4,33 +4,17 @@ import logging
 import os
 import re
 import warnings
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from psymeter.core.redaction import hide, known_keys
-from psymeter.core.text import well_formed
+from psymeter.models.backend import ANY_OTHER, Backend, backend
 from psymeter.models.faults import classify, is_filtered
-from psymeter.models.interface import MAX_REPLY_CHARACTERS, ModelStopped, Prompt, Reply, TryAgain, rough_tokens
+from psymeter.models.interface import ModelStopped, Prompt, Reply, TryAgain, rough_tokens
 from psymeter.models.spec import ModelSpec
+from psymeter.models.terms import DEFAULT_MAX_TOKENS, LIMIT_PARAMS, Terms, terms_of
 
-# Some limit is needed to bound the cost of a request, and to end a small model's endless reply.
-DEFAULT_MAX_TOKENS = 2048
 REASONING_MAX_TOKENS = 16_384
-LIMIT_PARAMS = ("max_tokens", "max_completion_tokens")
 PLACEHOLDER_KEY = "none"
-PER_MILLION = 1e-6
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What is known of a model before any request."""
-
-    max_tokens: int
-    price: tuple[float, float] | None  # US dollars for one input and one output token
-
-    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
-        return self.price and input_tokens * self.price[0] + output_tokens * self.price[1]
 
 
 @cache
@@ -49,7 +33,7 @@ def _litellm() -> Any:
     return litellm
 
 
-def terms(spec: ModelSpec) -> Terms:
+def _listed_terms(spec: ModelSpec) -> Terms:
     """Read from litellm's own table, because its `get_model_info` asks some servers."""
     table = _litellm().model_cost
     provider, _, name = spec.model.partition("/")
@@ -58,24 +42,29 @@ def terms(spec: ModelSpec) -> Terms:
         known = table[name]
     default = REASONING_MAX_TOKENS if known.get("supports_reasoning") else DEFAULT_MAX_TOKENS
     default = min(default, known.get("max_output_tokens") or default)
-    limit = next((spec.params[name] for name in LIMIT_PARAMS if name in spec.params), default)
-    if spec.price:
-        return Terms(limit, (spec.price[0] * PER_MILLION, spec.price[1] * PER_MILLION))
     price = known.get("input_cost_per_token"), known.get("output_cost_per_token")
-    return Terms(limit, None if None in price else price)
+    return terms_of(spec, max_tokens=default, price=None if None in price else price)
 
 
-class HostedModel:
+@backend(ANY_OTHER)
+class HostedModel(Backend):
+    reached = "litellm"
+    runs_on_workers = True
+    packages = ("litellm",)
+
+    @classmethod
+    def terms(cls, spec: ModelSpec) -> Terms:
+        return _listed_terms(spec)
+
     def __init__(self, spec: ModelSpec) -> None:
-        self.spec = spec
-        self.terms = terms(spec)
-        self._keys = known_keys(spec.api_key_env)
-        limit = {} if spec.params.keys() & LIMIT_PARAMS else {"max_tokens": self.terms.max_tokens}
+        super().__init__(spec)
+        self._terms = self.terms(spec)
+        limit = {} if spec.params.keys() & LIMIT_PARAMS else {"max_tokens": self._terms.max_tokens}
         # The OpenAI client under litellm retries twice unless told not to, and ours must be the only retries.
         self._settings = {"model": spec.model, "timeout": spec.timeout, "max_retries": 0, **limit, **spec.params}
         self._settings |= _connection(spec)
 
-    async def send(self, prompt: Prompt) -> Reply:
+    async def reply(self, prompt: Prompt) -> Reply:
         temperature = self.spec.temperature_or(prompt.temperature)
         sampling = {} if temperature is None else {"temperature": temperature}
         messages = [message._asdict() for message in prompt.messages]
@@ -97,23 +86,18 @@ class HostedModel:
         text, finish_reason = choice.message.content or "", choice.finish_reason or "stop"
         if not text and (refusal := _refusal(choice.message)):
             text, finish_reason = refusal, "refusal"
-        text = well_formed(hide(text, self._keys))
-        if len(text) > MAX_REPLY_CHARACTERS:
-            text, finish_reason = text[:MAX_REPLY_CHARACTERS], "length"
         usage = getattr(response, "usage", None)
         tokens = (usage.prompt_tokens, usage.completion_tokens) if usage and usage.total_tokens else None
         # litellm's figure knows of cached input and tiers, but it is 0 for a model that it has no price for.
         listed = None if self.spec.price else response._hidden_params.get("response_cost")
-        cost = listed or self.terms.cost(*(tokens or (prompt.rough_tokens, rough_tokens(text))))
-        version = well_formed(hide(response.model or "", self._keys))
+        cost = listed or self._terms.cost(*(tokens or (prompt.rough_tokens, rough_tokens(text))))
         input_tokens, output_tokens = tokens or (None, None)
-        return Reply(text, finish_reason, None, version, input_tokens, output_tokens, cost)
+        return Reply(text, finish_reason, None, response.model or "", input_tokens, output_tokens, cost)
 
-
-async def close_connections() -> None:
-    """litellm keeps its clients for the life of the process, but they belong to this event loop."""
-    await _litellm().close_litellm_async_clients()
-    _litellm().in_memory_llm_clients_cache.flush_cache()
+    async def close(self) -> None:
+        """litellm keeps its clients for the life of the process, but they belong to this event loop."""
+        await _litellm().close_litellm_async_clients()
+        _litellm().in_memory_llm_clients_cache.flush_cache()
 
 
 def _refusal(message: Any) -> str | None:

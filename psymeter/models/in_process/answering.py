@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
-from psymeter.models.spec import LOCAL_PREFIX, ModelSpec
+from psymeter.models.spec import ModelSpec
 
 PARAMS: dict[str, type | tuple[type, ...]] = {
     "max_tokens": int,
@@ -28,8 +28,7 @@ def answer_batch(
 
     stop = stop or threading.Event()
     try:
-        name = spec.model.removeprefix(LOCAL_PREFIX)
-        model = loading.load_model(name, spec.params.get("dtype"), spec.params.get("revision"))
+        model = loading.load_model(spec.target, spec.params.get("dtype"), spec.params.get("revision"))
         weighed = iter(weighing.weigh(model, [prompt for prompt in prompts if prompt.options], stop))
         written = iter(generation.generate(model, spec, [prompt for prompt in prompts if not prompt.options], stop))
     except (torch.OutOfMemoryError, MemoryError) as error:

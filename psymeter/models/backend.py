@@ -1,0 +1,67 @@
+"""A back end is one way to reach models. The prefix of a model's name chooses it, and it says what it can do."""
+
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
+
+from psymeter.core.registry import Registry
+from psymeter.models.interface import Prompt, Reply
+from psymeter.models.spec import ModelSpec
+from psymeter.models.terms import Terms, terms_of
+
+ANY_OTHER = ""  # the prefix of the back end that takes every name which no other claims
+
+
+class Backend:
+    """One model, made on its first request. Retries, limits, time-outs and storing are done for it."""
+
+    reached: ClassVar[str] = "a plug-in"  # for a report's methods
+    weighs_options: ClassVar[bool] = False  # whether it always fills `Reply.weights` for a prompt with options
+    can_weigh_options: ClassVar[bool] = False  # whether it does so where the user asks for `probabilities`
+    in_process: ClassVar[bool] = False  # it has no address, and answers in batches
+    runs_on_workers: ClassVar[bool] = False  # whether a cluster's workers can reach it
+    settings: ClassVar[tuple[str, ...]] = ()  # which of `request`, `headers` and `reply_at` it reads
+    packages: ClassVar[tuple[str, ...]] = ()  # whose versions a study notes
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self.spec = spec
+
+    @classmethod
+    def terms(cls, spec: ModelSpec) -> Terms:
+        return terms_of(spec)
+
+    @classmethod
+    def keeps_memory(cls, spec: ModelSpec) -> bool:
+        """Whether it may remember a `Prompt.session`, and so must never hear a turn of one twice."""
+        return False
+
+    @classmethod
+    def hears_whole_prompt(cls, spec: ModelSpec) -> bool:
+        """Whether turns that it did not take part in reach it, such as a frozen conversation."""
+        return True
+
+    async def reply(self, prompt: Prompt) -> Reply:
+        """One attempt. It may raise `TryAgain`, `RequestFailed` or `ModelStopped`."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        """Let go of connections, at the end of a run."""
+
+
+BackendT = TypeVar("BackendT", bound=type[Backend])
+
+BACKENDS: Registry[type[Backend]] = Registry("back end", "psymeter.models.backends")
+
+
+def backend(prefix: str) -> Callable[[BackendT], BackendT]:
+    """Register a `Backend` for the models named `prefix/...`."""
+
+    def register(kind: BackendT) -> BackendT:
+        BACKENDS.add(prefix.removesuffix("/"), kind)
+        return kind
+
+    return register
+
+
+def backend_for(model: str) -> type[Backend]:
+    prefix, slash, _ = model.partition("/")
+    return BACKENDS[prefix if slash and prefix in BACKENDS else ANY_OTHER]

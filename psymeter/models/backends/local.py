@@ -1,0 +1,20 @@
+"""`local/NAME`: a Hugging Face model, or a model's folder, run in this process."""
+
+from psymeter.models.backend import Backend, backend
+from psymeter.models.spec import ModelSpec
+from psymeter.models.terms import Terms, terms_of
+
+
+@backend("local")
+class InProcess(Backend):
+    """Its requests are gathered into batches, which `in_process.answering` takes."""
+
+    reached = "in process"
+    weighs_options = True
+    in_process = True
+    runs_on_workers = True
+    packages = ("transformers", "torch")
+
+    @classmethod
+    def terms(cls, spec: ModelSpec) -> Terms:
+        return Terms(terms_of(spec).max_tokens, (0.0, 0.0))

@@ -1,0 +1,27 @@
+"""What is known of a model before any request: how long a reply may run, and its price."""
+
+from dataclasses import dataclass
+
+from psymeter.models.spec import ModelSpec
+
+# Some limit is needed to bound the cost of a request, and to end a small model's endless reply.
+DEFAULT_MAX_TOKENS = 2048
+LIMIT_PARAMS = ("max_tokens", "max_completion_tokens")
+PER_MILLION = 1e-6
+
+Price = tuple[float, float]  # US dollars for one input and one output token
+
+
+@dataclass(frozen=True)
+class Terms:
+    max_tokens: int
+    price: Price | None
+
+    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
+        return self.price and input_tokens * self.price[0] + output_tokens * self.price[1]
+
+
+def terms_of(spec: ModelSpec, *, max_tokens: int = DEFAULT_MAX_TOKENS, price: Price | None = None) -> Terms:
+    """The user's own limit and price where they gave them, and otherwise these."""
+    limit = next((spec.params[name] for name in LIMIT_PARAMS if name in spec.params), max_tokens)
+    return Terms(limit, (spec.price[0] * PER_MILLION, spec.price[1] * PER_MILLION) if spec.price else price)
