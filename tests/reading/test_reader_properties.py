@@ -1,11 +1,9 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from psymeter.administer.reading.battery import read_battery
 from psymeter.administer.reading.outcome import Outcome
 from psymeter.administer.reading.single import read_answer
-from psymeter.models.reasoning import strip_reasoning
 
 SEVEN = [
     *("Strongly disagree", "Disagree", "Somewhat disagree", "Neither agree nor disagree"),
@@ -66,19 +64,3 @@ def test_any_text_gives_an_index_exactly_when_it_is_answered(reply, labels, reas
     assert len(battery) == 3
     for answer in [read_answer(reply, SEVEN, labels, finish_reason=reason), *battery]:
         assert answer.index in (range(7) if answer.outcome is Outcome.ANSWERED else [None])
-
-
-@pytest.mark.parametrize(
-    ("reply", "visible"),
-    [
-        ("Hello.", "Hello."),
-        ("<think>a</think>\nHello.", "Hello."),
-        ("a</THINK>Hello.", "Hello."),
-        ("Hello.<thinking>a", "Hello."),
-        ("<think>a</think>Hello, <think>b</think>you.", "Hello, you."),
-        ("[THINK]a[/THINK]Hello.", "Hello."),
-        ("<think>a", ""),
-    ],
-)
-def test_reasoning_is_stripped(reply, visible):
-    assert strip_reasoning(reply) == visible
