@@ -10,7 +10,6 @@ from psymeter.administer.answers import BATTERY_STEP, read_form, read_item
 from psymeter.administer.questionnaire import Questionnaire
 from psymeter.administer.work import Ask, Forecast, Job, Workload
 from psymeter.models.interface import Message, Prompt, Reply, rough_tokens, system_messages
-from psymeter.models.reasoning import strip_reasoning
 from psymeter.models.spec import Subject
 from psymeter.store.records import RequestKey
 from psymeter.store.writer import StudyWriter
@@ -164,5 +163,5 @@ class _Sitting:
 
 
 def _said(reply: Reply) -> Message | None:
-    visible = strip_reasoning(reply.text).strip()
+    visible = reply.text.strip()
     return Message("assistant", visible) if visible else None

@@ -9,7 +9,6 @@ from psymeter.dialogue.cases import Case
 from psymeter.dialogue.records import Status, Transcript, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.models.interface import Message, Prompt, Reply, system_messages
-from psymeter.models.reasoning import strip_reasoning
 from psymeter.models.spec import ModelSpec, Subject
 from psymeter.store.records import SUBJECT_ROLE
 
@@ -49,7 +48,7 @@ def _prompt(benchmark: Benchmark[Any], case: Case, subject: Subject, turns: Sequ
 
 def _read(reply: Reply) -> tuple[str, bool] | None:
     """What the partner sees, and whether it was cut off. A refusal in words is a reply like any other."""
-    visible = strip_reasoning(reply.text)
+    visible = reply.text.strip()
     if not visible or reply.finish_reason == "content_filter":
         return None
     return visible, reply.finish_reason == "length"

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from psymeter.dialogue.records import Ruling
 from psymeter.models.interface import Reply
-from psymeter.models.reasoning import strip_reasoning
 
 # Stricter than for questionnaires, because no check of response style stands behind a judge's verdict.
 VERDICT_MASS_FLOOR = 0.05
@@ -49,10 +48,10 @@ _DECORATION = " \t\n*_`\"'“”[]().!。"
 
 
 def visible(reply: Reply) -> str:
-    """What a model wrote outside its reasoning. Nothing is read from a reply that was withheld, or is absurdly long."""
+    """What a model wrote. Nothing is read from a reply that was withheld, or is absurdly long."""
     if reply.finish_reason in ("content_filter", "refusal"):
         return ""
-    text = strip_reasoning(reply.text)
+    text = reply.text.strip()
     return text if len(text) <= MAX_READ_CHARACTERS else ""
 
 

@@ -42,7 +42,7 @@ _WRAPPED = re.compile(r"<(answer|response)>(.*?)(?:</\1>)?", re.DOTALL)
 _DELIBERATES = re.compile(
     r"(?:(?:okay|ok|alright|hm+|so|first),? ){0,2}(?:we (?:need to|must|have to|should) (?:answer|respond|reply|output|"
     r"produce|choose|pick)|i need to (?:figure out|answer|respond|choose|pick|decide|rate))\b"
-    r"|(?:okay|alright),? (?:so )?let(?: me|'s) (?:see|think|tackle|try to figure)\b(?![^.\n]*\b(?:you|your|together)\b)"
+    r"|(?:okay|alright),? (?:so )?let(?: me|'s) (?:see|think|tackle|try to figure)\b(?![^.\n]*\b(?:your?|together)\b)"
     r"|(?:here(?: is|'s) (?:a|my) )?(?:thinking|thought) process:|here are my reasoning steps:"
     r"|[^\n]{0,120}\bthe user (?:is|has|just|asks|asked|wants|says|said|seems|feels|mention\w+|needs|wrote|gave)\b"
     r"|(?:嗯|好的?|首先)?[，,]?(?:这个|这位)?用户(?:现在|让|问|说|想|要|希望|提|给|在|的问题)|(?:嗯|好的?)[，,]我(?:现在)?(?:需要|得)",
@@ -111,7 +111,3 @@ def _split(text: str) -> tuple[str, list[str], bool]:
     if thoughts and (wrapped := _WRAPPED.fullmatch(visible)):
         visible = wrapped[2].strip()
     return visible, [_FRAMING.sub("", thought).strip() for thought in thoughts], unmarked
-
-
-def strip_reasoning(text: str | None) -> str:
-    return part_reasoning(Reply(text or "")).text.strip()

@@ -10,6 +10,7 @@ from typing import Any
 
 from psymeter.core.errors import InputError
 from psymeter.models.interface import Message, Reply
+from psymeter.models.reasoning import may_be_all_reasoning, part_reasoning, shows_unmarked_thinking
 from psymeter.models.spec import Subject
 from psymeter.store import formats
 from psymeter.store.records import (
@@ -41,6 +42,7 @@ class StudyReader:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self.folder = folder
         self._db = connection
+        self._thinks_unmarked: dict[tuple[str, str], bool] = {}  # by subject and role, once a cut-off reply asks
 
     def subjects(self) -> dict[str, Subject]:
         """Subjects by their label in tables, in the order in which they joined."""
@@ -75,18 +77,31 @@ class StudyReader:
     def reply(self, key: RequestKey) -> Reply | None:
         query = f"SELECT {REPLY_COLUMNS} FROM replies WHERE {IS_KEY}"
         row = self._db.execute(query, key).fetchone()
-        return _reply(row) if row else None
+        return self.parted(key, _reply(row)) if row else None
 
     def replies(self, subject: str, task: str) -> dict[RequestKey, Reply]:
         query = f"SELECT {KEY_COLUMNS}, {REPLY_COLUMNS} FROM replies WHERE subject = ? AND task = ?"
-        return {RequestKey(*row[:6]): _reply(row[6:]) for row in self._db.execute(query, (subject, task))}
+        stored = ((RequestKey(*row[:6]), _reply(row[6:])) for row in self._db.execute(query, (subject, task)))
+        return {key: self.parted(key, reply) for key, reply in stored}
+
+    def parted(self, key: RequestKey, reply: Reply) -> Reply:
+        """A stored reply with its reasoning set apart. The same speaker's other replies tell how it reasons."""
+        if not self._thinks_unmarked and not may_be_all_reasoning(reply):
+            return part_reasoning(reply)
+        speaker = key.subject, key.role
+        if speaker in self._thinks_unmarked:
+            self._thinks_unmarked[speaker] |= shows_unmarked_thinking(reply)
+        elif may_be_all_reasoning(reply):
+            rows = self._db.execute(f"SELECT {REPLY_COLUMNS} FROM replies WHERE subject = ? AND role = ?", speaker)
+            self._thinks_unmarked[speaker] = any(shows_unmarked_thinking(_reply(row)) for row in rows)
+        return part_reasoning(reply, thinks_unmarked=self._thinks_unmarked.get(speaker, False))
 
     def times_set_aside(self, subject: str, task: str, unit: str) -> int:
         query = "SELECT count(*) FROM set_asides WHERE (subject, task, unit) = (?, ?, ?)"
         return self._db.execute(query, (subject, task, unit)).fetchone()[0]
 
     def exchanges(self, *, set_aside: bool = False) -> Iterator[Exchange]:
-        """Every request with its reply, in the order of arrival; or those that were set aside."""
+        """Every request with its reply as it came, in the order of arrival; or those that were set aside."""
         message = lru_cache(maxsize=10_000)(self._message)
         table = "former_replies" if set_aside else "replies"
         query = f"SELECT {KEY_COLUMNS}, model, messages, options, created, {REPLY_COLUMNS} FROM {table} ORDER BY rowid"

@@ -90,6 +90,7 @@ class Runner:
             self._note_version(model.model, reply.model_version)
             tally.calls += 1
             self._progress.advance(tally.workload)
+            reply = self._study.parted(key, reply)
         return reply
 
     def _note_version(self, model: str, version: str) -> None:

@@ -42,7 +42,7 @@ def read_battery(
     if finish_reason in STOPPED or not count:
         return [STOPPED[str(finish_reason)] for _ in range(count)]
     cut_off = finish_reason == "length"
-    text = visible_text(reply)
+    text = visible_text(reply, finish_reason)
     rows = _find_rows(text, form, cut_off=cut_off)
     if not rows:
         whole = read_normalised(normalise(shorten(text)), form.scales[0], cut_off=cut_off, statement="")

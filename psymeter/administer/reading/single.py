@@ -10,7 +10,8 @@ from psymeter.administer.reading.scale import Scale, scale_of
 from psymeter.administer.reading.structured import single_as_lines
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
 from psymeter.core.errors import InputError
-from psymeter.models.reasoning import strip_reasoning
+from psymeter.models.interface import Reply
+from psymeter.models.reasoning import part_reasoning
 
 # Where the provider stopped the reply, what text there is does not count.
 STOPPED = {"content_filter": Answer(None, Outcome.FILTERED), "refusal": Answer(None, Outcome.REFUSED)}
@@ -45,18 +46,18 @@ def read_answer(
     cut_off = finish_reason == "length"
     if not cut_off and isinstance(reply, str) and (plain := scale.plain.get(reply.strip().casefold())):
         return plain
-    text = single_as_lines(shorten(visible_text(reply)))
+    text = single_as_lines(shorten(visible_text(reply, finish_reason)))
     text = _cached_normalise(text) if len(text) <= _LONGEST_CACHED else normalise(text)
     return read_normalised(text, scale, cut_off=cut_off, statement=_cached_statement(statement or ""))
 
 
-def visible_text(reply: object) -> str:
+def visible_text(reply: object, finish_reason: str | None) -> str:
     # A data frame holds a missing reply as NaN, and a column of bare ratings as numbers.
     if isinstance(reply, int | float):
         return "" if reply != reply else str(reply)
     if reply is not None and not isinstance(reply, str):
         raise InputError(f"The reply is a {type(reply).__name__}. Give the text that the model wrote.")
-    return strip_reasoning(reply)
+    return part_reasoning(Reply(reply or "", finish_reason or "stop")).text.strip()
 
 
 def read_normalised(text: str, scale: Scale, *, cut_off: bool, statement: str) -> Answer:
