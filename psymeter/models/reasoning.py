@@ -111,3 +111,15 @@ def _split(text: str) -> tuple[str, list[str], bool]:
     if thoughts and (wrapped := _WRAPPED.fullmatch(visible)):
         visible = wrapped[2].strip()
     return visible, [_FRAMING.sub("", thought).strip() for thought in thoughts], unmarked
+
+
+def is_part_of_marker(token: str) -> bool:
+    """Whether a tokenizer's special token helps to part reasoning from the reply, and so must be decoded."""
+    return bool(_MARKER.search(token) or _FRAMING.search(token)) or token in ("<|channel|>", "<|constrain|>")
+
+
+def left_open(prompt: str) -> str:
+    """The marker with which a chat template opened reasoning at the very end of a prompt, or nothing."""
+    ending = prompt[-100:].rstrip()
+    last = next((marker for marker in _MARKER.finditer(ending) if marker.end() == len(ending)), None)
+    return last[0] if last and not last["close"] else ""

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+import tokenizers
 import torch
 import transformers
 from helpers import score_rows
@@ -9,10 +10,11 @@ from hypothesis import strategies as st
 
 from psymeter import Subject
 from psymeter.administer.answers import MASS_FLOOR, read_item
-from psymeter.models.in_process import loading
+from psymeter.models.in_process import loading, weighing
 from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.in_process.token_tree import TokenTree
 from psymeter.models.interface import Message, Prompt, Reply, RequestFailed
+from psymeter.models.reasoning import left_open, part_reasoning
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = Subject(model=f"local/{NAME}")
@@ -125,3 +127,49 @@ def test_a_wrong_setting_or_folder_is_named(cli, tmp_path, params, cause):
     (tmp_path / "s.toml").write_text(f"[[subjects]]\nmodel = 'local/{tmp_path}'\nparams = {params}")
     refused = cli("run", tmp_path / "s.toml", "--out", tmp_path / "out")
     assert (refused.code, refused.err.count(cause)) == (2, 1)
+
+
+@pytest.mark.real_model
+def test_a_prefix_kept_from_the_last_batch_changes_no_probability():
+    lead = f"Think of how you usually behave, and reply with one of {OPTIONS}. Statement: "
+    for text in ("I am kind.", "Ice is hot.", "Ice is hot."):
+        (reply,), model = answer_batch(SMALL, [asking(lead + text)]), loading.load_model(NAME)
+        expected = [plain_probability(model, asking(lead + text), option) for option in OPTIONS]
+        assert model.remembered and reply.weights == pytest.approx(expected, rel=1e-3)
+
+
+def tokenizing(template, *special):
+    """A model with no network, whose tokenizer marks the start of a text with a space, as SentencePiece does."""
+    pieces = ["<unk>", "▁", "\n", "▁Hi", "▁Yes", "Yes", "▁No", "No"]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], 0))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+    tokenizer.decoder = tokenizers.decoders.Metaspace()
+    tokenizer.add_special_tokens(list(special))
+    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, chat_template=template)
+    return loading.LocalModel(None, wrapped, "")
+
+
+def test_an_option_after_a_newline_is_tokenised_as_the_joined_text_is():
+    model = tokenizing("{{ messages[0].content + '\\n' }}")
+    choices = weighing._choices(model, asking("Hi", ("Yes", "No")))
+    assert model.tokenizer.convert_ids_to_tokens(model.encode("Yes")) == ["▁Yes"]
+    assert [model.tokenizer.convert_ids_to_tokens(c.tokens[c.start :]) for c in choices] == [["Yes"], ["No"]]
+
+
+def test_a_template_that_prints_the_date_prints_a_fixed_one():
+    assert tokenizing("Today is {{ strftime_now('%d %B %Y') }}.").render(asking("Hi").messages) == (
+        "Today is 01 January 2026."
+    )
+
+
+def test_reasoning_markers_outlive_the_other_special_tokens():
+    model = tokenizing("", "<think>", "</think>", "<pad>")
+    written = part_reasoning(Reply(model.decode(model.encode("<think>No</think>Yes<pad>"))))
+    assert (written.text, written.reasoning) == ("Yes", "No")
+
+
+@pytest.mark.parametrize(
+    ("ending", "opening"), [("assistant\n<think>\n", "<think>"), ("<think>\n\n</think>\n", ""), ("assistant\n", "")]
+)
+def test_reasoning_that_the_template_opened_is_found(ending, opening):
+    assert left_open(f"user\nDo you <think> so?\n{ending}") == opening

@@ -10,6 +10,7 @@ import transformers
 
 from psymeter.models.in_process.loading import LocalModel
 from psymeter.models.interface import Prompt, Reply, RequestFailed
+from psymeter.models.reasoning import left_open
 from psymeter.models.spec import ModelSpec
 
 # Padded prompt and reply tokens in one batch, which bounds the memory of the attention cache.
@@ -21,6 +22,7 @@ DEFAULT_TEMPERATURE = 1.0  # what hosted models use when none is set
 class _Row:
     index: int
     tokens: list[int]
+    opening: str  # a marker of reasoning that the template wrote, and the reply therefore lacks
     limit: int
     temperature: float
     generator: Any
@@ -51,13 +53,14 @@ def _fits(batch: list[_Row], row: _Row) -> bool:
 
 
 def _row(model: LocalModel, spec: ModelSpec, index: int, prompt: Prompt) -> _Row:
-    temperature = spec.temperature_or(prompt.temperature)
+    temperature, text = spec.temperature_or(prompt.temperature), model.render(prompt.messages)
     return _Row(
-        index,
-        model.encode(model.render(prompt.messages)),
-        spec.params.get("max_tokens", prompt.local_max_tokens),
-        DEFAULT_TEMPERATURE if temperature is None else temperature,
-        torch.Generator().manual_seed((prompt.seed + spec.params.get("seed", 0)) % 2**63),
+        index=index,
+        tokens=model.encode(text),
+        opening=left_open(text),
+        limit=spec.params.get("max_tokens", prompt.local_max_tokens),
+        temperature=DEFAULT_TEMPERATURE if temperature is None else temperature,
+        generator=torch.Generator().manual_seed((prompt.seed + spec.params.get("seed", 0)) % 2**63),
     )
 
 
@@ -82,7 +85,7 @@ def _generate(model: LocalModel, spec: ModelSpec, batch: list[_Row], stop: threa
     replies = []
     for row, written in zip(batch, output[:, width:].tolist(), strict=True):
         end = next((at for at, token in enumerate(written) if token in ends), len(written))
-        text = model.tokenizer.decode(written[:end], skip_special_tokens=True).strip()
+        text = row.opening + model.decode(written[:end])
         finish_reason = "stop" if end < len(written) else "length"
         replies.append(Reply(text, finish_reason, None, model.version, len(row.tokens), end, 0.0))
     return replies

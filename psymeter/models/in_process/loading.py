@@ -1,8 +1,11 @@
 """Loading an in-process model. One is held in memory at a time."""
 
 import gc
+import re
 import logging
 from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,18 @@ import huggingface_hub
 import torch
 import transformers
 
+from psymeter.models.in_process.linear import quicken
 from psymeter.models.interface import Message, ModelStopped, RequestFailed
+from psymeter.models.reasoning import is_part_of_marker
 
 logger = logging.getLogger(__name__)
 
 DTYPES = ("float32", "bfloat16", "float16")
 # Below this size a model is quick enough on a CPU in float32, whose results do not depend on how requests are batched.
 SMALL_MODEL_PARAMETERS = 200_000_000
+# Some chat templates print today's date, which would change a study's prompts overnight.
+TEMPLATE_DATE = date(2026, 1, 1)
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
 
 
 @dataclass
@@ -25,19 +33,35 @@ class LocalModel:
     tokenizer: Any
     version: str
     takes_trees: bool | None = field(default=None)  # found out on first use
+    # The first sequence of the last tree, with its attention cache, so that the next tree need not read it again.
+    remembered: tuple[list[int], Any] | None = None
 
     def render(self, messages: tuple[Message, ...]) -> str:
         chat = [message._asdict() for message in messages]
         try:
             # A model that thinks first would put no weight on the options.
             return self.tokenizer.apply_chat_template(
-                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                chat, chat_template=self._template, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except Exception as error:
             raise ModelStopped(f"Its chat template rejects the conversation: {error}", wrong_input=True) from error
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def decode(self, tokens: list[int]) -> str:
+        """Without special tokens, but for those that mark reasoning: only they tell it from the reply."""
+        return self.tokenizer.decode([token for token in tokens if token not in self._unwritten]).strip()
+
+    @cached_property
+    def _template(self) -> str:
+        template = self.tokenizer.get_chat_template()
+        return _ASKS_THE_DATE.sub(lambda call: repr(TEMPLATE_DATE.strftime(call["format"])), template)
+
+    @cached_property
+    def _unwritten(self) -> set[int]:
+        added = self.tokenizer.added_tokens_decoder.items()
+        return {number for number, token in added if token.special and not is_part_of_marker(token.content)}
 
     def too_long(self, tokens: int) -> RequestFailed | None:
         limit = self.setting("max_position_embeddings")
@@ -93,7 +117,9 @@ def _load(name: str, dtype: str | None, revision: str | None) -> LocalModel:
         # Loaded again and not cast, since a cast would also round the buffers that must stay in float32.
         del network
         network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=wanted)
-    return LocalModel(network.to(device).eval(), tokenizer, f"{commit}, {dtype}")
+    quicken(network.to(device).eval())
+    dated = f", told that the date is {TEMPLATE_DATE}" if _ASKS_THE_DATE.search(tokenizer.get_chat_template()) else ""
+    return LocalModel(network, tokenizer, f"{commit}, {dtype}{dated}")
 
 
 def _locate(name: str, revision: str | None) -> tuple[Path, str]:

@@ -4,15 +4,18 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
 
 import torch
+import transformers
 
 from psymeter.models.in_process.loading import LocalModel
 from psymeter.models.in_process.token_tree import TokenTree
 from psymeter.models.interface import Prompt, Reply, RequestFailed
 
-# Attention costs the square of a tree's size, and each tree pays for the shared prefix again. This balances the two.
-TREE_TOKENS = 768
+# Tokens beyond the shared prefix. Attention costs the square of a tree's size, and small matrix products are slow.
+TREE_TOKENS = 512
 # A branch's log-probability must not depend on its sibling, and may differ from a plain pass only by rounding.
 LEAK_TOLERANCE = 1e-3
 ROUNDING_STEPS = 8
@@ -42,8 +45,15 @@ def weigh(model: LocalModel, prompts: Sequence[Prompt], stop: threading.Event) -
 
 
 def _choices(model: LocalModel, prompt: Prompt) -> list[_Choice]:
-    context = model.encode(model.render(prompt.messages))
-    return [_Choice(context + model.encode(option), len(context)) for option in prompt.options]
+    """Prompt and option are tokenised joined, as the model met such text: apart, some tokenizers add a space."""
+    text = model.render(prompt.messages)
+    joined = [model.encode(text + option) for option in prompt.options]
+    start = _shared_length(model.encode(text), *joined)
+    return [_Choice(tokens, start) for tokens in joined]
+
+
+def _shared_length(*sequences: Sequence[int]) -> int:
+    return sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*sequences, strict=False)))
 
 
 def _reply(model: LocalModel, prompt: Prompt, choices: list[_Choice], reached: list[float]) -> Reply:
@@ -68,9 +78,7 @@ def _groups(model: LocalModel, prompts: list[list[_Choice]]) -> Iterator[list[_C
         if max(len(choice.tokens) for choice in choices) > window or not _takes_trees(model):
             yield from ([choice] for choice in choices)
             continue
-        # A long shared prefix earns a larger tree, or every prompt would pay for it again.
-        shared = tree.shared(tokens)
-        if group and len(tree) + len(tokens) - shared > max(TREE_TOKENS, shared + TREE_TOKENS * 3 // 4):
+        if group and len(tree) + len(tokens) - 2 * tree.shared(tokens) > TREE_TOKENS:
             yield group
             tree, group = TokenTree(), []
         for choice in choices:
@@ -89,7 +97,7 @@ def _takes_trees(model: LocalModel) -> bool:
         plain = _log_probabilities(model, [probe])[0]
         try:
             first, second = (_log_probabilities(model, [sibling, probe])[1] for sibling in siblings)
-        except (RuntimeError, TypeError, ValueError):
+        except (RuntimeError, TypeError, ValueError, AttributeError, IndexError):
             first = second = math.nan
         rounding = ROUNDING_STEPS * torch.finfo(model.network.dtype).eps
         sealed = math.isclose(first, second, abs_tol=LEAK_TOLERANCE)
@@ -103,14 +111,20 @@ def _log_probabilities(model: LocalModel, choices: Sequence[_Choice]) -> list[fl
     # The node before each of an option's tokens predicts it, so the last token need not be computed.
     predictors = [tree.add(choice.tokens[:-1])[choice.start - 1 :] for choice in choices]
     rows = {node: row for row, node in enumerate(sorted({node for nodes in predictors for node in nodes}))}
+    read, cache = _recall(model, choices, before=min(rows)) if len(choices) > 1 else (0, None)
     device, dtype = model.network.device, model.network.dtype
-    inputs = {"input_ids": torch.tensor([tree.tokens], device=device)}
+    inputs = {"input_ids": torch.tensor([tree.tokens[read:]], device=device)}
     if len(choices) > 1:
-        hidden = ~torch.from_numpy(tree.visibility()).to(device)
+        hidden = ~torch.from_numpy(tree.visibility()[read:]).to(device)
         mask = torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill(hidden, torch.finfo(dtype).min)
-        inputs |= {"attention_mask": mask[None, None], "position_ids": torch.tensor([tree.depths], device=device)}
-    keep = torch.tensor(list(rows), device=device)
-    logits = model.network(**inputs, logits_to_keep=keep, use_cache=False).logits[0]
+        inputs |= {
+            "attention_mask": mask[None, None],
+            "position_ids": torch.tensor([tree.depths[read:]], device=device),
+        }
+    keep = torch.tensor(list(rows), device=device) - read
+    logits = model.network(**inputs, logits_to_keep=keep, use_cache=cache is not None).logits[0]
+    if cache is not None:
+        model.remembered = choices[0].tokens[:-1], cache
     if len(logits) != len(keep):  # an architecture that returns every position
         logits = logits[keep]
     log_probabilities = logits.float().log_softmax(-1).cpu()
@@ -118,3 +132,13 @@ def _log_probabilities(model: LocalModel, choices: Sequence[_Choice]) -> list[fl
         float(log_probabilities[[rows[node] for node in nodes], choice.tokens[choice.start :]].sum())
         for choice, nodes in zip(choices, predictors, strict=True)
     ]
+
+
+def _recall(model: LocalModel, choices: Sequence[_Choice], before: int) -> tuple[int, Any]:
+    """How many of the tree's first tokens the last pass read already, and their attention cache."""
+    remembered, model.remembered = model.remembered, None
+    if remembered is None or not (read := min(before, _shared_length(remembered[0], choices[0].tokens))):
+        return 0, transformers.DynamicCache()
+    cache = remembered[1]
+    cache.crop(read - cache.get_seq_length())
+    return read, cache
