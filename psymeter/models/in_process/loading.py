@@ -1,8 +1,8 @@
 """Loading an in-process model. One is held in memory at a time."""
 
 import gc
-import re
 import logging
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property

@@ -117,10 +117,8 @@ def _log_probabilities(model: LocalModel, choices: Sequence[_Choice]) -> list[fl
     if len(choices) > 1:
         hidden = ~torch.from_numpy(tree.visibility()[read:]).to(device)
         mask = torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill(hidden, torch.finfo(dtype).min)
-        inputs |= {
-            "attention_mask": mask[None, None],
-            "position_ids": torch.tensor([tree.depths[read:]], device=device),
-        }
+        positions = torch.tensor([tree.depths[read:]], device=device)
+        inputs |= {"attention_mask": mask[None, None], "position_ids": positions, "cache": cache}
     keep = torch.tensor(list(rows), device=device) - read
     logits = model.network(**inputs, logits_to_keep=keep, use_cache=cache is not None).logits[0]
     if cache is not None:
