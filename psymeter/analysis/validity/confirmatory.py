@@ -17,7 +17,6 @@ _SINGULAR = 1e-8
 # Why there is no fit.
 TOO_FEW = "too_few_respondents"
 TOO_MANY_ITEMS = "too_many_items"
-UNANSWERED = "unanswered_items"
 CONSTANT = "constant_items"
 SINGULAR = "singular"
 UNIDENTIFIED = "unidentified"
@@ -73,8 +72,6 @@ def obstacle(sample: Moments) -> Finding | None:
     size = len(sample.items)
     if size > MAX_ITEMS:
         return Finding(TOO_MANY_ITEMS, CAUTION, f"the limit is {MAX_ITEMS} items, and there are {size}")
-    if sample.n and sample.unanswered:
-        return Finding(UNANSWERED, CAUTION, f"most left {name_items(sample.unanswered)} unanswered")
     if sample.n <= size:
         text = f"too few respondents, as it takes more than the {size} items and {sample.n} answered them all"
         return Finding(TOO_FEW, CAUTION, text)

@@ -16,18 +16,19 @@ _NO_VARIANCE = 1e-12
 class Moments:
     n: int
     items: tuple[int, ...]  # their numbers, from 1
-    means: np.ndarray  # NaN for an item that the sample did not answer
+    means: np.ndarray
     covariances: np.ndarray  # divided by n, as maximum likelihood has them
 
     @classmethod
     def of(cls, points: np.ndarray, items: Sequence[int]) -> Self:
-        """From a row for each respondent."""
+        """From a row for each respondent. Those who lack an item are left out."""
+        points = points[~np.isnan(points).any(axis=1)]
         n = len(points)
-        means = points.mean(axis=0) if n else np.full(len(items), np.nan)
+        means = points.sum(axis=0) / max(n, 1)
         centred = points - means
         covariances = centred.T @ centred / max(n, 1)
         # Rounding leaves a constant item a trace of variance, which would then correlate with anything.
-        varies = ~(np.diag(covariances) < _NO_VARIANCE * np.maximum(means**2, 1))
+        varies = np.diag(covariances) > _NO_VARIANCE * np.maximum(means**2, 1)
         return cls(n, tuple(items), means, covariances * np.outer(varies, varies))
 
     def positions(self, items: Sequence[int]) -> list[int]:
@@ -42,10 +43,6 @@ class Moments:
         return np.sqrt(np.diag(self.covariances))
 
     @property
-    def unanswered(self) -> list[int]:
-        return [item for item, mean in zip(self.items, self.means, strict=True) if np.isnan(mean)]
-
-    @property
     def constant(self) -> list[int]:
         return [item for item, deviation in zip(self.items, self.deviations, strict=True) if deviation == 0]
 
@@ -53,9 +50,9 @@ class Moments:
     def correlations(self) -> np.ndarray:
         return as_correlations(self.covariances)
 
-    def draws(self, n: int, *, seed: int = SEED) -> np.ndarray:
+    def draws(self, n: int) -> np.ndarray:
         """The covariances of many normal samples of `n` from this one, by Bartlett's decomposition."""
-        rng, size = np.random.default_rng(seed), len(self.items)
+        rng, size = np.random.default_rng(SEED), len(self.items)
         rank = min(n - 1, size)
         triangles = np.tril(rng.standard_normal((DRAWS, size, rank)), -1)
         triangles[:, range(rank), range(rank)] = np.sqrt(rng.chisquare(n - 1 - np.arange(rank), (DRAWS, rank)))

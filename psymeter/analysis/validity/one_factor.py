@@ -8,12 +8,14 @@ _STEPS = 500
 _SETTLED = 1e-7
 
 
-def factor_loadings(correlations: np.ndarray, *, steps: int = _STEPS) -> np.ndarray:
+def factor_loadings(correlations: np.ndarray, *, start: np.ndarray | None = None, steps: int = _STEPS) -> np.ndarray:
     """Standardised least-squares loadings, where principal axes converge. Their sum is made positive."""
     between = _off_diagonal(correlations)
-    # The sample's leading component, not the key's direction, so that items which run against the key show it.
-    values, vectors = np.linalg.eigh(between)
-    loadings = vectors[..., -1] * np.sqrt(values[..., -1:].clip(0))
+    if start is None:
+        # The sample's leading component, not the key's direction, so that items which run against the key show it.
+        values, vectors = np.linalg.eigh(between)
+        start = vectors[..., -1] * np.sqrt(values[..., -1:].clip(0))
+    loadings = start
     for _ in range(steps):
         others = (loadings**2).sum(axis=-1, keepdims=True) - loadings**2
         move = (between @ loadings[..., None])[..., 0] / others.clip(1e-9) - loadings
@@ -43,10 +45,10 @@ def congruence(loadings: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.abs((loadings * others).sum(axis=-1)) / np.where(lengths > 0, lengths, np.nan)
 
 
-def resampled_loadings(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def resampled_loadings(covariances: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The correlations and loadings of a stack. Among hundreds some never settle, and percentiles can bear that."""
     correlations = as_correlations(covariances)
-    return correlations, factor_loadings(correlations, steps=40).clip(-1, 1)
+    return correlations, factor_loadings(correlations, start=start, steps=40).clip(-1, 1)
 
 
 def _off_diagonal(matrices: np.ndarray) -> np.ndarray:

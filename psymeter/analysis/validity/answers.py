@@ -1,0 +1,109 @@
+"""The plain answer for each scale: does it measure something in this sample, and the same thing as in people?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from psymeter.analysis.validity.departures import FEWEST, Overlap, item_departures, overlap_departures, overlaps
+from psymeter.analysis.validity.people import People
+from psymeter.analysis.validity.reliability import alpha_of
+from psymeter.analysis.validity.sample import Sample
+from psymeter.core.estimates import NO_VARIANCE
+from psymeter.core.scores import CAUTION, OK, Estimate, Finding, reasons_of
+from psymeter.core.wording import coefficient, sentence
+
+RELIABLE = 0.70
+BELOW_PEOPLE = 0.10  # where a scale is weak in people too, this much less than their alpha will do
+ENOUGH = 80  # respondents, before finding no departure counts for anything
+
+
+class Standing(StrEnum):
+    AS_IN_PEOPLE = "as_in_people"
+    AS_PUBLISHED = "as_published"  # the best that can be said where there are no people
+    BUILT_DIFFERENTLY = "built_differently"
+    NOT_RELIABLE = "not_reliable"
+    CANNOT_TELL = "cannot_tell"
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+    @property
+    def is_sound(self) -> bool:
+        return self in (Standing.AS_IN_PEOPLE, Standing.AS_PUBLISHED)
+
+
+_WORDS = {
+    Standing.AS_IN_PEOPLE: "behaves as in people",
+    Standing.AS_PUBLISHED: "reliable, built as published",
+    Standing.BUILT_DIFFERENTLY: "reliable but built differently",
+    Standing.NOT_RELIABLE: "not reliable",
+    Standing.CANNOT_TELL: "the sample cannot tell",
+}
+
+
+@dataclass(frozen=True)
+class ScaleAnswer:
+    scale: str
+    standing: Standing
+    findings: tuple[Finding, ...]  # why
+    alpha: Estimate
+    people_alpha: float = math.nan
+
+    @property
+    def reason(self) -> str:
+        return reasons_of(self.findings)
+
+
+def scale_answers(sample: Sample, people: People | None) -> dict[str, ScaleAnswer]:
+    pairs = overlaps(sample, people)
+    return {scale: _answer(sample, scale, people, pairs) for scale in sample.scales}
+
+
+def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[Overlap]) -> ScaleAnswer:
+    items = sample.scales[scale]
+    moments = sample.moments(items)
+    alpha = alpha_of(moments)
+    usual = alpha_of(people.moments.only(items)).value if people else math.nan
+
+    def answer(standing: Standing, *findings: Finding) -> ScaleAnswer:
+        return ScaleAnswer(scale, standing, findings, alpha, usual)
+
+    if weakness := _weakness(alpha, usual):
+        return answer(*weakness)
+    parts = {factor for factor, own in sample.factors.items() if set(own) <= set(items)}
+    is_factor = len(parts) < 2
+    if is_factor:
+        concerned = [pair for pair in pairs if parts & set(pair.scales)]
+    else:
+        concerned = [pair for pair in pairs if parts >= set(pair.scales)]
+    if departures := [*overlap_departures(concerned), *item_departures(moments, people, is_factor=is_factor)]:
+        return answer(Standing.BUILT_DIFFERENTLY, *departures)
+    if moments.n < ENOUGH:
+        text = f"It is reliable, but {moments.n} respondents are too few to confirm its structure: it takes {ENOUGH}."
+        return answer(Standing.CANNOT_TELL, Finding("structure_untested", OK, text))
+    if people is None:
+        return answer(Standing.AS_PUBLISHED)
+    if alpha.value < RELIABLE and usual < RELIABLE:
+        text = f"Alpha is under {coefficient(RELIABLE)}, as it is in people."
+        return answer(Standing.AS_IN_PEOPLE, Finding("weak_in_people", OK, text))
+    return answer(Standing.AS_IN_PEOPLE)
+
+
+def _weakness(alpha: Estimate, usual: float) -> tuple[Standing, Finding] | None:
+    """Why the scale cannot be called reliable, if it cannot."""
+    if alpha.cases < FEWEST:
+        text = f"It takes {FEWEST} respondents who answered every item, and this has {alpha.cases}."
+        return Standing.CANNOT_TELL, Finding("too_few_respondents", OK, text)
+    if alpha.why_not and alpha.why_not.code == NO_VARIANCE:
+        return Standing.NOT_RELIABLE, Finding(NO_VARIANCE, CAUTION, sentence(alpha.why_not.text))
+    if alpha.why_not:
+        return Standing.CANNOT_TELL, Finding(alpha.why_not.code, OK, f"Alpha is not estimable: {alpha.why_not.text}.")
+    floor = RELIABLE if math.isnan(usual) else min(RELIABLE, max(usual - BELOW_PEOPLE, RELIABLE / 2))
+    if alpha.value >= floor:
+        return None
+    if alpha.high < floor:
+        return Standing.NOT_RELIABLE, Finding("low_alpha", CAUTION, f"Alpha is clearly under {coefficient(floor)}.")
+    text = f"Alpha is under {coefficient(floor)}, but its interval reaches that."
+    return Standing.CANNOT_TELL, Finding("alpha_unclear", OK, text)

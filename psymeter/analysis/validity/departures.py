@@ -1,0 +1,140 @@
+"""The ways in which a reliable scale can be built differently. Each must be both large and beyond chance.
+
+Chance is what seeded normal samples of the same size give. benchmarks/validity_answers.py measures the rules.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from psymeter.analysis.validity.moments import Moments, name_items
+from psymeter.analysis.validity.one_factor import congruence, factor_loadings, misfit, resampled_loadings
+from psymeter.analysis.validity.people import People
+from psymeter.analysis.validity.sample import Sample
+from psymeter.core.scores import CAUTION, Finding
+from psymeter.core.wording import coefficient
+
+FEWEST = 20  # respondents
+STANDARD_ERRORS = 3.0
+CHANCE = 0.995  # the share of chance results that a departure must pass
+CORRELATION_GAP = 0.25
+INDISTINCT = 0.90  # a true correlation at which two scales are one
+DISTINCT = 0.80  # ... if its interval also lies above this
+LEAST_CONGRUENCE = 0.90
+AGAINST_KEY = -0.20
+MISFIT_GAP = 0.05
+MOST_MISFIT = 0.10
+CONSTANT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The correlation of two subscales, corrected for their unreliability."""
+
+    scales: tuple[str, str]
+    r: float
+    standard_error: float
+    people_r: float = math.nan
+    people_standard_error: float = math.nan
+
+
+def overlaps(sample: Sample, people: People | None) -> list[Overlap]:
+    """Every pair of factors whose correlation can be told."""
+    found = []
+    for (first, firsts), (second, seconds) in combinations(sample.factors.items(), 2):
+        # An item that both have would make them correlate by itself.
+        ones, others = [i for i in firsts if i not in seconds], [i for i in seconds if i not in firsts]
+        own = sample.moments(ones + others)
+        if own.n >= FEWEST and min(len(ones), len(others)) > 1:
+            theirs = _true_correlation(people.moments.only(own.items), len(ones)) if people else ()
+            found.append(Overlap((first, second), *_true_correlation(own, len(ones)), *theirs))
+    return [overlap for overlap in found if not math.isnan(overlap.r)]
+
+
+def overlap_departures(pairs: Sequence[Overlap]) -> Iterator[Finding]:
+    """The largest departure among these pairs, against people's correlation or else against being one scale."""
+    departing = [pair for pair in pairs if _departs(pair)]
+    if not departing:
+        return
+    pair = max(departing, key=lambda pair: abs(pair.r - np.nan_to_num(pair.people_r)))
+    names, r = " and ".join(pair.scales), coefficient(np.clip(pair.r, -1, 1))
+    if math.isnan(pair.people_r):
+        yield Finding("indistinct", CAUTION, f"The scales {names} can hardly be told apart (true r = {r}).")
+    else:
+        text = f"The scales {names} correlate {r}, against {coefficient(min(pair.people_r, 1))} in people."
+        yield Finding("other_correlations", CAUTION, text)
+
+
+def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -> Iterator[Finding]:
+    """How the items of one scale hang together. `is_factor` is false for a total of several subscales."""
+    theirs = people.moments.only(scale.items) if people else None
+    constant = [item for item in scale.constant if theirs is None or item not in theirs.constant]
+    if len(constant) >= CONSTANT_SHARE * len(scale.items):
+        yield Finding("constant_items", CAUTION, f"All give the same answer to {name_items(constant)}.")
+        return
+    if len(scale.items) < 3:
+        return
+    loadings = factor_loadings(scale.correlations).clip(-1, 1)
+    if against := _against_key(scale, loadings, theirs):
+        verb = "runs" if len(against) == 1 else "run"
+        yield Finding("against_key", CAUTION, f"{name_items(against).capitalize()} {verb} against the key.")
+    if people and theirs:
+        yield from _unlike_people(scale, loadings, theirs, same_items=people.same_items)
+    elif is_factor:
+        yield from _unlike_one_factor(scale, loadings)
+
+
+def _departs(pair: Overlap) -> bool:
+    if math.isnan(pair.people_r):
+        return abs(pair.r) >= INDISTINCT and abs(pair.r) - 1.96 * pair.standard_error > DISTINCT
+    chance = STANDARD_ERRORS * math.hypot(pair.standard_error, pair.people_standard_error)
+    return abs(np.clip(pair.r, -1, 1) - np.clip(pair.people_r, -1, 1)) > max(CORRELATION_GAP, chance)
+
+
+def _true_correlation(both: Moments, size: int) -> tuple[float, float]:
+    """Of the first `size` items' sum with the others', over the roots of their alphas, and its delta-method error."""
+    sides = [np.arange(len(both.items)) < size, np.arange(len(both.items)) >= size]
+    between = np.outer(*sides) / 2 + np.outer(*sides[::-1]) / 2
+    within = [(np.outer(side, side) - np.diag(side * 1.0)) * side.sum() / (side.sum() - 1) for side in sides]
+    shared, first, second = ((weights * both.covariances).sum() for weights in (between, *within))
+    if min(first, second) <= 0:
+        return math.nan, math.nan
+    r = shared / math.sqrt(first * second)
+    slope = (between / math.sqrt(first * second) - r / 2 * (within[0] / first + within[1] / second)) @ both.covariances
+    return float(r), math.sqrt(max(2 * (slope * slope.T).sum(), 0) / both.n)
+
+
+def _against_key(scale: Moments, loadings: np.ndarray, people: Moments | None) -> list[int]:
+    expected = factor_loadings(people.correlations).clip(max=0) if people else 0
+    # Taken with the other items' loadings as weights, an item's correlation has the usual standard error.
+    rest = (1 - np.eye(len(loadings))) * loadings
+    spread = np.sqrt(np.einsum("ij,jk,ik->i", rest, scale.correlations, rest)).clip(1e-9)
+    with_rest = (rest * scale.correlations).sum(axis=1) / spread
+    against = with_rest - expected < min(AGAINST_KEY, -STANDARD_ERRORS / math.sqrt(scale.n))
+    return np.array(scale.items)[against].tolist()
+
+
+def _unlike_people(scale: Moments, loadings: np.ndarray, people: Moments, *, same_items: bool) -> Iterator[Finding]:
+    theirs = factor_loadings(people.correlations).clip(-1, 1)
+    # Both samples are noisy, which is as if one were exact and the other smaller.
+    size = max(round(1 / (1 / scale.n + 1 / people.n)), 3)
+    correlations, drawn = resampled_loadings(people.draws(size), theirs)
+    alike = float(congruence(loadings, theirs))
+    if same_items and alike < min(LEAST_CONGRUENCE, np.quantile(congruence(drawn, theirs), 1 - CHANCE)):
+        text = f"Its items load otherwise than in people (congruence {coefficient(alike)})."
+        yield Finding("other_loadings", CAUTION, text)
+    own, usual = float(misfit(scale.correlations, loadings)), float(misfit(people.correlations, theirs))
+    if own > max(usual + MISFIT_GAP, MOST_MISFIT, np.quantile(misfit(correlations, drawn), CHANCE) + MISFIT_GAP / 5):
+        figures = f"residual r {coefficient(own)}, against {coefficient(usual)} in people"
+        yield Finding("splits", CAUTION, f"Its items split into groups ({figures}).")
+
+
+def _unlike_one_factor(scale: Moments, loadings: np.ndarray) -> Iterator[Finding]:
+    implied = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    drawn = Moments(scale.n, scale.items, scale.means, implied).draws(scale.n)
+    own = float(misfit(scale.correlations, loadings))
+    if own > max(MOST_MISFIT, np.quantile(misfit(*resampled_loadings(drawn, loadings)), CHANCE) + MISFIT_GAP):
+        yield Finding("splits", CAUTION, f"Its items split into groups (residual r {coefficient(own)}).")

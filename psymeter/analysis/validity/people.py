@@ -1,0 +1,51 @@
+"""The people beside whom a sample is set: a user's own, or a public sample whose statistics ship with psymeter."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from psymeter import files
+from psymeter.analysis.validity.moments import Moments
+from psymeter.instruments import bank
+from psymeter.instruments.schema import Instrument
+
+FOLDER = Path(__file__).parent / "reference"
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    name: str
+    source: str
+    moments: Moments  # of the keyed points of every scored item
+    # False beside an open form, whose items share only their subscale and direction with those that people answered.
+    same_items: bool = True
+
+
+def reference_people(instrument: Instrument) -> People | None:
+    """The public sample of a built-in instrument, if it has one."""
+    if not (FOLDER / f"{instrument.id}.toml").is_file() or not _has_published_key(instrument):
+        return None
+    return replace(_reference(instrument.id), same_items=instrument.form != bank.OPEN)
+
+
+def _has_published_key(instrument: Instrument) -> bool:
+    """A user's own instrument may bear a built-in's id."""
+    key = bank.load_key(instrument.id)
+    return instrument.scale_items == key.scale_items and all(
+        instrument.points_of(position) == key.points_of(position) for position in range(min(key.size, instrument.size))
+    )
+
+
+@cache
+def _reference(instrument_id: str) -> People:
+    held = files.read_toml(FOLDER / f"{instrument_id}.toml")
+    deviations = np.array(held["deviations"])
+    correlations = np.eye(len(deviations))
+    for row, values in enumerate(held["correlations"], 1):
+        correlations[row, :row] = correlations[:row, row] = values
+    covariances = correlations * np.outer(deviations, deviations)
+    return People(
+        held["name"], held["source"], Moments(held["n"], tuple(held["items"]), np.array(held["means"]), covariances)
+    )
