@@ -6,6 +6,7 @@ from psymeter.core import wording
 from psymeter.core.blocks import Block, Cell, Collapsible, Section, Table
 from psymeter.reports.figures.correlation import short_names
 from psymeter.reports.sections.correlation_figures import leading
+from psymeter.reports.wording import score_cell
 from psymeter.study.self_report import SelfReportStudy
 
 FULL_TABLES_UP_TO = 3  # subjects; with more, the PDF has the overview alone
@@ -17,7 +18,7 @@ Cells = dict[tuple[str, str], Cell]
 
 
 def subjects_section(study: SelfReportStudy) -> Section:
-    cells = {(row.subject, row.measure): wording.score_cell(row) for row in study.scores.itertuples()}
+    cells = {(row.subject, row.measure): score_cell(row) for row in study.scores.itertuples()}
     subjects = list(study.scores["subject"].unique())
     blocks: list[Block] = [_in_full(study, subject, cells) for subject in subjects]
     if len(subjects) > FULL_TABLES_UP_TO:
