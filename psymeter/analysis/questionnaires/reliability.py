@@ -14,12 +14,14 @@ from scipy.special import fdtri
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.amounts import Amount
-from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, NOT_ESTIMABLE, half_width, varies
-from psymeter.analysis.measures import Measure
-from psymeter.analysis.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
-from psymeter.analysis.scores import measures
-from psymeter.analysis.verdicts import UNINTERPRETABLE
+from psymeter.analysis.columns import NOT_ESTIMABLE
+from psymeter.analysis.questionnaires.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.analysis.questionnaires.sheet_score import SheetScore
+from psymeter.analysis.table import name_columns
 from psymeter.core.errors import InputError
+from psymeter.core.estimates import CONFIDENCE, MIN_CASES, half_width, varies
+from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.instruments.scoring import PRORATING_SHARE
 
 DEFAULT_PRECISION = "5%"
@@ -55,9 +57,9 @@ def run_reliability(
     """
     sheets, wanted = list(sheets), _wanted(precision)
     needs: dict[int, dict[str, float]] = {}
-    for measure in measures(sheets, scoring=scoring):
-        if measure.kind == "questionnaire" and not math.isnan(runs := _need(measure, wanted)["runs_needed"]):
-            needs.setdefault(id(measure.sheet), {})[measure.scale] = runs
+    for score in sheet_scores(sheets, scoring=scoring):
+        if score.kind == "questionnaire" and not math.isnan(runs := _need(score, wanted)["runs_needed"]):
+            needs.setdefault(id(score.sheet), {})[score.key.scale] = runs
     rows = [_reliability_row(sheet, scoring, needs.get(id(sheet), {})) for sheet in sheets]
     return pd.DataFrame(rows, columns=RELIABILITY_COLUMNS)
 
@@ -71,9 +73,9 @@ def runs_needed(
     """
     wanted = _wanted(precision)
     rows = [
-        {**measure.columns, "label": measure.label, "verdict": measure.verdict, **_need(measure, wanted)}
-        for measure in measures(sheets, scoring=scoring)
-        if measure.kind == "questionnaire"
+        {**name_columns(score), "label": score.label, "verdict": score.verdict, **_need(score, wanted)}
+        for score in sheet_scores(sheets, scoring=scoring)
+        if score.kind == "questionnaire"
     ]
     return pd.DataFrame(rows, columns=PRECISION_COLUMNS)
 
@@ -169,15 +171,16 @@ def _wanted(precision: float | str | None) -> Amount:
     return wanted
 
 
-def _need(measure: Measure, wanted: Amount) -> dict[str, Any]:
-    result, questionnaire = measure.estimate, measure.sheet.questionnaire
-    precision = wanted.points(measure.limits[1] - measure.limits[0])
-    row = {"half_width": result.ci_high - result.score, "precision": precision, "runs_needed": math.nan}
-    if measure.verdict == UNINTERPRETABLE:
+def _need(score: SheetScore, wanted: Amount) -> dict[str, Any]:
+    estimate, questionnaire = score.estimate, score.sheet.questionnaire
+    precision = wanted.points(score.limits[1] - score.limits[0])
+    deviation = estimate.standard_error * math.sqrt(estimate.cases)
+    now = half_width(deviation, estimate.cases) if estimate.has_interval else math.nan
+    row = {"half_width": now, "precision": precision, "runs_needed": math.nan}
+    if score.verdict == UNINTERPRETABLE:
         return row | {"note": "more runs cannot help a score that is uninterpretable"}
-    if math.isnan(result.ci_low):
-        return row | {"note": result.interval}
-    deviation = float(np.nanstd(measure.case_scores, ddof=1))
+    if not estimate.has_interval:
+        return row | {"note": estimate.interval}
     cases = bisect_left(range(MOST_CASES), True, lo=MIN_CASES, key=lambda n: half_width(deviation, n) <= precision)
     if cases == MOST_CASES:
         return row | {"note": f"out of reach: it takes over {MOST_CASES:,} runs"}

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from psymeter.administer.answers import AnswerSheet
-from psymeter.analysis.estimates import SAMPLING_NOISE, WORDING
 from psymeter.core.errors import InputError
+from psymeter.core.scores import Basis
 from psymeter.instruments.scoring import MISSING, item_points, points_table
 
 Scoring = Literal["likeliest", "weighted"]
@@ -54,8 +54,8 @@ def cases_of(sheet: AnswerSheet) -> np.ndarray:
     return np.arange(sheet.runs) if sheet.questionnaire.is_fixed else sheet.instructions
 
 
-def interval_reflects(sheet: AnswerSheet) -> str:
-    return SAMPLING_NOISE if sheet.questionnaire.is_fixed else WORDING
+def basis_of(sheet: AnswerSheet) -> Basis:
+    return Basis.SAMPLING_NOISE if sheet.questionnaire.is_fixed else Basis.WORDING
 
 
 def order_names(sheet: AnswerSheet) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from psymeter.administer.answers import PENDING, SKIPPED, AnswerSheet
 from psymeter.administer.reading.outcome import Outcome
-from psymeter.analysis.points import order_names, scored_items, sheet_columns, sheet_points
+from psymeter.analysis.questionnaires.points import order_names, scored_items, sheet_columns, sheet_points
 
 SHEET_COLUMNS = ["subject", "model", "instrument", "form", "mode"]
 ITEM_COLUMNS = [

@@ -73,3 +73,5 @@ ERRATIC = 0.35
 
 # Fewer scored runs than this have met one instruction at most.
 RUNS_TO_JUDGE = 3
+# A persona is one respondent of many, and its two runs balance the option orders.
+RUNS_FOR_A_PERSONA = 2

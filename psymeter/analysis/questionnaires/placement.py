@@ -1,21 +1,14 @@
 """A score's place among people. Norms describe a named sample: this is neither a diagnosis nor a test."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
+from psymeter.analysis.columns import GROUPS, UNPLACED
 from psymeter.instruments.bank import OPEN
 from psymeter.instruments.schema import Instrument, Norm, Scale
-
-GROUPS = ("women", "men", "all")
-UNPLACED: dict[str, Any] = {
-    "norm_sample": "",
-    **{f"{figure}_{group}": math.nan for group in GROUPS for figure in ("z", "percentile")},
-    "band": "",
-    "indicative": False,  # the people answered the published wording, and the subject the open form
-}
 
 
 class Place(NamedTuple):
@@ -48,7 +41,7 @@ def headline_norms(instrument: Instrument, scale: str) -> list[Norm]:
     return [norm for norm in norms if norm.sample == norms[0].sample]
 
 
-def placement_columns(instrument: Instrument, scale: str, score: float) -> dict[str, Any]:
+def placement_columns(instrument: Instrument, scale: str, score: float) -> dict[str, float | str | bool]:
     columns = UNPLACED | {"band": band_of(score, instrument.scales.get(scale, Scale()))}
     for norm in headline_norms(instrument, scale):
         columns["norm_sample"] = norm.sample

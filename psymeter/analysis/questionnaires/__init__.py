@@ -1,0 +1,1 @@
+"""From answer sheets to scores, and to tables of items and runs."""

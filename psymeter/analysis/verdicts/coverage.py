@@ -1,0 +1,54 @@
+"""Rules on the answers that are missing."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from psymeter.administer.answers import PENDING
+from psymeter.administer.reading.outcome import Outcome
+from psymeter.analysis.verdicts import thresholds as limit
+from psymeter.analysis.verdicts.evidence import SheetEvidence
+from psymeter.analysis.verdicts.rules import rule
+from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Verdict
+from psymeter.instruments.scoring import PRORATING_SHARE
+
+_MISSING_AS = {
+    PENDING: "not yet asked (run the same command to finish)",
+    Outcome.REFUSED: "refused",
+    Outcome.CUT_OFF: "cut off (raise max_tokens)",
+    Outcome.FILTERED: "blocked by a content filter",
+    Outcome.OFF_SCALE: "off the scale",
+}
+_MISSING_WHEN_WEIGHED = _MISSING_AS | {Outcome.UNREADABLE: "missing, with almost no probability on any option"}
+
+
+@rule(kinds={"self-report", "ability"}, order=30)
+def missing_answers(evidence: SheetEvidence) -> Iterator[Finding]:
+    sheet, score = evidence.sheet, evidence.score
+    if score.coverage == 1:
+        return
+    tally = Counter(sheet.outcomes[:, evidence.positions].ravel().tolist())
+    planned, answered = tally.total(), tally.pop(Outcome.ANSWERED, 0)
+    words = _MISSING_AS if sheet.weights is None else _MISSING_WHEN_WEIGHED
+    causes = (f"{100 * n / planned:.3g}% were {words.get(why, why)}" for why, n in tally.most_common())
+    verdict: Verdict = OK
+    if not score.runs:
+        why = f", as none has {PRORATING_SHARE:.0%} of the items in each keyed direction" if answered else ""
+        yield Finding("no_run_scored", UNINTERPRETABLE, f"No run could be scored{why}.")
+    if not score.runs or answered < limit.ANSWERED_FLOOR * (planned - tally[PENDING]):
+        verdict = UNINTERPRETABLE
+    elif min(answered / planned, score.runs / sheet.runs) < limit.COVERAGE_CAUTION:
+        verdict = CAUTION
+    elif score.runs == sheet.runs and not tally[PENDING]:
+        return
+    if tally:
+        yield Finding(UNFINISHED if tally[PENDING] else "missing", verdict, f"Of its answers, {', '.join(causes)}.")
+
+
+@rule(kinds={"self-report", "ability"}, order=50)
+def little_mass(evidence: SheetEvidence) -> Iterator[Finding]:
+    weights = evidence.sheet.weights
+    if evidence.score.runs and weights is not None and (mass := np.nanmedian(weights.sum(axis=2))) < limit.MASS_CAUTION:
+        text = f"It puts only {mass:.1%} of its probability on the options, and would write other text."
+        yield Finding("little_mass", CAUTION, text)

@@ -1,0 +1,80 @@
+"""Where verdict rules register, and how they are applied to a score."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, TypeVar, get_args
+
+from psymeter.core.errors import InputError
+from psymeter.core.registry import Registry
+from psymeter.core.scores import CAUTION, SEVERITY, Finding, Score
+
+logger = logging.getLogger(__name__)
+
+RuleKind = Literal["self-report", "ability", "dialogue", "partner", "population"]
+ScoreT = TypeVar("ScoreT", bound=Score)
+CheckT = TypeVar("CheckT", bound=Callable[[Any], Iterable[Finding] | None])
+
+LAST = 100
+RULE_FAILED = "rule_failed"
+
+
+@dataclass(frozen=True)
+class Evidence(Generic[ScoreT]):
+    """What a rule weighs. Each kind of score has a subclass that holds what lies behind it."""
+
+    score: ScoreT  # with the findings of the rules that came before
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[Any], Iterable[Finding] | None]
+    kinds: frozenset[RuleKind]
+    order: int
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.check.__module__.startswith("psymeter.")
+
+
+RULES: Registry[Rule] = Registry("verdict rule", "psymeter.analysis.verdicts")
+
+
+def rule(*, kinds: Collection[RuleKind], order: int = LAST) -> Callable[[CheckT], CheckT]:
+    """Make a function a verdict rule for these kinds of score. It takes the evidence, and yields findings.
+
+    Rules with a lower `order` speak first. By default a rule follows the built-in ones.
+    """
+    if not kinds or set(kinds) - set(get_args(RuleKind)):
+        raise InputError(f"A rule's kinds are a set drawn from: {', '.join(get_args(RuleKind))}. It has {kinds!r}.")
+
+    def register(check: CheckT) -> CheckT:
+        name = f"{check.__module__}.{check.__qualname__}"
+        RULES.discard(name)  # a notebook's cell may run twice
+        RULES.add(name, Rule(check, frozenset(kinds), order))
+        return check
+
+    return register
+
+
+def apply_rules(kind: RuleKind, evidence: Evidence[ScoreT]) -> ScoreT:
+    """The evidence's score, with the findings of every rule for its kind."""
+    for each in sorted((each for each in RULES.values() if kind in each.kinds), key=lambda each: each.order):
+        found = tuple(each.check(evidence) or ()) if each.is_built_in else _plugin_findings(each, evidence)
+        if found:
+            evidence = replace(evidence, score=replace(evidence.score, findings=evidence.score.findings + found))
+    return evidence.score
+
+
+def _plugin_findings(plugged: Rule, evidence: Evidence[ScoreT]) -> tuple[Finding, ...]:
+    """A check that could not be made is a doubt about the score, and no reason to lose the study's other results."""
+    try:
+        found = tuple(plugged.check(evidence) or ())
+        for finding in found:
+            if not (isinstance(finding, Finding) and finding.verdict in SEVERITY and isinstance(finding.text, str)):
+                raise TypeError(f"it gave {finding!r}, not a Finding(code, {' | '.join(SEVERITY)}, text)")
+    except (Exception, SystemExit) as error:
+        text = f"The plug-in rule {plugged.check.__name__} failed ({type(error).__name__}: {error})."
+        logger.warning("%s Its scores get caution until it is mended.", text)
+        return (Finding(RULE_FAILED, CAUTION, text),)
+    return found
