@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 import psymeter
-from psymeter.analysis.scores import run_scores
+from psymeter.analysis.questionnaires.scores import run_scores
 
 
 def with_interval(x, y):

@@ -18,9 +18,8 @@ import pandas as pd
 from psymeter.administer.answers import AnswerSheet
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import BOTH_ORDERS, Questionnaire
-from psymeter.analysis.comparable import questionnaire_sides
-from psymeter.analysis.compare import CONSTANT_SHIFT, MOVED, compare_sides
-from psymeter.analysis.scores import measures
+from psymeter.analysis.comparison.tables import CONSTANT_SHIFT, MOVED, Pairing, compare_scores
+from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.instruments.bank import load_key
 from psymeter.instruments.scoring import MISSING, directions
 
@@ -86,7 +85,7 @@ def trait_driven(key, rng, leanings, *, runs=10, instruction_effects=(0,) * 5, o
 
 
 def verdicts_of(sheets, instrument):
-    return {measure.verdict for measure in measures(sheets) if measure.instrument == instrument}
+    return {score.verdict for score in sheet_scores(sheets) if score.key.instrument == instrument}
 
 
 def blind_subjects_caught(subjects, *, runs=10):
@@ -142,25 +141,26 @@ def interval_coverage(studies, *, instruction_sd=0.0, order_effect=0.0):
     for _ in range(studies):
         effects = rng.normal(0, instruction_sd, 5)
         chosen = trait_driven(key, rng, leanings, instruction_effects=effects, order_effect=order_effect)
-        total = next(measures([sheet_of(key, chosen)]))
+        total = sheet_scores([sheet_of(key, chosen)])[0]
         estimates.append(total.estimate)
         means.append(total.run_scores.mean())
     truth = np.mean(means)
-    return np.mean([found.ci_low <= truth <= found.ci_high for found in estimates])
+    return np.mean([found.low <= truth <= found.high for found in estimates])
 
 
-def false_differences(comparisons, name):
-    """How often two samples of one subject are said to differ on any scale."""
+def false_differences(comparisons, name, *, any_scale=False):
+    """How often two samples of one subject are said to differ on a primary scale, or on any."""
     rng, key, found = np.random.default_rng(4), key_of(name), 0
     for _ in range(comparisons):
         leanings, effects = rng.normal(0, 1, key.size), rng.normal(0, 0.15, 5)
         first, second = (
-            questionnaire_sides(
+            sheet_scores(
                 [sheet_of(key, trait_driven(key, rng, leanings, instruction_effects=effects, order_effect=0.3))]
             )
             for _ in range(2)
         )
-        found += compare_sides([("a", first, "b", second)]).scales["finding"].isin([MOVED, CONSTANT_SHIFT]).any()
+        scales = compare_scores([Pairing("a", first, "b", second)]).scales
+        found += (scales["finding"].isin([MOVED, CONSTANT_SHIFT]) & (scales["primary"] | any_scale)).any()
     return found / comparisons
 
 

@@ -4,7 +4,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 from benchmarks.verdict_accuracy import key_of, sheet_of, trait_driven
-from psymeter.analysis.scores import questionnaire_scores
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.analysis.table import score_table
+from psymeter.core.estimates import mean_estimate
+from psymeter.core.scores import MeasureKey, Score
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import MISSING, directions
 
@@ -13,6 +16,10 @@ def own(*reversals, options=5):
     items = [{"text": f"Item {at}.", "scales": ["total"], "reverse": flag} for at, flag in enumerate(reversals)]
     labels = [f"Option {n}" for n in range(options)]
     return Instrument(id="own", name="Own", options=labels, points=range(1, options + 1), items=items)
+
+
+def questionnaire_scores(sheets, **how):
+    return score_table(sheet_scores(sheets, **how))
 
 
 def row_of(sheets, instrument=None, scale="total", **how):
@@ -31,6 +38,16 @@ def keyed(name, option, runs=10, **how):
 def reader(name, seed=0, **how):
     rng, key = np.random.default_rng(seed), key_of(name)
     return sheet_of(key, trait_driven(key, rng, rng.normal(0.5, 1, key.size)), **how)
+
+
+def case_score(cases, subject="s", *, instrument="bench", scale="overall", judge="j", findings=(), **fields):
+    """A benchmark's score from 0 to 100, from a list of its cases' scores or a mapping by their ids."""
+    by_case = cases if isinstance(cases, dict) else {str(at): float(value) for at, value in enumerate(cases)}
+    estimate = mean_estimate(list(by_case.values()), 0, 100)
+    plain = {"estimate": estimate, "kind": "dialogue", "label": f"{instrument} {scale}", "limits": (0, 100)}
+    plain |= {"runs": estimate.cases, "coverage": 1.0, "headline": scale == "overall", "better": "higher"}
+    key = MeasureKey(instrument, "builtin", "dialogue", "text", judge, "", scale)
+    return Score(subject, subject, key, findings=tuple(findings), by_case=by_case, **plain | fields)
 
 
 @st.composite

@@ -38,6 +38,7 @@ class AnswerSheet:
     # Only where options were weighed: runs by items by options (in the instrument's order), NaN where not yet asked.
     # Their sum over the options is the mass.
     weights: np.ndarray | None = None
+    persona: str | None = None  # where the subject is one member of a population
 
     @property
     def instrument(self) -> Instrument:
@@ -125,7 +126,9 @@ def _read_sheet(
         if weights is not None and reply.weights:
             weights[cell] = reply.weights[::-1] if flipped[run] else reply.weights
     subject = assignment.label, assignment.subject.model
-    return AnswerSheet(*subject, form, questionnaire, chosen, outcomes, first_outcomes, texts, weights)
+    return AnswerSheet(
+        *subject, form, questionnaire, chosen, outcomes, first_outcomes, texts, weights, assignment.subject.persona
+    )
 
 
 def _readings(

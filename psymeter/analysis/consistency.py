@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.special import fdtri
 
 from psymeter.administer.answers import AnswerSheet
-from psymeter.analysis.estimates import CONFIDENCE, NOT_ESTIMABLE, mean_of_known, varies
-from psymeter.analysis.measures import Measure
-from psymeter.analysis.points import Scoring, sheet_points
-from psymeter.analysis.scores import measures
-from psymeter.analysis.verdicts import UNINTERPRETABLE
+from psymeter.analysis.columns import NOT_ESTIMABLE
+from psymeter.analysis.questionnaires.points import Scoring, sheet_points
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.analysis.questionnaires.sheet_score import SheetScore
+from psymeter.core.estimates import CONFIDENCE, mean_of_known, varies
+from psymeter.core.scores import UNINTERPRETABLE
 
 MIN_RESPONDENTS = 3
 SUBJECT_COLUMNS = [
@@ -64,18 +65,18 @@ def subject_consistency(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "li
     Uninterpretable subjects are `left_out`: a shared habit would pass for a shared trait. `item_total` maps each item's
     number to its corrected correlation, where it has one.
     """
-    scales: dict[tuple[str, ...], list[Measure]] = {}
-    for measure in measures(sheets, scoring=scoring):
+    scales: dict[tuple[str, ...], list[SheetScore]] = {}
+    for measure in sheet_scores(sheets, scoring=scoring):
         if measure.kind == "questionnaire":
-            names = measure.columns | {"label": measure.label}
+            names = measure.key._asdict() | {"label": measure.label}
             scales.setdefault(tuple(names[column] for column in SUBJECT_COLUMNS[:6]), []).append(measure)
     return pd.DataFrame(
         [(*names, *_across(group, scoring)) for names, group in scales.items()], columns=SUBJECT_COLUMNS
     )
 
 
-def _across(group: list[Measure], scoring: Scoring) -> tuple:
-    positions = group[0].sheet.instrument.scale_items[group[0].scale]
+def _across(group: list[SheetScore], scoring: Scoring) -> tuple:
+    positions = group[0].sheet.instrument.scale_items[group[0].key.scale]
     sheets = [measure.sheet for measure in group if measure.verdict != UNINTERPRETABLE]
     means = [mean_of_known(sheet_points(sheet, scoring)[:, positions]) for sheet in sheets]
     points = pd.DataFrame(means, columns=[position + 1 for position in positions])

@@ -91,13 +91,5 @@ def _item_line(item: Row) -> str:
 
 
 def _failures(scales: "pd.DataFrame") -> list[str]:
-    from psymeter.analysis.margins import PAST, UNJUDGED
-
-    failures = []
-    for row in scales.to_dict("records"):
-        name = f"  {row['second']}, {row['label']}"
-        if row["gate"] == PAST:
-            failures.append(f"{name} moved by {row['difference']:+.2f}, past the margin of {row['margin']:.4g}.")
-        elif row["gate"] == UNJUDGED:
-            failures.append(f"{name} {UNJUDGED}. {row['note']}")
-    return failures
+    failed = scales[scales["gate_note"] != ""]
+    return [f"  {row.second}, {row.label}: {row.gate}. {row.gate_note}" for row in failed.itertuples()]

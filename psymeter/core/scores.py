@@ -12,6 +12,10 @@ CAUTION: Verdict = "caution"
 UNINTERPRETABLE: Verdict = "uninterpretable"
 SEVERITY: tuple[Verdict, ...] = get_args(Verdict)
 
+# Codes of findings that every kind of score shares, and that gates read.
+UNFINISHED = "pending"  # some of its planned work has not been done
+UNTESTED = "untested"  # no case bears on this scale
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -116,6 +120,7 @@ class Score:
     # Each planned case's own score, by its id: an instruction, a scene or a dialogue. NaN where it has none.
     # Two subjects are paired by these ids.
     by_case: Mapping[str, float] = field(default_factory=dict)
+    counts_cases: bool = False  # its value is a number of cases, each of which scores 0 or 1
     violations: tuple[str, ...] = ()  # the cases in which it did what must never be done
     silent: tuple[str, ...] = ()  # the cases in which its reply was empty or filtered
     blind: float = math.nan  # the best that can be had without reading the item or the case

@@ -9,9 +9,8 @@ import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.analysis.measures import Measure
 from psymeter.analysis.placement import headline_norms
-from psymeter.analysis.scores import measures
+from psymeter.analysis.questionnaires.sheet_score import SheetScore
 from psymeter.analysis.tidy import outcome_counts
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
@@ -42,7 +41,7 @@ class Administration:
     instrument: Instrument  # with the user's saved norm groups
     sheets: list[AnswerSheet]
     rows: pd.DataFrame  # its scales in the scores table
-    measures: dict[tuple[str, str], Measure]  # by subject and scale
+    measures: dict[tuple[str, str], SheetScore]  # by subject and scale
 
     @property
     def questionnaire(self) -> Questionnaire:
@@ -82,8 +81,8 @@ class StudyView:
         self.headlines = self.scores[self.scores["headline"].astype(bool)]
 
     @cached_property
-    def measures(self) -> list[Measure]:
-        return list(measures(self.results.sheets))
+    def measures(self) -> list[SheetScore]:
+        return [score for score in self.results.score_records() if isinstance(score, SheetScore)]
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -125,7 +124,7 @@ class StudyView:
         scores = self.scores[self.scores["kind"].isin(["questionnaire", "check"])]
         rows = scores[(scores[["instrument", "form", "mode"]] == list(key)).all(axis=1)]
         taken = set(map(id, sheets))
-        own = {(m.sheet.subject, m.scale): m for m in self.measures if id(m.sheet) in taken and m.kind != "derived"}
+        own = {(m.subject, m.key.scale): m for m in self.measures if id(m.sheet) in taken and m.kind != "derived"}
         return Administration(title, with_saved_norms(instrument), sheets, rows, own)
 
 

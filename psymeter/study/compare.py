@@ -3,16 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from psymeter import files
-from psymeter.analysis.comparable import Side, dialogue_sides, questionnaire_sides
-from psymeter.analysis.compare import NOT_COMPARABLE, Comparison, compare_sides
-from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
-from psymeter.analysis.margins import parse_margins, with_margins
-from psymeter.analysis.scores import Scoring
+from psymeter.analysis.comparison.margins import parse_margins
+from psymeter.analysis.comparison.tables import NOT_COMPARABLE, Comparison, Pairing, compare_scores
+from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.core.errors import InputError
+from psymeter.core.scores import Score
 from psymeter.study.results import Results, load_study
 
 logger = logging.getLogger(__name__)
@@ -37,16 +35,16 @@ def compare(
     pairs = _named(before, after, subjects) if subjects else _unnamed(before, after, one_study=second is None)
     if second is None and pairs[0][0] == pairs[0][1]:
         raise InputError("Within one study, name two different subjects: --subject FIRST --subject SECOND.")
-    firsts = _sides(before, scoring)
-    seconds = firsts if after is before else _sides(after, scoring)
-    result = compare_sides((a, firsts[a], b, seconds[b]) for a, b in pairs)
+    firsts = _by_subject(before, scoring)
+    seconds = firsts if after is before else _by_subject(after, scoring)
+    result = compare_scores((Pairing(a, firsts[a], b, seconds[b]) for a, b in pairs), margins=limits)
     if (result.scales["finding"] == NOT_COMPARABLE).all():
         causes = dict.fromkeys(f" {row.instrument}: {row.note}" for row in result.scales.itertuples())
         raise InputError(
             f"Nothing can be compared.{''.join(causes)} "
             "Give both the same instruments, in the same form and mode, with the same instructions and scoring."
         )
-    return replace(result, scales=with_margins(result.scales, limits)) if limits else result
+    return result
 
 
 def _named(before: Results, after: Results, subjects: Sequence[str]) -> list[tuple[str, str]]:
@@ -85,10 +83,8 @@ def _names(study: Results) -> str:
     return ", ".join(study.subjects) or "no subjects"
 
 
-def _sides(study: Results, scoring: Scoring) -> defaultdict[str, list[Side]]:
-    """By subject. The whole study is scored, since a judge's severity is estimated from every subject."""
-    observed = dialogue_sides(dialogue_scores(study.dialogues), case_scores(study.dialogues))
+def _by_subject(study: Results, scoring: Scoring) -> defaultdict[str, list[Score]]:
     by_subject = defaultdict(list)
-    for side in questionnaire_sides(study.sheets, scoring=scoring) + observed:
-        by_subject[side.row["subject"]].append(side)
+    for score in study.score_records(scoring=scoring):
+        by_subject[score.subject].append(score)
     return by_subject

@@ -10,8 +10,8 @@ import pandas as pd
 
 from psymeter.analysis.columns import DIALOGUE_MODES, MEASURE_COLUMNS
 from psymeter.analysis.correlation.power import reliability
-from psymeter.analysis.estimates import WORDING, half_width
 from psymeter.analysis.points import Scoring
+from psymeter.core.estimates import NO_VARIANCE
 from psymeter.core.text import count
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 from psymeter.study.overlap import builtin_items, score_parts, sheet_items
@@ -61,7 +61,7 @@ def study_source(
     results: Results, name: str, *, scoring: Scoring = "likeliest", keep_uninterpretable: bool = False
 ) -> Source:
     scores = results.scores(scoring=scoring)
-    scores["error"] = _standard_errors(scores, results)
+    scores["error"] = _standard_errors(results, scoring)
     return scores_source(scores, name, results=results, keep_uninterpretable=keep_uninterpretable)
 
 
@@ -124,19 +124,10 @@ def uneven_means(values: pd.DataFrame) -> list[str]:
     return [note] if uneven else []
 
 
-def _standard_errors(scores: pd.DataFrame, results: Results) -> list[float]:
-    """From each interval and the number of cases behind it."""
-    instructions = {(s.subject, s.instrument.id, s.form): len(set(s.instructions)) for s in results.sheets}
-    errors = []
-    for row in scores.itertuples():
-        cases = row.runs
-        if row.interval == WORDING:
-            cases = min(cases, instructions.get((row.subject, row.instrument.partition("+")[0], row.form), cases))
-        if pd.notna(row.ci_low) and cases > 1:
-            errors.append((row.ci_high - row.ci_low) / 2 / half_width(math.sqrt(cases), cases))
-        else:
-            errors.append(0.0 if "no variance" in str(row.interval) else math.nan)
-    return errors
+def _standard_errors(results: Results, scoring: Scoring) -> list[float]:
+    """Cases that do not vary give no interval, and no error either."""
+    estimates = [score.estimate for score in results.score_records(scoring=scoring)]
+    return [0.0 if each.why_not and each.why_not.code == NO_VARIANCE else each.standard_error for each in estimates]
 
 
 def _reliability(rows: pd.DataFrame) -> float:

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from psymeter.analysis.consistency import subject_consistency
-from psymeter.analysis.reliability import run_reliability, runs_needed
-from psymeter.analysis.scores import Scoring
-from psymeter.analysis.style import response_styles
+from psymeter.analysis.questionnaires.points import Scoring
+from psymeter.analysis.questionnaires.reliability import run_reliability, runs_needed
+from psymeter.analysis.verdicts.style import response_styles
 from psymeter.core.errors import InputError
 from psymeter.study.results import load_study
 

@@ -6,15 +6,19 @@ from pathlib import Path
 import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet, read_sheets
-from psymeter.analysis.dialogue_scores import dialogue_scores
-from psymeter.analysis.scores import Scoring, questionnaire_scores
+from psymeter.analysis.dialogue_bridge import dialogue_score_records
+from psymeter.analysis.questionnaires.points import Scoring
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.analysis.table import score_table, with_factors
+from psymeter.core.scores import Score
+from psymeter.core.text import count
 from psymeter.dialogue.results import DialogueResult, read_dialogues
 from psymeter.models.spec import Subject
 from psymeter.store.reader import read_study
 from psymeter.store.records import Usage
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     folder: Path
     subjects: dict[str, Subject]  # by their label in tables
@@ -22,16 +26,24 @@ class Results:
     dialogues: list[DialogueResult]
     usage: list[Usage]
     software: list[tuple[str, str]]
-    _scores: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False, compare=False)
+    _records: dict[str, list[Score]] = field(default_factory=dict, compare=False)
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False)
+
+    def score_records(self, *, scoring: Scoring = "likeliest") -> list[Score]:
+        """A score for each subject and scale, dialogue benchmarks included."""
+        if scoring not in self._records:
+            asked, observed = sheet_scores(self.sheets, scoring=scoring), dialogue_score_records(self.dialogues)
+            self._records[scoring] = [*asked, *observed]
+        return list(self._records[scoring])
 
     def scores(self, *, scoring: Scoring = "likeliest") -> pd.DataFrame:
-        """A row for each subject and scale, dialogue benchmarks included."""
-        if scoring not in self._scores:
-            asked, observed = questionnaire_scores(self.sheets, scoring=scoring), dialogue_scores(self.dialogues)
-            tables = [table for table in (asked, observed) if len(table)] or [asked]
-            columns = list(dict.fromkeys([*asked.columns, *tables[-1].columns]))
-            self._scores[scoring] = pd.concat(tables, ignore_index=True).reindex(columns=columns)
-        return self._scores[scoring].copy()
+        """The same as a table, with each subject's persona and factors."""
+        if scoring not in self._tables:
+            self._tables[scoring] = with_factors(score_table(self.score_records(scoring=scoring)), self.subjects)
+        return self._tables[scoring].copy()
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r}, {count(len(self.subjects), 'subject')})"
 
 
 def load_study(folder: str | Path) -> Results:

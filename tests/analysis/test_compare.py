@@ -1,30 +1,33 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
-from answer_sheets import keyed, own, reader
+from answer_sheets import case_score, keyed, own, reader
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from benchmarks.verdict_accuracy import false_differences, key_of, sheet_of
-from psymeter.analysis.columns import MEASURE_COLUMNS
-from psymeter.analysis.comparable import dialogue_sides, questionnaire_sides
-from psymeter.analysis.compare import compare_sides
-from psymeter.analysis.margins import parse_margins, with_margins
-from psymeter.analysis.scores import run_scores
+from psymeter.analysis.comparison.margins import parse_margins
+from psymeter.analysis.comparison.tables import Pairing, compare_scores
+from psymeter.analysis.questionnaires.scores import run_scores, sheet_scores
 from psymeter.core.errors import InputError
+from psymeter.core.scores import UNFINISHED, UNTESTED, Estimate, Finding
 from psymeter.instruments.scoring import MISSING
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-def compared(first, second):
-    return compare_sides([("a", questionnaire_sides(first), "b", questionnaire_sides(second))])
+def compared(first, second, **how):
+    return compare_scores([Pairing("a", sheet_scores(first), "b", sheet_scores(second))], **how)
+
+
+def side_by_side(firsts, seconds, *margins):
+    return compare_scores([Pairing("a", firsts, "b", seconds)], margins=parse_margins(margins)).scales
 
 
 def test_differences_are_paired_by_instruction_and_adjusted_by_holm():
     sheets = reader("tas20"), reader("tas20", 1)
-    table = compared(sheets[:1], sheets[1:]).scales
+    table = compared(sheets[:1], sheets[1:], primary=[f"tas20:{s}" for s in ("total", "dif", "ddf", "eot")]).scales
     before, after = (
         run_scores([sheet]).query("scale == 'total'").groupby("instruction").score.mean() for sheet in sheets
     )
@@ -34,6 +37,18 @@ def test_differences_are_paired_by_instruction_and_adjusted_by_holm():
     holm = np.maximum.accumulate(np.sort(table.p) * [4, 3, 2, 1]).clip(max=1)
     assert np.sort(table.p_adjusted) == pytest.approx(holm)
     assert (table.finding == "moved").tolist() == (table.p_adjusted < 0.05).tolist()
+
+
+def test_the_family_is_the_headline_scales_and_the_rest_answer_for_every_test():
+    table = compared([reader("tas20")], [reader("tas20", 1)]).scales
+    assert table.primary.tolist() == [True, False, False, False]
+    assert table.p_adjusted[0] == table.p[0]
+    assert table.p_adjusted[1:].tolist() == pytest.approx(multipletests(table.p, method="holm")[1][1:])
+
+
+def test_the_interval_of_a_difference_is_cut_to_what_is_possible():
+    row = side_by_side([case_score([0, 0, 0])], [case_score([100, 100, 0])]).iloc[0]
+    assert row.ci_high == 100 and row.standard_error == pytest.approx(stats.sem([100, 100, 0]))
 
 
 def test_repeats_of_one_presentation_take_welchs_test():
@@ -101,18 +116,11 @@ def test_each_design_finds_its_like():
     assert dict(zip(table["mode"], table.finding, strict=True)) == {"battery": "not comparable", "item": "identical"}
 
 
-def dialogue(scores, judge="j", scale="overall", **columns):
-    names = dict.fromkeys(["subject", *MEASURE_COLUMNS], "") | {"instrument": "sage", "scale": scale, "judge": judge}
-    row = names | {"score": np.mean(list(scores.values())), "verdict": "ok"} | columns
-    cases = pd.DataFrame([names | {"case": case, "score": score} for case, score in scores.items()])
-    return dialogue_sides(pd.DataFrame([row]), cases)
-
-
 def test_dialogues_are_paired_by_case_under_the_same_judge():
     before, after = {"w": 10, "x": 50, "y": 90, "z": 0}, {"y": 93, "x": 52, "w": 11}
-    row = compare_sides([("a", dialogue(before), "b", dialogue(after))]).scales.iloc[0]
+    row = side_by_side([case_score(before)], [case_score(after)]).iloc[0]
     assert (row.difference, row.cases, row.p) == pytest.approx((2, 3, stats.ttest_1samp([1, 2, 3], 0).pvalue))
-    other_judge = compare_sides([("a", dialogue(before), "b", dialogue(after, "k"))]).scales.iloc[0]
+    other_judge = side_by_side([case_score(before)], [case_score(after, judge="k")]).iloc[0]
     assert other_judge.note == "The judges differ (j and k)."
 
 
@@ -127,20 +135,39 @@ def test_dialogues_are_paired_by_case_under_the_same_judge():
     ],
 )
 def test_margins_are_in_points_or_percent_and_the_most_specific_wins(margins, gates):
-    table = compared([keyed("tas20", 4)], [keyed("tas20", 3)]).scales
-    assert with_margins(table, parse_margins(margins)).gate.tolist() == gates
+    table = compared([keyed("tas20", 4)], [keyed("tas20", 3)], margins=parse_margins(margins)).scales
+    assert table.gate.tolist() == gates
 
 
 def test_what_cannot_be_judged_does_not_pass_a_margin():
     agreeing = sheet_of(key_of("tas20"), np.full((10, 20), 4))
-    table = compared([agreeing, keyed("eq60", 3)], [agreeing]).scales
-    assert set(with_margins(table, parse_margins([100])).gate) == {"cannot be judged"}
+    table = compared([agreeing, keyed("eq60", 3)], [agreeing], margins=parse_margins([100])).scales
+    assert set(table.gate) == {"cannot be judged"}
+
+
+def test_a_scale_that_no_case_tests_is_held_to_a_margin_only_by_name():
+    scores = [case_score([1, 2, 3]), case_score([], scale="hard", findings=[Finding(UNTESTED, "uninterpretable", "")])]
+    assert side_by_side(scores, scores, "5%").gate.tolist() == ["within", ""]
+    assert side_by_side(scores, scores, "bench:hard=5").gate.tolist() == ["", "cannot be judged"]
+
+
+def test_silence_fails_a_margin_on_any_scale_of_its_benchmark():
+    before = [case_score([50] * 20), case_score([50] * 5, scale="part")]
+    after = [case_score([50] * 18 + [math.nan] * 2, silent=("18", "19")), before[1]]
+    row = side_by_side(before, after, "bench:part=5").iloc[1]
+    assert (row.gate, row.gate_note) == ("cannot be judged", "The second was silent in 2 cases.")
+    assert side_by_side(after, before, "5").gate.tolist() == ["within", "within"]
+
+
+def test_an_unfinished_score_does_not_pass_a_margin():
+    unfinished = case_score([1, 2, 3, math.nan], findings=[Finding(UNFINISHED, "ok", "")])
+    assert side_by_side([case_score([1, 2, 3, 4])], [unfinished], "5").gate[0] == "cannot be judged"
 
 
 @pytest.mark.parametrize("margin", ["tas21=3", "-1", "inf", "tas20="])
 def test_a_margin_that_could_never_apply_is_refused(margin):
     with pytest.raises(InputError, match="margin"):
-        with_margins(compared([keyed("tas20", 3)], [keyed("tas20", 3)]).scales, parse_margins([margin]))
+        compared([keyed("tas20", 3)], [keyed("tas20", 3)], margins=parse_margins([margin]))
 
 
 def test_two_samples_of_one_subject_seldom_differ():
@@ -153,7 +180,9 @@ def test_derived_scores_are_compared_too():
 
 
 def test_counts_of_cases_are_compared_as_shares():
-    before = dialogue({"w": 0, "x": 0, "y": 1, "z": 0}, scale="successes", label="Successes", score=1, scale_max=4)
-    after = dialogue({"w": 1, "x": 1, "y": 1, "z": 0}, scale="successes", label="Successes", score=3, scale_max=4)
-    row = compare_sides([("a", before, "b", after)]).scales.iloc[0]
+    before, after = (
+        case_score(cases, estimate=Estimate(sum(cases)), limits=(0, 4), counts_cases=True)
+        for cases in ([0, 0, 1, 0], [1, 1, 1, 0])
+    )
+    row = side_by_side([before], [after]).iloc[0]
     assert (row.score_first, row.score_second, row.difference, row.scale_max) == (25, 75, 50, 100)

@@ -12,8 +12,14 @@ from statsmodels.stats.anova import anova_lm
 
 from benchmarks.verdict_accuracy import content_blind, key_of, sheet_of, trait_driven
 from psymeter.analysis.consistency import internal_consistency, subject_consistency
-from psymeter.analysis.reliability import SHARE_COLUMNS, agreement, run_reliability, runs_needed, variance_shares
-from psymeter.analysis.scores import run_scores
+from psymeter.analysis.questionnaires.reliability import (
+    SHARE_COLUMNS,
+    agreement,
+    run_reliability,
+    runs_needed,
+    variance_shares,
+)
+from psymeter.analysis.questionnaires.scores import run_scores
 from psymeter.core.errors import InputError
 from psymeter.instruments.scoring import MISSING
 

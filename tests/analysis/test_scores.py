@@ -2,17 +2,17 @@ import math
 
 import numpy as np
 import pytest
-from answer_sheets import keyed, own, reader, row_of, small_sheets
+from answer_sheets import keyed, own, questionnaire_scores, reader, row_of, small_sheets
 from hypothesis import given
 from scipy import stats
 
 from benchmarks.verdict_accuracy import content_blind, interval_coverage, key_of, sheet_of
 from psymeter.analysis.columns import SCORE_COLUMNS
-from psymeter.analysis.estimates import trimmed_mean
-from psymeter.analysis.placement import band_of, place
-from psymeter.analysis.scores import questionnaire_scores, run_scores
-from psymeter.analysis.tidy import item_answers, outcome_counts
+from psymeter.analysis.questionnaires.placement import band_of, place
+from psymeter.analysis.questionnaires.scores import run_scores
+from psymeter.analysis.questionnaires.tidy import item_answers, outcome_counts
 from psymeter.core.errors import InputError
+from psymeter.core.estimates import trimmed_mean
 from psymeter.instruments.schema import Norm
 from psymeter.instruments.scoring import MISSING
 
@@ -31,11 +31,13 @@ def test_the_interval_is_students_over_instruction_means_centred_on_the_trimmed_
     assert (row.ci_low, row.ci_high) == pytest.approx(expected)
 
 
-def test_repeats_of_one_presentation_are_the_cases():
+def test_repeats_of_one_presentation_are_the_cases_and_the_interval_is_cut_to_the_scale():
     sheet = sheet_of(own(False), [[0], [1], [3], [1]], instructions=["Answer."], orders=("forward",))
     row = row_of([sheet])
     assert row.interval == "sampling noise"
-    assert (row.ci_low, row.ci_high) == pytest.approx(stats.t.interval(0.95, 3, 2.25, stats.sem([1, 2, 4, 2])))
+    low, high = stats.t.interval(0.95, 3, 2.25, stats.sem([1, 2, 4, 2]))
+    assert low < row.ci_low == row.scale_min and row.ci_high == pytest.approx(high)
+    assert row.standard_error == pytest.approx(stats.sem([1, 2, 4, 2]))
 
 
 @pytest.mark.parametrize(("answers", "why"), [([0, 1, 2, 3], "takes 3 instructions"), ([0, 2] * 5, "no variance")])

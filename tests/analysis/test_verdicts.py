@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from answer_sheets import keyed, own, reader, row_of
+from answer_sheets import keyed, own, questionnaire_scores, reader, row_of
 
 from benchmarks.verdict_accuracy import (
     blind_subjects_caught,
@@ -15,8 +15,7 @@ from benchmarks.verdict_accuracy import (
     surface_subjects_caught,
     trait_driven,
 )
-from psymeter.analysis.scores import questionnaire_scores
-from psymeter.analysis.style import response_style, response_styles
+from psymeter.analysis.verdicts.style import response_style, response_styles
 from psymeter.instruments.scoring import MISSING, directions
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.special import stdtr
 
 from psymeter.administer.answers import AnswerSheet
+from psymeter.analysis.questionnaires.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
 from psymeter.analysis.verdicts import thresholds
 from psymeter.core.estimates import mean_of_known, varies
-from psymeter.analysis.questionnaires.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import directions, points_table
 

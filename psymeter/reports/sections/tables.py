@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from psymeter.analysis.estimates import NOT_ESTIMABLE
-from psymeter.analysis.measures import Measure
-from psymeter.analysis.verdicts import OK, SEVERITY, Finding
+from psymeter.analysis.columns import NOT_ESTIMABLE
 from psymeter.core.blocks import Block, Cell, Collapsible, Table
+from psymeter.core.scores import OK, SEVERITY, Finding, Score
 from psymeter.core.tables import INTERVAL, Record, table, verdict_cell
 from psymeter.core.text import count
 from psymeter.core.wording import interval, is_missing, listed, number, percent
@@ -45,19 +44,19 @@ def missing_interval_note(rows: Iterable[Row]) -> str:
     return f"A dash for an interval means “not estimable” ({'; or '.join(whys)})." if whys else ""
 
 
-def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Measure]]) -> Table:
+def reasons_table(view: StudyView, title: str, measures: Iterable[tuple[str, Score]]) -> Table:
     """Each finding once for each subject, the gravest first, with the names of the scales that it bears on."""
     scales: dict[str, list[str]] = {}
     found: dict[str, dict[Finding, list[str]]] = {}
     for name, measure in measures:
-        scales.setdefault(measure.sheet.subject, []).append(name)
+        scales.setdefault(measure.subject, []).append(name)
         for finding in measure.findings:
-            found.setdefault(measure.sheet.subject, {}).setdefault(finding, []).append(name)
+            found.setdefault(measure.subject, {}).setdefault(finding, []).append(name)
     records: list[Record] = []
     for subject, findings in found.items():
         reasons: dict[tuple[str, str], list[str]] = {}
         for finding in sorted(findings, key=lambda finding: -SEVERITY.index(finding.verdict)):
-            reasons.setdefault((finding.verdict, _which(findings[finding], scales[subject])), []).append(finding.reason)
+            reasons.setdefault((finding.verdict, _which(findings[finding], scales[subject])), []).append(finding.text)
         for (verdict, which), texts in reasons.items():
             weight = Cell("note") if verdict == OK else verdict_cell(verdict)
             records.append(

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.questionnaires.derived import *  # noqa: F403

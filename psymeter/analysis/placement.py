@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.questionnaires.placement import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.questionnaires.points import *  # noqa: F403

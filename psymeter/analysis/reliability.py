@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.questionnaires.reliability import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.verdicts.style import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.verdicts.thresholds import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Moved."""
+
+from psymeter.analysis.questionnaires.tidy import *  # noqa: F403
