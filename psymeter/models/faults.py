@@ -1,46 +1,78 @@
 """What a provider's error means: try again, give up on the request, or stop the model."""
 
+import json
 import math
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 
 from psymeter.core.redaction import redact
-from psymeter.models.interface import ModelStopped, RequestFailed, TryAgain
-from psymeter.models.spec import UNSET, ModelSpec
+from psymeter.models.interface import ModelStopped, Reply, RequestFailed, SystemRoleRejected, TryAgain
+from psymeter.models.spec import UNSET, ModelSpec, Subject
 
 MAX_DETAIL = 300
+FILTERED = Reply("", "content_filter", cost=0.0)
+
 _BUSY = (429, 502, 503, 504, 529)  # these pass, whatever their text says
+_TIMED_OUT = (408, 504, 524)  # the model may have gone on after the gateway gave up
 
 # Google words an ordinary per-minute limit as "exceeded your current quota" too, and then says when to retry.
 _NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing.hard.limit|exceeded your current quota",
+    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing.hard.limit|exceeded your current quota"
+    r"|API usage limits|spend(ing)? (limit|cap)|key limit exceeded",
     re.I,
 )
-_SAYS_WHEN = re.compile(r"retry in|retryDelay|per.?minute", re.I)
+_PER_DAY = re.compile(r"per.?day", re.I)
+_PER_MINUTE = re.compile(r"per.?minute", re.I)
+_SAYS_WHEN = re.compile(r"(?:(?:retry|try again) (?:in|after)|retryDelay\W+) ?((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)", re.I)
+_SECONDS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 _WRONG_KEY = re.compile(r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(invalid|not valid)", re.I)
 _WRONG_MODEL = re.compile(r"model.{0,120}(not.found|not exist)|(invalid|unknown|not a valid|no such) model", re.I)
 _FILTERED = re.compile(
-    r"ContentPolicyViolation|content_filter|content_policy_violation|data_inspection_failed|was flagged"
+    r"content.?policy.?violation|content.?filter|data_inspection_failed|was flagged|Content Exists Risk"
+    r"|PROHIBITED_CONTENT",
+    re.I,
 )
-_PREAMBLE = re.compile(r"^((litellm\.)?\w+(Error|Exception)\s*[:-]\s*)+")
+_NO_SYSTEM_ROLE = re.compile(
+    r"system.{0,12}(role|message|prompt|instruction)s?\W.{0,12}(not |un)(supported|allowed|enabled)"
+    r"|not support.{0,12}\bsystem\b|developer instruction is not enabled|roles must alternate user/assistant"
+    r"|only user and assistant roles",
+    re.I,
+)
+_TOO_LONG = re.compile(r"context.(length|window|size)|prompt is too long", re.I)
 
 
-def is_filtered(error: Exception) -> bool:
+@dataclass(frozen=True)
+class ErrorResponse:
+    status: int
+    text: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def detail(self, spec: ModelSpec) -> str:
+        """What the server said, fit for a message: short, and without keys."""
+        said = self.text
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            said = json.loads(said)["error"]
+            said = said["message"]
+        return " ".join(redact(str(said), spec.api_key_env).split())[:MAX_DETAIL].rstrip(".") or f"status {self.status}"
+
+
+def is_filtered(response: ErrorResponse) -> bool:
     """A content filter's block is the provider's answer to this prompt, and asking again would not change it."""
-    said = f"{type(error).__name__} {error} {getattr(error, 'body', '')}"
-    return getattr(error, "status_code", None) in (400, 403) and bool(_FILTERED.search(said))
+    return response.status in (400, 403, 422, 451) and bool(_FILTERED.search(response.text))
 
 
-def classify(error: Exception, spec: ModelSpec, settings: Iterable[str]) -> ModelStopped | RequestFailed:
+def classify(response: ErrorResponse, spec: ModelSpec, settings: Iterable[str] = ()) -> ModelStopped | RequestFailed:
     """`settings` are the names of those that were sent."""
-    status, kind, text = getattr(error, "status_code", None) or 500, type(error).__name__, str(error)
-    wait = _retry_after(error)
-    said = _PREAMBLE.sub("", redact(text.partition("Traceback")[0], spec.api_key_env))
-    detail = " ".join(said.split())[:MAX_DETAIL].rstrip(".")
-    if status == 402 or (status < 500 and _NO_CREDIT.search(text) and wait is None and not _SAYS_WHEN.search(text)):
+    status, text, detail = response.status, response.text, response.detail(spec)
+    told_to_wait = _retry_after(response.headers)
+    wait = _wait_in_words(text) if told_to_wait is None else told_to_wait
+    if status == 429 and told_to_wait is None and _PER_DAY.search(text):
+        return ModelStopped(f"Its daily quota is used up ({detail}). Go on tomorrow, or raise it with the provider.")
+    if status == 402 or (status < 500 and _NO_CREDIT.search(text) and wait is None and not _PER_MINUTE.search(text)):
         return ModelStopped(f"Its quota or credit is used up ({detail}). Add credit with the provider.")
     if status in (401, 403) or (status not in _BUSY and _WRONG_KEY.search(text)):
         where = spec.api_key_env or "the provider's variable, such as OPENAI_API_KEY, or name one with --api-key-env"
@@ -48,28 +80,50 @@ def classify(error: Exception, spec: ModelSpec, settings: Iterable[str]) -> Mode
     if status == 404 or (status not in _BUSY and _WRONG_MODEL.search(text)):
         address = f", and that {spec.address} is the server's address (most end in /v1)" if spec.address else ""
         return ModelStopped(f"The model was not found ({detail}). Check its name{address}.", wrong_input=True)
+    if status not in _BUSY and rejects_system_role(text):
+        return SystemRoleRejected(f"The request was rejected: {detail}.")
     if status in (408, 409, 425, 429) or status >= 500:
-        place = f" from {spec.address}" if spec.address else ""
-        timed_out = kind == "Timeout"
-        return TryAgain(f"No reply{place}: {detail}", wait, status in (429, 503, 529) or timed_out, timed_out)
-    rejected = None if kind == "ContextWindowExceededError" else next((s for s in settings if s in text), None)
-    if rejected:
-        cause = "litellm says that it is not supported" if kind == "UnsupportedParamsError" else detail
-        return ModelStopped(f"It rejects the setting '{rejected}' ({cause}). {_cure(rejected)}", wrong_input=True)
+        overloaded = status in (408, 429, 503, 529)
+        return TryAgain(f"No reply{_place(spec)}: {detail}", wait, overloaded, billed=status in _TIMED_OUT)
+    rejected = next((name for name in settings if re.search(rf"\b{re.escape(name)}\b", text)), None)
+    if rejected and not _TOO_LONG.search(text):
+        return setting_rejected(rejected, detail, spec)
     return RequestFailed(f"The request was rejected: {detail}.")
 
 
-def _cure(setting: str) -> str:
+def connection_failed(cause: str, spec: ModelSpec, *, sent: bool) -> TryAgain:
+    """No response came. Once a request was `sent`, the provider may have done the work."""
+    return TryAgain(f"No reply{_place(spec)}: {ErrorResponse(0, cause).detail(spec)}", billed=sent)
+
+
+def rejects_system_role(text: str) -> bool:
+    return bool(_NO_SYSTEM_ROLE.search(text))
+
+
+def setting_rejected(setting: str, cause: str, spec: ModelSpec) -> ModelStopped:
+    return ModelStopped(f"It rejects the setting '{setting}' ({cause}). {_cure(setting, spec)}", wrong_input=True)
+
+
+def _cure(setting: str, spec: ModelSpec) -> str:
+    """The flags that shape a subject do not reach judges and simulators."""
+    is_subject = isinstance(spec, Subject)
     if setting == "temperature":
-        return f'Leave it unset with --temperature {UNSET}, or temperature = "{UNSET}" for this model in a study file.'
+        flags = ["--temperature"] if is_subject else ["--judge-temperature", "--simulator-temperature"]
+        on_the_line = " or ".join(f"{flag} {UNSET}" for flag in flags)
+        return f'Leave it unset with {on_the_line}, or with temperature = "{UNSET}" beside its model in a study file.'
     if setting == "max_tokens":
-        return "Set another limit with --max-tokens, or set max_completion_tokens in this model's params."
+        where = "with --max-tokens" if is_subject else "as max_tokens in this model's params in a study file"
+        return f"Set another limit {where}, or set max_completion_tokens in its params."
     return "Remove it from this model's params."
 
 
-def _retry_after(error: Exception) -> float | None:
-    """Seconds to wait. litellm keeps the server's headers on the error, and gives it a made-up `response`."""
-    headers = {name.lower(): value for name, value in (getattr(error, "litellm_response_headers", None) or {}).items()}
+def _place(spec: ModelSpec) -> str:
+    return f" from {spec.address}" if spec.address else ""
+
+
+def _retry_after(given: Mapping[str, str]) -> float | None:
+    """Seconds to wait."""
+    headers = {name.lower(): value for name, value in given.items()}
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) * unit):
@@ -77,3 +131,12 @@ def _retry_after(error: Exception) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return None
+
+
+def _wait_in_words(text: str) -> float | None:
+    """Seconds, from "Please retry in 20.04s", "try again in 1m30s" or Google's `retryDelay`."""
+    waits = [
+        sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+) ?(ms|[hms])", span.lower()))
+        for span in _SAYS_WHEN.findall(text)
+    ]
+    return max(waits, default=None)

@@ -52,11 +52,23 @@ class RequestFailed(PsymeterError):
 class TryAgain(RequestFailed):
     """A fault that may pass: a rate limit, a server error, a time-out or a dropped connection."""
 
-    def __init__(self, message: str, wait: float | None = None, overloaded: bool = False, billed: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        wait: float | None = None,
+        overloaded: bool = False,
+        billed: bool = False,
+        partial: Reply | None = None,
+    ) -> None:
         super().__init__(message)
-        self.wait = wait  # seconds, from Retry-After
+        self.wait = wait  # seconds, as the server asks
         self.overloaded = overloaded
         self.billed = billed  # the provider may have done the work
+        self.partial = partial  # a reply that came and cannot be used, for what it cost
+
+
+class SystemRoleRejected(RequestFailed):
+    """The model takes no system message."""
 
 
 class ModelStopped(PsymeterError):

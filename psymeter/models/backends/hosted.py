@@ -4,17 +4,24 @@ import logging
 import os
 import re
 import warnings
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from psymeter.models.backend import ANY_OTHER, Backend, backend
-from psymeter.models.faults import classify, is_filtered
-from psymeter.models.interface import ModelStopped, Prompt, Reply, TryAgain, rough_tokens
+from psymeter.models.backends import ollama
+from psymeter.models.backends.unwrapping import Eavesdropper, as_openai, causes, error_response
+from psymeter.models.completions import read_completion
+from psymeter.models.faults import FILTERED, ErrorResponse, classify, connection_failed, is_filtered, setting_rejected
+from psymeter.models.interface import ModelStopped, Prompt, Reply
 from psymeter.models.spec import ModelSpec
 from psymeter.models.terms import DEFAULT_MAX_TOKENS, LIMIT_PARAMS, Terms, terms_of
 
 REASONING_MAX_TOKENS = 16_384
 PLACEHOLDER_KEY = "none"
+TIME_OUT_MARGIN = 5.0  # seconds by which litellm's own time-out follows ours
+
+_PREAMBLE = re.compile(r"^((litellm\.)?\w+(Error|Exception)\s*[:-]\s*)+")
 
 
 @cache
@@ -61,38 +68,53 @@ class HostedModel(Backend):
         self._terms = self.terms(spec)
         limit = {} if spec.params.keys() & LIMIT_PARAMS else {"max_tokens": self._terms.max_tokens}
         # The OpenAI client under litellm retries twice unless told not to, and ours must be the only retries.
-        self._settings = {"model": spec.model, "timeout": spec.timeout, "max_retries": 0, **limit, **spec.params}
-        self._settings |= _connection(spec)
+        patience = {"timeout": spec.timeout + TIME_OUT_MARGIN, "max_retries": 0}
+        self._settings = {"model": spec.model, **patience, **limit, **_params(spec), **_connection(spec)}
+        if ollama.serves(spec):
+            # Of a model that is not in its table litellm asks Ollama, at the default address whatever was given.
+            _litellm().model_cost.setdefault(spec.model, {"litellm_provider": "ollama", "mode": "chat"})
 
     async def reply(self, prompt: Prompt) -> Reply:
         temperature = self.spec.temperature_or(prompt.temperature)
         sampling = {} if temperature is None else {"temperature": temperature}
+        settings = sampling | self._settings
+        if ollama.serves(self.spec):
+            settings |= ollama.context_settings(self.spec, prompt, self._terms.max_tokens)
         messages = [message._asdict() for message in prompt.messages]
+        heard = Eavesdropper()
         try:
-            response = await _litellm().acompletion(messages=messages, **sampling, **self._settings)
+            response = await _litellm().acompletion(messages=messages, logger_fn=heard.log, **settings)
         except Exception as error:
-            if is_filtered(error):
-                return Reply("", "content_filter", cost=0.0)
-            raise classify(error, self.spec, [*sampling, "max_tokens", *self.spec.params]) from None
-        return self._reply(prompt, response)
+            return self._after_error(error, heard.body(), prompt, [*sampling, "max_tokens", *self.spec.params])
+        reply = read_completion(as_openai(heard.body(), response), prompt, self.spec, self._terms)
+        return replace(reply, model_version=response.model or "", cost=self._cost(reply, response))
 
-    def _reply(self, prompt: Prompt, response: Any) -> Reply:
-        if not response.choices:
-            raise TryAgain("The server sent a response with no reply in it", billed=True)
-        choice = response.choices[0]
-        # A gateway can report its upstream's failure with status 200, and litellm turns that reason into "stop".
-        if (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason") == "error":
-            raise TryAgain("The server failed in the middle of its reply", billed=True)
-        text, finish_reason = choice.message.content or "", choice.finish_reason or "stop"
-        if not text and (refusal := _refusal(choice.message)):
-            text, finish_reason = refusal, "refusal"
-        usage = getattr(response, "usage", None)
-        tokens = (usage.prompt_tokens, usage.completion_tokens) if usage and usage.total_tokens else None
-        # litellm's figure knows of cached input and tiers, but it is 0 for a model that it has no price for.
+    def _after_error(self, error: Exception, body: Any, prompt: Prompt, settings: list[str]) -> Reply:
+        """litellm gives all of these the same few classes and a status of its own, so they are told apart here."""
+        response = error_response(error)
+        said = _PREAMBLE.sub("", str(error).partition("Traceback")[0])
+        kinds = {type(cause).__name__ for cause in causes(error)}
+        if response is None and body is not None:  # status 200, with a body that litellm could not read
+            return read_completion(body, prompt, self.spec, self._terms)
+        if "UnsupportedParamsError" in kinds and (name := next((name for name in settings if name in said), None)):
+            raise setting_rejected(name, "litellm says that it is not supported", self.spec) from None
+        if response is None:
+            status = getattr(error, "status_code", None) or 500
+            if status >= 500 or status in (408, 422):
+                unsent = kinds & {"ConnectError", "ConnectTimeout", "ClientConnectorError"}
+                raise connection_failed(said, self.spec, sent=not unsent) from None
+            response = ErrorResponse(status, said)
+        if is_filtered(response):
+            return FILTERED
+        raise classify(response, self.spec, settings) from None
+
+    def _cost(self, reply: Reply, response: Any) -> float | None:
+        """litellm's figure knows of cached input and tiers. It is 0 without a price, and misses uncounted tokens."""
         listed = None if self.spec.price else response._hidden_params.get("response_cost")
-        cost = listed or self._terms.cost(*(tokens or (prompt.rough_tokens, rough_tokens(text))))
-        input_tokens, output_tokens = tokens or (None, None)
-        return Reply(text, finish_reason, None, response.model or "", input_tokens, output_tokens, cost)
+        if not listed:
+            return reply.cost
+        counted = response.usage.prompt_tokens, response.usage.completion_tokens
+        return listed if counted == (reply.input_tokens, reply.output_tokens) else max(listed, reply.cost or 0.0)
 
     async def close(self) -> None:
         """litellm keeps its clients for the life of the process, but they belong to this event loop."""
@@ -100,11 +122,16 @@ class HostedModel(Backend):
         _litellm().in_memory_llm_clients_cache.flush_cache()
 
 
-def _refusal(message: Any) -> str | None:
-    """OpenAI puts some refusals in a field of their own, which litellm has kept in either of two places."""
-    return getattr(message, "refusal", None) or (getattr(message, "provider_specific_fields", None) or {}).get(
-        "refusal"
-    )
+def _params(spec: ModelSpec) -> dict[str, Any]:
+    """litellm refuses a setting that a provider lacks, except `user`, which it drops in silence."""
+    provider, _, name = spec.model.partition("/")
+    if "user" not in spec.params or provider not in _litellm().provider_list:
+        return spec.params
+    if "user" in (_litellm().get_supported_openai_params(name, provider) or ()):
+        return spec.params
+    if provider not in ("openai", "openrouter", *_litellm().openai_compatible_providers):
+        raise setting_rejected("user", "litellm has no way to send it to this provider", spec)
+    return spec.params | {"extra_body": spec.params.get("extra_body", {}) | {"user": spec.params["user"]}}
 
 
 def _connection(spec: ModelSpec) -> dict[str, str]:
