@@ -117,6 +117,97 @@ def test_spss_gives_codes_and_their_labels_and_empties_declared_missing_codes(tm
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_CELLS", 3)
+    monkeypatch.setattr(tables.table, "MAX_CELLS", 3)
     with pytest.raises(InputError, match="limit of 3 cells"):
         read(tmp_path / "t.csv", "name,x\na,1\nb,2\n")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("later", ['say "hi" now', 'he is 6 ft 2"', '"done"'])
+def test_a_stray_quotation_mark_never_swallows_rows(tmp_path, separator, later):
+    text = f'name|x|note\na|1|"so dull\nb|2|\nc|3|{later}\nd|4|\n'.replace("|", separator)
+    with pytest.raises(InputError, match=r"row 2: .*quotation mark"):
+        read(tmp_path / "t.csv", text)
+
+
+def test_prose_with_line_breaks_and_long_ids_stay_as_they_are(tmp_path):
+    rows = [["12345678901234567890", "1", 'Well\n\nYes, "I do", truly'], ["b", "2", "One\nred, white, blue"]]
+    text = io.StringIO()
+    csv.writer(text).writerows([["name", "x", "reply"], *rows])
+    assert read(tmp_path / "t.csv", text.getvalue()).rows == rows
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_row_names_that_r_quotes_get_a_column(tmp_path, separator):
+    table = read(tmp_path / "t.txt", '"name"|"x"\n"1"|"a"|5\n"3"|"b"|NA\n'.replace("|", separator))
+    assert (table.header, table.column(2)) == (["", "name", "x"], ["5", "NA"])
+
+
+@pytest.mark.parametrize("text", ["x\tname\n1\t5\ta\n2\t4\tb\n", "x\tname\n1\t5\t\n2\t4\t\n"])
+def test_a_spare_cell_that_may_be_first_or_last_stops(tmp_path, text):
+    with pytest.raises(InputError, match="as R writes it"):
+        read(tmp_path / "t.tsv", text)
+
+
+def test_a_closing_separator_after_ids_is_no_row_name(tmp_path):
+    assert read(tmp_path / "t.csv", "id,name\n1,a,\n2,b,\n").rows == [["1", "a"], ["2", "b"]]
+
+
+def test_spaces_do_not_split_a_file_that_has_another_separator(tmp_path):
+    with pytest.raises(InputError, match="no header row"):
+        read(tmp_path / "t.csv", "time,your name please\n1,a\n")
+
+
+def numbers_of(tmp_path, column, beside):
+    return read(tmp_path / "t.csv", "name;x\n" + "".join(f"{beside};{cell}\n" for cell in column)).numbers(1)
+
+
+@pytest.mark.parametrize(
+    ("column", "beside", "values"),
+    [
+        (["700", "3.100"], "0,5", [700, 3100]),
+        (["700", "3,100"], "0.5", [700, 3100]),
+        (["2,100", "3,100"], "0.5", [2100, 3100]),
+        (["3.100", "1.250.000"], "a", [3100, 1_250_000]),
+        (["3,100", "1,250.75"], "a", [3100, 1250.75]),
+        (["3 100", "1'250", "−2\u202f000,5"], "a", [3100, 1250, -2000.5]),
+        (["3.100", "12.250", "0"], "a", [3.1, 12.25, 0]),
+        (["3.100", "0.250", "700"], "0,5", [3.1, 0.25, 700]),
+        (["3.125", "2", "1.375"], "a", [3.125, 2, 1.375]),
+        (["3,100", "12,250"], "0,5", [3.1, 12.25]),
+    ],
+)
+def test_thousands_and_three_decimals_are_told_apart_by_the_other_cells(tmp_path, column, beside, values):
+    assert numbers_of(tmp_path, column, beside) == values
+
+
+@pytest.mark.parametrize(
+    ("column", "beside"),
+    [
+        (["700", "3.142"], "a"),
+        (["70", "3.100"], "a"),
+        (["700", "3,100"], "1,2"),
+        (["2.100", "3.100"], "0,5"),
+        (["2,100", "3.100"], "a"),
+    ],
+)
+def test_a_mark_that_fits_both_readings_stops(tmp_path, column, beside):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        numbers_of(tmp_path, column, beside)
+
+
+def test_a_number_that_excel_stores_is_never_in_doubt(tmp_path):
+    pd.DataFrame({"name": ["a", "b"], "x": [700, 3.142]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read(tmp_path / "t.xlsx").numbers(1) == [700, 3.142]
+
+
+@pytest.mark.parametrize("stray", ["XFD1", "XFD2", "XFD900"])
+def test_a_far_stray_cell_in_excel_does_not_widen_every_row(tmp_path, stray):
+    book = openpyxl.Workbook()
+    for row in (["name", "x"], *ROWS):
+        book.active.append(row)
+    book.active[stray] = "oops"
+    book.save(tmp_path / "t.xlsx")
+    table = read(tmp_path / "t.xlsx")
+    assert [row[:2] for row in table.rows[:2]] == ROWS
+    assert len(table.header) < 20
