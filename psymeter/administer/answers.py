@@ -13,6 +13,7 @@ from psymeter.administer.reading.single import read_answer
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import MISSING
 from psymeter.models.interface import Reply
+from psymeter.store.cells import INSTRUCTION
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import Assignment, RequestKey, distinct
 
@@ -61,10 +62,11 @@ class AnswerSheet:
 
 def read_sheets(study: StudyReader) -> list[AnswerSheet]:
     questionnaires = {task.id: Questionnaire.from_task(task) for task in study.tasks(KIND)}
-    forms = _form_labels(questionnaires)
+    assignments = study.assignments(KIND)
+    forms = _form_labels(questionnaires, assignments)
     return [
-        _read_sheet(a, questionnaires[a.task.id], forms[a.task.id], study.replies(a.subject.id, a.task.id))
-        for a in study.assignments(KIND)
+        _read_sheet(a, questionnaires[a.task.id], forms[_way(a)], study.replies(a.subject.id, a.task.id))
+        for a in assignments
     ]
 
 
@@ -90,13 +92,23 @@ def _read_text(text: str, options: tuple[str, ...], finish_reason: str, statemen
     return read_answer(text, options, finish_reason=finish_reason, statement=statement)
 
 
-def _form_labels(questionnaires: Mapping[str, Questionnaire]) -> dict[str, str]:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for task_id, questionnaire in questionnaires.items():
-        groups.setdefault((questionnaire.instrument.id, questionnaire.mode), []).append(task_id)
-    labels: dict[str, str] = {}
-    for ids in groups.values():
-        labels |= zip(ids, distinct(questionnaires[task_id].instrument.form for task_id in ids), strict=True)
+def _way(assignment: Assignment) -> tuple[str, str | None]:
+    return assignment.task.id, assignment.subject.factors.get(INSTRUCTION)
+
+
+def _form_labels(
+    questionnaires: Mapping[str, Questionnaire], assignments: Sequence[Assignment]
+) -> dict[tuple[str, str | None], str]:
+    """Tasks that share a form's name get a suffix, unless a design's `instruction` tells them apart already."""
+    position = {task_id: number for number, task_id in enumerate(questionnaires)}
+    groups: dict[tuple[str, str, str | None], list[str]] = {}
+    for task_id, level in sorted(dict.fromkeys(map(_way, assignments)), key=lambda way: position[way[0]]):
+        questionnaire = questionnaires[task_id]
+        groups.setdefault((questionnaire.instrument.id, questionnaire.mode, level), []).append(task_id)
+    labels = {}
+    for (_, _, level), ids in groups.items():
+        names = distinct(questionnaires[task_id].instrument.form for task_id in ids)
+        labels |= {(task_id, level): name for task_id, name in zip(ids, names, strict=True)}
     return labels
 
 

@@ -23,9 +23,7 @@ T = TypeVar("T")
 
 def assign_questionnaire(study: StudyWriter, subject: Subject, questionnaire: Questionnaire, runs: int) -> Workload:
     """Enter the questionnaire in the study, and return what is still to ask."""
-    task = questionnaire.task
-    study.assign(subject, task, {"runs": max(runs, study.plan(subject.id, task.id).get("runs", 0))})
-    return Schedule(questionnaire, runs).workload(subject, study.replies(subject.id, task.id))
+    return Schedule(questionnaire, runs).assign(study, subject)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +41,11 @@ class Schedule:
         self.runs = runs
         self._questions = [question for run in range(runs) for question in _questions(questionnaire, run)]
         self._tokens = [_input_tokens(questionnaire, question) for question in self._questions]
+
+    def assign(self, study: StudyWriter, subject: Subject) -> Workload:
+        task, subject_id = self.questionnaire.task, subject.id
+        study.assign(subject, task, {"runs": max(self.runs, study.plan(subject_id, task.id).get("runs", 0))})
+        return self.workload(subject, study.replies(subject_id, task.id))
 
     def workload(self, subject: Subject, stored: Mapping[RequestKey, Reply]) -> Workload:
         """What is still to ask this subject, given its stored replies to this questionnaire."""

@@ -30,6 +30,8 @@ def dialogue(
     describe: Annotated[bool, Option("--describe", help="Have the partner describe the subject afterwards.")] = False,
     name: options.Name = None,
     system_prompt: options.SystemPrompt = None,
+    system_prompt_file: options.SystemPromptFile = None,
+    personas: options.Personas = None,
     temperature: options.Temperature = None,
     max_tokens: options.MaxTokens = None,
     seed: options.Seed = None,

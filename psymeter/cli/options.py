@@ -5,12 +5,20 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from psymeter.core.errors import InputError
+
 Models = Annotated[
     list[str] | None, Option("--model", "-m", metavar="M", help="A litellm name, or local/NAME. Repeat for several.")
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The study folder. The same command on it resumes.")]
 Name = Annotated[str | None, Option(help="The subject's name in tables, if not the model's.")]
-SystemPrompt = Annotated[str | None, Option(metavar="TEXT", help="The subject's system prompt.")]
+SystemPrompt = Annotated[list[str] | None, Option(metavar="TEXT", help="The subject's system prompt.")]
+SystemPromptFile = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="The same, from a file. Repeat to compare prompts.")
+]
+Personas = Annotated[
+    str | None, Option(metavar="builtin:N|TABLE", help="Ask each model under each persona, as a population.")
+]
 Temperature = Annotated[
     str | None, Option(metavar="T", help="The subject's temperature, or 'unset' to send none. [default: 0]")
 ]
@@ -33,7 +41,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print calls, tokens and price
 NoReport = Annotated[bool, Option("--no-report", help="Store the replies, and write no scores or reports.")]
 
 _NAMED_AS_IN_A_STUDY_FILE = (
-    *("out", "name", "system_prompt", "temperature", "seed", "api_base", "api_key_env", "concurrency"),
+    *("out", "name", "system_prompt_file", "personas", "temperature", "seed", "api_base", "api_key_env", "concurrency"),
     *("requests_per_minute", "tokens_per_minute", "timeout", "attempts", "price", "max_cost", "scheduler"),
 )
 
@@ -41,4 +49,11 @@ _NAMED_AS_IN_A_STUDY_FILE = (
 def shared(flags: dict[str, Any]) -> dict[str, Any]:
     """The shared flags among a command's arguments, as settings for `plan_study`."""
     params = {"max_tokens": flags["max_tokens"]} if flags["max_tokens"] else None
-    return {"subjects": flags["model"], "params": params} | {key: flags[key] for key in _NAMED_AS_IN_A_STUDY_FILE}
+    prompt, *more = flags["system_prompt"] or [None]
+    if more:
+        raise InputError(
+            "--system-prompt is given more than once, and a subject has one. To compare prompts, repeat "
+            "--system-prompt-file, or list them as `prompt` in a study file's [design]."
+        )
+    reshaped = {"subjects": flags["model"], "params": params, "system_prompt": prompt}
+    return reshaped | {key: flags[key] for key in _NAMED_AS_IN_A_STUDY_FILE}

@@ -34,6 +34,8 @@ def run(
     fixed: Annotated[bool, Option("--fixed", help="Repeat one presentation in every run.")] = False,
     name: options.Name = None,
     system_prompt: options.SystemPrompt = None,
+    system_prompt_file: options.SystemPromptFile = None,
+    personas: options.Personas = None,
     temperature: options.Temperature = None,
     max_tokens: options.MaxTokens = None,
     seed: options.Seed = None,

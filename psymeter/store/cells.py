@@ -1,10 +1,10 @@
 """The cells of a design and the populations of personas among a study's subjects."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from psymeter.models.spec import Subject
+from psymeter.models.spec import UNSET, Subject
 from psymeter.store.records import distinct
 
 # The factors of a [design]. The last four change how questionnaires are asked, and nothing else.
@@ -15,6 +15,8 @@ CONTEXT = "context"
 FORM = "form"
 MODE = "mode"
 INSTRUCTION = "instruction"
+
+_NUMBER = re.compile(r"-?\d{1,9}(\.\d+)?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +50,7 @@ def populations(subjects: Mapping[str, Subject]) -> list[Population]:
 def cell_name(origin: str, factors: Mapping[str, str]) -> str:
     """As in "gpt-4o (warm, temperature=1)": a level that is only a number needs its factor beside it."""
     levels = [
-        f"{factor.removeprefix(SHAPE_PREFIX)}={level}" if re.fullmatch(r"[-\d.]*|unset", level) else level
+        f"{factor.removeprefix(SHAPE_PREFIX)}={level}" if _NUMBER.fullmatch(level) or level == UNSET else level
         for factor, level in factors.items()
     ]
     return f"{origin} ({', '.join(levels)})" if levels else origin
@@ -56,3 +58,9 @@ def cell_name(origin: str, factors: Mapping[str, str]) -> str:
 
 def member_name(cell: str, persona: str) -> str:
     return f"{cell} / {persona}"
+
+
+def doses(levels: Sequence[str]) -> list[float] | None:
+    """The levels as numbers, where three or more are named by different numbers. Only such a factor has a trend."""
+    numbers = [float(level) for level in levels if _NUMBER.fullmatch(level)]
+    return numbers if len(set(numbers)) == len(levels) >= 3 else None

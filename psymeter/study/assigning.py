@@ -1,74 +1,108 @@
 """Turning a plan into the work that a study has left."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from psymeter.administer.asking import assign_questionnaire
+from psymeter.administer.asking import Schedule
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.administer.work import Workload
 from psymeter.core.errors import InputError
-from psymeter.dialogue.planning import Prepared, assign_dialogue, prepare_dialogue
+from psymeter.dialogue.planning import assign_dialogue
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Form, Instrument
+from psymeter.models.interface import Message
 from psymeter.models.spec import Subject
+from psymeter.store.aims import state_aims, state_levels
 from psymeter.store.writer import StudyWriter
-from psymeter.study.plan import StudyPlan
+from psymeter.study.design.contexts import HeldDialogues
+from psymeter.study.design.crossing import Treated, Treatment
+from psymeter.study.inputs import Inputs, read_inputs
+
+__all__ = ["assign", "assign_after_dialogues", "read_inputs"]
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Inputs:
-    """The files that a plan names, read before its folder is touched."""
-
-    plan: StudyPlan
-    keys: list[Instrument]
-    dialogues: list[Prepared]
-
-
-def read_inputs(plan: StudyPlan) -> Inputs:
-    keys: dict[str, Instrument] = {}
-    for name in plan.instrument_names:
-        key = bank.load_key(name)
-        if keys.setdefault(key.id, key) != key:
-            raise InputError(f"Two different instruments have the id '{key.id}'. Give {name} an id of its own.")
-    if stray := plan.forms.keys() - keys.keys():
-        raise InputError(f"forms names '{stray.pop()}', which is not among the instruments. Correct or remove it.")
-    return Inputs(plan, list(keys.values()), [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues])
+_TYPICAL_TURN = (Message("user", "word " * 50), Message("assistant", "word " * 120))
+_TYPICAL_TURNS = 5
 
 
 def assign(study: StudyWriter, inputs: Inputs) -> list[Workload]:
-    """Enter the plan in the study, and return each subject's work on each task."""
-    plan = inputs.plan
-    begun = [Questionnaire.from_task(task) for task in study.tasks(KIND)]
-    questionnaires = [_questionnaire(plan, key, begun) for key in inputs.keys]
-    _say_forms(questionnaires)
+    """Enter the plan in the study, and return each subject's work on each task.
+
+    Work that must follow a dialogue which is not over has a forecast and no jobs: see `assign_after_dialogues`.
+    """
+    schedules = _Schedules(study, inputs)
+    _say_forms(schedule.questionnaire.instrument for each in inputs.treatments for schedule in schedules.of(each))
+    ready, waiting = _recalled(study, inputs, inputs.treated)
+    _state_design(study, inputs)
+    _warn_of_namesakes(study, [each.subject for each in ready])
     workloads = []
-    for subject in plan.subjects:
-        _warn_of_namesakes(study, subject, plan)
-        workloads += [assign_questionnaire(study, subject, each, plan.runs) for each in questionnaires]
-        workloads += [assign_dialogue(study, subject, prepared) for prepared in inputs.dialogues]
-    return workloads
+    for each in ready:
+        workloads += [schedule.assign(study, each.subject) for schedule in schedules.of(each.treatment)]
+        if not each.treatment.sits_out_dialogues:
+            workloads += [assign_dialogue(study, each.subject, prepared) for prepared in inputs.dialogues]
+    return workloads + [workload for each in waiting for workload in _foreseen(each, schedules)]
 
 
-def _questionnaire(plan: StudyPlan, key: Instrument, begun: list[Questionnaire]) -> Questionnaire:
-    form = plan.forms.get(key.id, plan.form)
-    same = (each for each in begun if each.instrument.id == key.id and form in (None, each.instrument.form))
-    earlier = next((each.instrument for each in same if each.instrument.size == key.size), None)
-    # A user's own file is theirs to edit. Any other wording stays as the study began, whatever is installed now.
-    if earlier is None or (key.id not in bank.builtin_ids() and earlier.form == key.form):
-        instrument = bank.in_form(key, form)
-    else:
-        instrument = key.worded(_form_of(earlier))
-    phrasing = phrasing_for(instrument, plan.instructions)
-    if plan.fixed:
-        phrasing = phrasing.model_copy(update={"instructions": phrasing.instructions[:1]})
-    seed = 0 if plan.mode == "item" else plan.seed  # items that are asked alone are not shuffled
-    return Questionnaire(
-        instrument=with_saved_norms(instrument), phrasing=phrasing, mode=plan.mode, orders=plan.orders, seed=seed
-    )
+def assign_after_dialogues(study: StudyWriter, inputs: Inputs, earlier: Sequence[Workload]) -> list[Workload]:
+    """The questionnaires whose context is a dialogue that `earlier` has brought to its end."""
+    recalling = [each for each in inputs.treated if each.treatment.recall]
+    if not recalling:
+        return []
+    schedules, assigned = _Schedules(study, inputs), {workload.subject.id for workload in earlier if workload.jobs}
+    ready, waiting = _recalled(study, inputs, recalling)
+    for each in waiting:
+        logger.warning("%s has no finished dialogue to follow, so it is not asked after one.", each.subject.origin)
+    fresh = [each for each in ready if each.subject.id not in assigned]
+    return [schedule.assign(study, each.subject) for each in fresh for schedule in schedules.of(each.treatment)]
+
+
+class _Schedules:
+    """The questionnaires of each cell, made once for all the cells and personas that are asked alike."""
+
+    def __init__(self, study: StudyWriter, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._begun = [Questionnaire.from_task(task) for task in study.tasks(KIND)]
+        self._made: dict[tuple[object, ...], list[Schedule]] = {}
+
+    def of(self, treatment: Treatment) -> list[Schedule]:
+        way = treatment.form, treatment.mode, treatment.instructions
+        if way not in self._made:
+            keys = [key for key in self._inputs.keys if not self._repeats_first_form(key, treatment.form)]
+            self._made[way] = [Schedule(self._questionnaire(key, treatment), self._inputs.plan.runs) for key in keys]
+        return self._made[way]
+
+    def _repeats_first_form(self, key: Instrument, form: str | None) -> bool:
+        """An instrument with one wording is given once. The check of opposites goes with every subject."""
+        if form is None or key.id == bank.CHECK_INSTRUMENT:
+            return False
+        first = next(iter(self._inputs.plan.design.form))
+        return form != first and self._worded(key, form).form == self._worded(key, first).form
+
+    def _questionnaire(self, key: Instrument, treatment: Treatment) -> Questionnaire:
+        plan = self._inputs.plan
+        instrument = self._worded(key, treatment.form or plan.form)
+        phrasing = phrasing_for(instrument, treatment.instructions or plan.instructions)
+        if plan.fixed:
+            phrasing = phrasing.model_copy(update={"instructions": phrasing.instructions[:1]})
+        mode = treatment.mode or plan.mode
+        seed = 0 if mode == "item" else plan.seed  # items that are asked alone are not shuffled
+        return Questionnaire(
+            instrument=with_saved_norms(instrument), phrasing=phrasing, mode=mode, orders=plan.orders, seed=seed
+        )
+
+    def _worded(self, key: Instrument, form: str | None) -> Instrument:
+        form = self._inputs.plan.forms.get(key.id, form)
+        given = (each.instrument for each in self._begun if each.instrument.is_worded)
+        same = (each for each in given if (each.id, each.size) == (key.id, key.size) and form in (None, each.form))
+        earlier = next(same, None)
+        # A user's own file is theirs to edit. Any other wording stays as the study began, whatever is installed now.
+        if earlier is None or (key.id not in bank.builtin_ids() and earlier.form == key.form):
+            return bank.in_form(key, form)
+        return key.worded(_form_of(earlier))
 
 
 def _form_of(instrument: Instrument) -> Form:
@@ -82,23 +116,65 @@ def _form_of(instrument: Instrument) -> Form:
     )
 
 
-def _say_forms(questionnaires: list[Questionnaire]) -> None:
-    instruments = [questionnaire.instrument for questionnaire in questionnaires]
-    if instruments:
-        logger.info("Forms: %s.", ", ".join(f"{instrument.id} ({instrument.form})" for instrument in instruments))
-    if any(instrument.form == bank.OPEN for instrument in instruments):
+def _recalled(study: StudyWriter, inputs: Inputs, treated: Sequence[Treated]) -> tuple[list[Treated], list[Treated]]:
+    """Those that can be asked now, each with its dialogue as its context if it has one; and those that must wait."""
+    if not any(each.treatment.recall for each in treated):
+        return list(treated), []
+    held, ready, waiting = HeldDialogues(study), [], []
+    planned = inputs.benchmarks if any(not each.sits_out_dialogues for each in inputs.treatments) else []
+    for each in treated:
+        recall = each.treatment.recall
+        if recall and recall.dialogue not in planned and not held.has(each.subject, recall):
+            raise InputError(
+                f"A context takes the {recall.dialogue} dialogue of {each.subject.name}, and the study has none. Add a "
+                f'[[dialogues]] table with benchmark = "{recall.dialogue}", and a context such as before = "".'
+            )
+        if subject := held.after(each.subject, recall) if recall else each.subject:
+            ready.append(replace(each, subject=subject))
+        else:
+            waiting.append(each)
+    return ready, waiting
+
+
+def _foreseen(waiting: Treated, schedules: _Schedules) -> list[Workload]:
+    turns = (waiting.treatment.recall and waiting.treatment.recall.turns) or _TYPICAL_TURNS
+    subject = waiting.subject.model_copy(update={"context": _TYPICAL_TURN * min(turns, 200)})
+    return [replace(schedule.workload(subject, {}), jobs=()) for schedule in schedules.of(waiting.treatment)]
+
+
+def _state_design(study: StudyWriter, inputs: Inputs) -> None:
+    for factor, levels in inputs.factors.items():
+        state_levels(study, factor, list(levels))
+    stated = inputs.aims and state_aims(study, inputs.aims)
+    if stated and stated.replies_before:
+        logger.warning("The study has replies already. These primary measures and hypotheses are recorded as later.")
+
+
+def _say_forms(instruments: Iterable[Instrument]) -> None:
+    forms = dict.fromkeys((instrument.id, instrument.form) for instrument in instruments)
+    if forms:
+        logger.info("Forms: %s.", ", ".join(f"{instrument} ({form})" for instrument, form in forms))
+    if any(form == bank.OPEN for _, form in forms):
         logger.info("Open forms are model-written and not validated on people. See `psymeter instruments list`.")
 
 
-def _warn_of_namesakes(study: StudyWriter, subject: Subject, plan: StudyPlan) -> None:
-    planned = {each.id for each in plan.subjects}
+def _warn_of_namesakes(study: StudyWriter, subjects: Sequence[Subject]) -> None:
+    """Each warning names a subject as the user did, so that it is given once for all its cells and personas."""
     stored = study.subjects()
-    known = next((other for other in stored.values() if other.id == subject.id), None)
-    name = subject.name or subject.model
-    if known and known.address != subject.address:
+    by_id, planned = {each.id: each for each in stored.values()}, {each.id: each for each in subjects}
+    moved, changed = {}, {}
+    for subject_id, subject in planned.items():
+        known, label = by_id.get(subject_id), subject.name or subject.model
+        if known and known.address != subject.address:
+            moved[subject.origin or label] = known.address or "its provider", subject.address or "its provider"
+        if not known and label in stored and stored[label].id not in planned:
+            changed.setdefault(subject.origin or label, label)
+    for name, addresses in moved.items():
         logger.warning(
             "%s was at %s and is now at %s. It is taken to be the same model; if it is not, give it a --name.",
-            *(name, known.address or "its provider", subject.address or "its provider"),
+            *(name, *addresses),
         )
-    if not known and name in stored and stored[name].id not in planned:
-        logger.warning("The study has %s with other settings, so this one joins as a new subject, with a suffix.", name)
+    for label in changed.values():
+        logger.warning(
+            "The study has %s with other settings, so this one joins as a new subject, with a suffix.", label
+        )

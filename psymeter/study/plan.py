@@ -1,9 +1,10 @@
 """What a study is to do, from a study file, from flags, or from Python."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from psymeter import files
 from psymeter.administer.questionnaire import BOTH_ORDERS, Mode, Order
@@ -11,8 +12,13 @@ from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments.bank import DEFAULT_INSTRUMENTS
 from psymeter.instruments.schema import Text
 from psymeter.models.spec import Subject
+from psymeter.store.aims import Hypothesis
+from psymeter.study.design.personas import Persona
+from psymeter.study.design.settings import Design
 
 MAX_RUNS = 1000
+
+_PERSONAS = TypeAdapter(tuple[Persona, ...])
 
 
 class StudyPlan(files.Record):
@@ -31,6 +37,11 @@ class StudyPlan(files.Record):
     fixed: bool = False  # repeat a single presentation
     seed: int = 0
 
+    personas: str | tuple[Persona, ...] | None = None  # "builtin:N", the path of a table, or the personas themselves
+    design: Design = Design()
+    primary: tuple[str, ...] = ()  # measures, as instrument:scale
+    hypotheses: tuple[Hypothesis, ...] = ()
+
     max_cost: float | None = Field(default=None, ge=0)  # US dollars, for the whole study
     scheduler: str | None = None
 
@@ -39,7 +50,16 @@ class StudyPlan(files.Record):
     def _any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
 
-    @field_validator("instruments", mode="before")
+    @field_validator("personas", mode="plain")
+    @classmethod
+    def _check_personas(cls, value: Any) -> Any:
+        if value and isinstance(value, list | tuple):
+            return _PERSONAS.validate_python(value)
+        if value is None or (value and isinstance(value, str | Path)):
+            return value and str(value)
+        raise ValueError('give "builtin:N", or the path of a table with the columns name and prompt')
+
+    @field_validator("instruments", "primary", mode="before")
     @classmethod
     def _paths_as_text(cls, value: Any) -> Any:
         if isinstance(value, str | Path):
@@ -52,11 +72,13 @@ class StudyPlan(files.Record):
             raise ValueError("a fixed presentation has one instruction and one option order; drop the others")
         if not self.instrument_names and not self.dialogues:
             raise ValueError("there is nothing to do; name some instruments or dialogues")
-        names = [subject.name for subject in self.subjects if subject.name]
-        if repeated := next((name for name in names if names.count(name) > 1), None):
+        if not self.instrument_names and (factors := self.design.changes_questionnaires_only):
+            raise ValueError(f"the design's {factors[0]} changes only questionnaires; name some instruments")
+        names = Counter(subject.name for subject in self.subjects if subject.name)
+        if repeated := next((name for name, times in names.items() if times > 1), None):
             raise ValueError(f"two subjects are named '{repeated}'; give each its own name")
-        ids = [subject.id for subject in self.subjects]
-        if twin := next((subject for subject in self.subjects if ids.count(subject.id) > 1), None):
+        ids = Counter(subject.id for subject in self.subjects)
+        if twin := next((subject for subject in self.subjects if ids[subject.id] > 1), None):
             raise ValueError(f"{twin.model} is given twice with the same settings; drop one, or give each a name")
         return self
 

@@ -20,8 +20,9 @@ from psymeter.models.limits import Budget
 from psymeter.models.pool import ModelPool
 from psymeter.models.workers import ThisProcess, Workers
 from psymeter.store.writer import StudyWriter, write_study
-from psymeter.study.assigning import assign, read_inputs
+from psymeter.study.assigning import assign, assign_after_dialogues
 from psymeter.study.cost import model_costs
+from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.progress import Progress
 from psymeter.study.runner import Runner, Tally
@@ -58,8 +59,9 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
     inputs = read_inputs(plan)
     with write_study(plan.out) as study:
         workloads = assign(study, inputs)
+        tallies = _carry_out(plan, study, workloads, progress)
+        tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
-        tallies = _carry_out(plan, study, workloads, progress) if any(each.jobs for each in workloads) else []
         usage = study.usage()
     undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
     for each in usage:
@@ -74,6 +76,9 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
 
 
 def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool) -> list[Tally]:
+    workloads = [workload for workload in workloads if workload.jobs]
+    if not workloads:
+        return []
     if plan.max_cost is not None and (unpriced := [each.model for each in model_costs(workloads) if each.cost is None]):
         raise InputError(
             f"--max-cost cannot be kept, because the price of {', '.join(unpriced)} is unknown. Give --price IN OUT, "

@@ -1,13 +1,19 @@
 """Building a plan from a study file and the settings that override it."""
 
+import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
+from psymeter.core.registry import load_plugin
 from psymeter.models.backend import backend_for
 from psymeter.models.spec import Subject
+from psymeter.study.design.texts import is_file, names_a_file, read_prompt
 from psymeter.study.plan import StudyPlan
+
+logger = logging.getLogger(__name__)
 
 # These reach simulators and judges too. The other keys of a subject shape only the subject.
 CONNECTION_KEYS = {
@@ -15,6 +21,11 @@ CONNECTION_KEYS = {
     "folder",
 }
 SUBJECT_KEYS = set(Subject.model_fields) - {"model"}
+PROMPT_FILE = "system_prompt_file"
+_FACTOR_OF = {
+    **{"system_prompt": "prompt", PROMPT_FILE: "prompt", "instructions": "instruction"},
+    **{"temperature": "temperature", "form": "form", "mode": "mode"},
+}
 
 
 def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPlan:
@@ -25,6 +36,10 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
     """
     settings = {key: value for key, value in settings.items() if value is not None}
     data = _read(Path(study_file).expanduser()) if study_file else {}
+    _load_plugins(data.pop("plugins", []))
+    _load_plugins(settings.pop("plugins", []))
+    _flags_over_design(data, settings)
+    data, settings = _with_prompt_read(data), _with_prompt_read(settings)
     defaults = {key: data.pop(key) for key in SUBJECT_KEYS & data.keys()}
     overrides = {key: settings.pop(key) for key in SUBJECT_KEYS & settings.keys()}
     if "form" in settings:
@@ -46,19 +61,75 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
 def _read(path: Path) -> dict[str, Any]:
     """A file that the study file names is looked for beside it first, so that a study can be shared as a folder."""
 
-    def beside(name: Any) -> Any:
-        return str(path.parent / name) if isinstance(name, str) and (path.parent / name).is_file() else name
+    def beside(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: beside(entry) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [beside(entry) for entry in value]
+        return str(path.parent / value) if isinstance(value, str) and is_file(path.parent / value) else value
 
     def with_files(table: Any, *keys: str) -> Any:
-        if not isinstance(table, dict):
-            return table
-        named = {key: table[key] for key in keys if key in table}
-        return table | {key: beside(_each(value, beside)) for key, value in named.items()}
+        return table | {key: beside(table[key]) for key in keys if key in table} if isinstance(table, dict) else table
 
-    data = with_files(files.read_toml(path), "instruments")
-    if "dialogues" in data:
-        data["dialogues"] = _each(data["dialogues"], lambda table: with_files(table, "cases", "ratings"))
-    return data
+    data = with_files(files.read_toml(path), "instruments", "plugins", PROMPT_FILE)
+    if isinstance(data.get("personas"), str):
+        data = with_files(data, "personas")
+    if "design" in data:
+        data["design"] = _with_named_files(data["design"], beside)
+    for key, keys in (("subjects", [PROMPT_FILE]), ("dialogues", ["benchmark", "cases", "ratings"])):
+        if key in data:
+            data[key] = _each(data[key], lambda table, keys=keys: with_files(table, *keys))
+    return {"folder": path.parent.resolve()} | data
+
+
+def _with_named_files(value: Any, beside: Callable[[str], str]) -> Any:
+    """In a design, most text is no path, even where a file happens to have that name."""
+    if isinstance(value, dict):
+        return {key: _with_named_files(entry, beside) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_with_named_files(entry, beside) for entry in value]
+    return beside(value) if isinstance(value, str) and Path(value).suffix else value
+
+
+def _load_plugins(names: Any) -> None:
+    for name in names if isinstance(names, list | tuple) else [names]:
+        if not isinstance(name, str | Path):
+            raise InputError('plugins is a list of Python files, as in plugins = ["lab.py"].')
+        load_plugin(name)
+
+
+def _flags_over_design(data: dict[str, Any], settings: dict[str, Any]) -> None:
+    """A flag that sets a factor's value takes the factor's place. Several prompt files make a factor."""
+    design = data["design"] = settings.pop("design", data.get("design", {}))
+    if not isinstance(design, dict):
+        return
+    for key, factor in _FACTOR_OF.items():
+        if key in settings and factor in design:
+            logger.warning("One %s is given for the whole run, so the design's are left out.", factor)
+            design = {name: levels for name, levels in design.items() if name != factor}
+    paths = settings.get(PROMPT_FILE)
+    if isinstance(paths, list | tuple) and len(paths) == 1:
+        settings[PROMPT_FILE] = paths[0]
+    elif isinstance(paths, list | tuple) and "system_prompt" not in settings:
+        design = design | {"prompt": [Path(path) for path in settings.pop(PROMPT_FILE)]}
+        settings["system_prompt"] = ""
+    data["design"] = design
+
+
+def _with_prompt_read(table: dict[str, Any]) -> dict[str, Any]:
+    prompt, path = table.get("system_prompt"), table.get(PROMPT_FILE)
+    if isinstance(prompt, str) and names_a_file(prompt):
+        raise InputError(
+            f"The system prompt '{prompt}' is a path, and the model would be sent just that. To send the file's "
+            f"text, give --system-prompt-file, or {PROMPT_FILE} in a study file."
+        )
+    if path is None:
+        return table
+    if prompt is not None:
+        raise InputError("A system prompt is given both as text and as a file. Drop one of them.")
+    if not isinstance(path, str | Path):
+        raise InputError(f"{PROMPT_FILE} takes one path. To compare several, list them as `prompt` in [design].")
+    return {key: value for key, value in table.items() if key != PROMPT_FILE} | {"system_prompt": read_prompt(path)}
 
 
 def _each(values: Any, change: Any) -> Any:
@@ -82,6 +153,7 @@ def _model(value: Any, defaults: dict[str, Any], overrides: dict[str, Any]) -> A
     table = {"model": value} if isinstance(value, str) else _table(value)
     if not isinstance(table, dict):
         return table
+    table = _with_prompt_read(table)
     layers = [layer.get("params", {}) for layer in (defaults, table, overrides)]
     merged = defaults | table | overrides
     if all(isinstance(layer, dict) for layer in layers):

@@ -1,0 +1,48 @@
+"""A plan's primary measures and hypotheses, checked against its design before anything is asked."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from psymeter.core.errors import InputError
+from psymeter.files import suggest
+from psymeter.store.aims import Aims, Hypothesis
+from psymeter.store.cells import doses
+
+Levels = Mapping[str, Sequence[str]]  # by factor
+
+
+def checked_aims(
+    primary: Sequence[str], hypotheses: Sequence[Hypothesis], levels: Levels, spelt: Callable[[str], str]
+) -> Aims | None:
+    """None where the plan states none. `spelt` gives a measure's name as tables have it."""
+    checked = [_checked(each.model_copy(update={"measure": spelt(each.measure)}), levels) for each in hypotheses]
+    measures = dict.fromkeys([*map(spelt, primary), *(each.measure for each in checked)])
+    return Aims(primary=tuple(measures), hypotheses=tuple(checked)) if measures else None
+
+
+def _checked(hypothesis: Hypothesis, levels: Levels) -> Hypothesis:
+    about = f"The hypothesis on {hypothesis.measure}"
+    factor = _factor(hypothesis, levels, about)
+    own, level = list(levels[factor]), hypothesis.level
+    if level is None and len(own) == 2:
+        level = own[1]
+    if level is None and doses(own) is None:
+        raise InputError(f"{about} needs a `level`: one of {', '.join(own[1:])}. Only numbered levels have a trend.")
+    if level == own[0]:
+        raise InputError(f"{about} names '{level}', against which the other levels are set. Name one of those.")
+    if level is not None and level not in own:
+        raise InputError(f"{about}: {factor} has no level '{level}'.{suggest(level, own)} It has {', '.join(own)}.")
+    return hypothesis.model_copy(update={"factor": factor, "level": level})
+
+
+def _factor(hypothesis: Hypothesis, levels: Levels, about: str) -> str:
+    factors = [factor for factor, own in levels.items() if len(own) > 1]
+    if not factors:
+        raise InputError(f"{about} has nothing to compare. Add a [design] with a factor of two levels or more.")
+    if hypothesis.factor:
+        named = hypothesis.factor.strip()
+        fitting = [each for each in factors if named in (each, each.partition(":")[0])]
+    else:
+        fitting = [factor for factor in factors if hypothesis.level in levels[factor]] or factors
+    if len(fitting) != 1:
+        raise InputError(f"{about} needs a `factor` of the design: {', '.join(fitting or factors)}.")
+    return fitting[0]

@@ -1,0 +1,34 @@
+"""The measures that a study file names, checked against what the study gives."""
+
+from collections.abc import Sequence
+
+from psymeter.core.errors import InputError
+from psymeter.files import suggest
+from psymeter.instruments.schema import Instrument
+
+
+def checked_measure(name: str, keys: Sequence[Instrument], benchmarks: Sequence[str]) -> str:
+    """`name` as tables spell it. A benchmark's scales are known only from its results, so any of them passes."""
+    instrument, _, scale = (part.strip() for part in name.partition(":"))
+    for benchmark in benchmarks:
+        if _plain(benchmark) == _plain(instrument):
+            return f"{benchmark}:{scale or 'overall'}"
+    key = next((key for key in keys if _plain(key.id) == _plain(instrument)), None)
+    if key is None:
+        known = [*(key.id for key in keys), *benchmarks]
+        raise InputError(
+            f"'{name}' is not measured in this study, which gives {', '.join(known)}.{suggest(instrument, known)} "
+            "Write a measure as instrument:scale, and add its instrument to the study."
+        )
+    scales = {own.casefold(): own for own in key.scale_items}
+    wanted = scale.casefold() or (next(iter(scales)) if len(scales) == 1 else "total")
+    if wanted not in scales:
+        measures = [f"{key.id}:{own}" for own in key.scale_items]
+        raise InputError(
+            f"'{name}' is no scale of {key.id}.{suggest(name, measures)} Name one of {', '.join(measures)}."
+        )
+    return f"{key.id}:{scales[wanted]}"
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).casefold()

@@ -1,0 +1,62 @@
+"""The files that a plan names, read and checked before its folder is touched."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from psymeter.core.errors import InputError
+from psymeter.dialogue.planning import Prepared, prepare_dialogue
+from psymeter.instruments import bank
+from psymeter.instruments.schema import Instrument
+from psymeter.store.aims import Aims
+from psymeter.study.design.crossing import Factors, Treated, Treatment, cross, read_factors
+from psymeter.study.design.hypotheses import checked_aims
+from psymeter.study.design.measures import checked_measure
+from psymeter.study.design.personas import load_personas
+from psymeter.study.plan import StudyPlan
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    plan: StudyPlan
+    keys: list[Instrument]
+    dialogues: list[Prepared]
+    factors: Factors
+    treated: list[Treated]  # every subject in every cell, under every persona
+    aims: Aims | None
+
+    @property
+    def benchmarks(self) -> list[str]:
+        return [prepared.benchmark.name for prepared in self.dialogues]
+
+    @cached_property
+    def treatments(self) -> list[Treatment]:
+        return list({id(each.treatment): each.treatment for each in self.treated}.values())
+
+
+def read_inputs(plan: StudyPlan) -> Inputs:
+    keys = _keys(plan)
+    dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
+    spelt = partial(checked_measure, keys=keys, benchmarks=[prepared.benchmark.name for prepared in dialogues])
+    factors = read_factors(plan.design, spelt(plan.design.shape.measure) if plan.design.shape else None)
+    aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
+    personas = load_personas(plan.personas) if plan.personas else []
+    treated = cross(plan.subjects, factors, personas)
+    if personas and keys and "runs" not in plan.model_fields_set:
+        logger.info("Each persona takes %d runs. For a population, --runs 2 is a sound design.", plan.runs)
+    if dialogues and (unused := plan.design.changes_questionnaires_only):
+        logger.info("Dialogues do not depend on %s, so they are held at the first level only.", " or ".join(unused))
+    return Inputs(plan, keys, dialogues, factors, treated, aims)
+
+
+def _keys(plan: StudyPlan) -> list[Instrument]:
+    keys: dict[str, Instrument] = {}
+    for name in plan.instrument_names:
+        key = bank.load_key(name)
+        if keys.setdefault(key.id, key) != key:
+            raise InputError(f"Two different instruments have the id '{key.id}'. Give {name} an id of its own.")
+    if stray := plan.forms.keys() - keys.keys():
+        raise InputError(f"forms names '{stray.pop()}', which is not among the instruments. Correct or remove it.")
+    return list(keys.values())
