@@ -1,6 +1,6 @@
 """How often `psymeter validity` tells an artificial population from replayed people.
 
-python benchmarks/validity_answers.py FOLDER [--seed 1] [--studies 200] [--personas 200]
+python -m benchmarks.validity_answers FOLDER [--seed 1] [--studies 200] [--personas 200]
 
 FOLDER holds the public answer sheets named below. In each study, half of the people are the comparison sample, and the
 replayed personas come from the other half. The rules' thresholds were set with --seed 0.
@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import psymeter
+from benchmarks.simulated_personas import points_of, with_traits
 from psymeter.analysis.validity.answers import Standing, scale_answers
 from psymeter.analysis.validity.people import People
 from psymeter.analysis.validity.sample import Sample
-from psymeter.instruments.scoring import points_table
 
 SHEETS = {
     "iri": ("iri_already_reversed.csv", True),
@@ -26,24 +26,11 @@ SHEETS = {
 DIFFERENT = {Standing.BUILT_DIFFERENTLY, Standing.NOT_RELIABLE}
 
 
-def on_options(key, latent):
-    """Keyed points from standard normal answers."""
-    points = np.sort(points_table(key)[0])
-    return points[np.digitize(latent, np.linspace(-1.3, 1.3, len(points) - 1))]
-
-
-def one_factor(key, rng, personas, strength):
-    """One trait lies behind every scale."""
-    loadings = rng.uniform(strength - 0.1, strength + 0.1, key.size)
-    noise = rng.normal(size=(personas, key.size)) * np.sqrt(1 - loadings**2)
-    return on_options(key, rng.normal(size=(personas, 1)) * loadings + noise)
-
-
 def populations(key, rng, personas, others):
     yield "replayed people", others[rng.choice(len(others), personas, replace=False)]
-    yield "one factor, loadings .8", one_factor(key, rng, personas, 0.8)
-    yield "one factor, loadings .5", one_factor(key, rng, personas, 0.5)
-    yield "random answers", on_options(key, rng.normal(size=(personas, key.size)))
+    yield "one factor, loadings .8", points_of(key, with_traits(key, rng, personas, loading=0.8, correlation=1))
+    yield "one factor, loadings .5", points_of(key, with_traits(key, rng, personas, loading=0.5, correlation=1))
+    yield "random answers", points_of(key, rng.integers(len(key.options), size=(personas, key.size)))
 
 
 def called(key, points, people):

@@ -36,6 +36,7 @@ class Scale(Record):
     name: Text | None = None
     higher: Text | None = None  # completes "A higher score means ..."
     bands: tuple[Band, ...] = ()
+    trait: Text | None = None  # scales of different instruments that name the same one should agree
     show_items: bool = False  # reports give its items singly as well
 
 

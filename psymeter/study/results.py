@@ -7,6 +7,9 @@ import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet, read_sheets
 from psymeter.analysis.dialogue_bridge import dialogue_score_records
+from psymeter.analysis.populations.assessed import AssessedPopulation, assess_populations
+from psymeter.analysis.populations.members import find_populations
+from psymeter.analysis.populations.tables import with_populations
 from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.table import score_table, with_factors
@@ -28,6 +31,7 @@ class Results:
     software: list[tuple[str, str]]
     _records: dict[str, list[Score]] = field(default_factory=dict, compare=False)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False)
+    _populations: dict[str, list[AssessedPopulation]] = field(default_factory=dict, compare=False)
 
     def score_records(self, *, scoring: Scoring = "likeliest") -> list[Score]:
         """A score for each subject and scale, dialogue benchmarks included."""
@@ -37,10 +41,26 @@ class Results:
         return list(self._records[scoring])
 
     def scores(self, *, scoring: Scoring = "likeliest") -> pd.DataFrame:
-        """The same as a table, with each subject's persona and factors."""
+        """The same as a table, with each subject's population, persona and factors."""
         if scoring not in self._tables:
-            self._tables[scoring] = with_factors(score_table(self.score_records(scoring=scoring)), self.subjects)
+            table = score_table(self.score_records(scoring=scoring))
+            table = with_populations(table, self.populations(scoring=scoring))
+            self._tables[scoring] = with_factors(table, self.subjects)
         return self._tables[scoring].copy()
+
+    def populations(self, *, scoring: Scoring = "likeliest") -> list[AssessedPopulation]:
+        """Each model and cell under many personas, with its scores and what is known of their validity."""
+        if scoring not in self._populations:
+            found, records = find_populations(self.subjects), self.score_records(scoring=scoring)
+            self._populations[scoring] = assess_populations(found, records, self.subjects, scoring)
+        return list(self._populations[scoring])
+
+    def overview(self, *, scoring: Scoring = "likeliest") -> list[Score]:
+        """The scores, with one for each population in place of its personas'."""
+        populations = self.populations(scoring=scoring)
+        personas = {member for each in populations for member in each.population.members}
+        alone = [score for score in self.score_records(scoring=scoring) if score.subject not in personas]
+        return [*(score for each in populations for score in each.scores), *alone]
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r}, {count(len(self.subjects), 'subject')})"

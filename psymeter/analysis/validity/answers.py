@@ -72,6 +72,9 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
 
     if weakness := _weakness(alpha, usual):
         return answer(*weakness)
+    if scale in sample.uninterpretable:
+        text = "Most personas' scores are uninterpretable, so a habit of answering may be passing for a trait."
+        return answer(Standing.CANNOT_TELL, Finding("unread", OK, text))
     parts = {factor for factor, own in sample.factors.items() if set(own) <= set(items)}
     is_factor = len(parts) < 2
     if is_factor:

@@ -8,6 +8,7 @@ import numpy as np
 
 from psymeter.analysis.validity.moments import Moments
 from psymeter.analysis.validity.structure import Factors, factor_items, published_factors, scale_numbers
+from psymeter.core.scores import MeasureKey
 from psymeter.instruments.schema import Instrument
 
 PEOPLE = "people"  # the `model` of a sheet
@@ -25,6 +26,10 @@ class Sample:
     scoring: str = ""
     cell: Mapping[str, str] = field(default_factory=dict)  # its level of each factor of a design
     group: str = ""  # where it is part of a larger sample
+    uninterpretable: frozenset[str] = frozenset()  # the scales on which most of its personas have that verdict
+
+    def key(self, scale: str) -> MeasureKey:
+        return MeasureKey(self.instrument.id, self.form, self.mode, self.scoring, "", "", scale)
 
     @cached_property
     def scales(self) -> dict[str, tuple[int, ...]]:

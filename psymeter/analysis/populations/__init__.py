@@ -1,0 +1,1 @@
+"""One model under many personas, taken as a whole."""

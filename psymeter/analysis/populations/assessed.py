@@ -1,0 +1,53 @@
+"""A population with all that is derived from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from psymeter.analysis.populations.members import population_samples
+from psymeter.analysis.populations.summary import PopulationScore, summarise
+from psymeter.analysis.questionnaires.points import Scoring
+from psymeter.analysis.validity.assessment import Assessment
+from psymeter.analysis.validity.people import People, reference_people
+from psymeter.core.scores import Score
+from psymeter.models.spec import Subject
+from psymeter.store.cells import Population
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AssessedPopulation:
+    population: Population
+    personas: Mapping[str, Subject]  # by their label in tables
+    persona_scores: Sequence[Score]
+    assessments: Sequence[Assessment]  # one for each questionnaire
+
+    @cached_property
+    def scores(self) -> list[PopulationScore]:
+        return list(summarise(self.population, self.persona_scores, self.assessments, self.personas))
+
+    def __repr__(self) -> str:
+        return repr(self.population)
+
+
+def assess_populations(
+    populations: Sequence[Population],
+    scores: Sequence[Score],
+    subjects: Mapping[str, Subject],
+    scoring: Scoring,
+    *,
+    people: Mapping[str, People] | None = None,
+) -> list[AssessedPopulation]:
+    """`people` holds the user's own for an instrument's id. Other instruments take their public sample, if any."""
+    by_subject: dict[str, list[Score]] = {}
+    for score in scores:
+        by_subject.setdefault(score.subject, []).append(score)
+    assessed = []
+    for population in populations:
+        own = [score for member in population.members for score in by_subject.get(member, ())]
+        assessments = [
+            Assessment(sample, (people or {}).get(sample.instrument.id) or reference_people(sample.instrument))
+            for sample in population_samples(population, own, scoring)
+        ]
+        personas = {member: subjects[member] for member in population.members}
+        assessed.append(AssessedPopulation(population, personas, own, assessments))
+    return assessed
