@@ -22,8 +22,7 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool) -> None:
 
     summary = run_study(plan)
     if summary.replies:
-        spent = f", which cost ${summary.spent:.4f}" if summary.spent else ""
-        logger.info("Made %s. %s holds %s%s.", count(summary.calls, "call"), plan.out, _replies(summary), spent)
+        _say_what_it_holds(summary)
     if summary.replies and not no_report and (summary.calls or not summary.undone):
         from psymeter.cli.report import report
         from psymeter.cli.scores import scores
@@ -34,8 +33,12 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool) -> None:
         raise _left_undone(summary)
 
 
-def _replies(summary: "RunSummary") -> str:
-    return "1 reply" if summary.replies == 1 else f"{summary.replies:,} replies"
+def _say_what_it_holds(summary: "RunSummary") -> None:
+    replies = "1 reply" if summary.replies == 1 else f"{summary.replies:,} replies"
+    spent = f", and has cost ${summary.spent:.4f}" if summary.spent else ""
+    logger.info("Made %s. %s holds %s%s.", count(summary.calls, "call"), summary.folder, replies, spent)
+    if summary.unsure:
+        logger.info("Requests that got no response may have cost up to $%.4f more.", summary.unsure)
 
 
 def _left_undone(summary: "RunSummary") -> PsymeterError:
@@ -60,9 +63,12 @@ def _print_estimate(plan: "StudyPlan") -> None:
         for each in costs
     ]
     print_table(["Model", "Calls", "Input tokens", "Output tokens", "Price"], rows)
-    unknown = ", and some prices are unknown (see --price)" if any(each.cost is None for each in costs) else ""
-    total = _dollars(sum(each.cost or 0 for each in costs))
-    say(f"\nIn all {count(sum(each.calls for each in costs), 'call')} and about {total}{unknown}.")
+    calls, known = count(sum(each.calls for each in costs), "call"), sum(each.cost or 0 for each in costs)
+    if all(each.cost is not None for each in costs):
+        say(f"\nIn all {calls} and about {_dollars(known)}.")
+    else:
+        others = f" The models with a price come to about {_dollars(known)}." if known else ""
+        say(f"\nIn all {calls}, at an unknown price (see --price).{others}")
     say("Tokens are estimates. Hidden reasoning and reminders add to them; --max-cost sets a hard cap.")
 
 

@@ -1,6 +1,6 @@
 """What goes to a model, what comes back, and the three ways in which a request fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from psymeter.core.errors import PsymeterError
@@ -27,6 +27,18 @@ class Prompt:
     def rough_tokens(self) -> int:
         return sum(rough_tokens(message.content) for message in self.messages)
 
+    @property
+    def has_system(self) -> bool:
+        return any(message.role == "system" for message in self.messages)
+
+    def with_system_folded(self) -> "Prompt":
+        """For a model with no system role: the system's text opens the first user turn."""
+        opening = [message.content for message in self.messages if message.role == "system"]
+        turns = [message for message in self.messages if message.role != "system"]
+        if turns and turns[0].role == "user":
+            opening.append(turns.pop(0).content)
+        return replace(self, messages=(Message("user", "\n\n".join(opening)), *turns))
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -43,6 +55,10 @@ class Reply:
     cached_tokens: int | None = None  # among the input tokens
     latency: float | None = None  # seconds, for the attempt that succeeded
     unlisted_mass: float | None = None  # where a server lists only its top tokens, the probability of all the others
+    # How the request was really sent. None where no such setting went with it.
+    max_tokens: int | None = None
+    temperature: float | None = None
+    system_folded: bool = False  # the model has no system role, so that text opened the first user turn
 
 
 class RequestFailed(PsymeterError):

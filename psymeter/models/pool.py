@@ -1,21 +1,37 @@
 """Every model of a study behind one call."""
 
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+from psymeter.models.billing import Ledger, Meter
 from psymeter.models.endpoint import Endpoint
 from psymeter.models.in_process.batching import Batcher
-from psymeter.models.interface import ModelStopped, Prompt, Reply
+from psymeter.models.interface import ModelStopped, Prompt, Reply, SystemRoleRejected
 from psymeter.models.limits import Budget
 from psymeter.models.sessions import Session
 from psymeter.models.spec import ModelSpec
 from psymeter.models.terms import Terms
 from psymeter.models.workers import Workers
 
+logger = logging.getLogger(__name__)
+
+# Personas of one model share its limits. Other models at the same address have their own.
+Place = tuple[str, str | None, str | None]
+
 
 class ModelPool:
-    def __init__(self, workers: Workers, budget: Budget) -> None:
+    def __init__(self, workers: Workers, budget: Budget, ledger: Ledger, models: Iterable[ModelSpec]) -> None:
+        """`models` are all that may be asked, so that the strictest limit holds from the first request on."""
         self._workers = workers
         self._budget = budget
         self._batcher = Batcher(workers)
-        self._endpoints: dict[tuple[str, str | None, str | None], Endpoint] = {}
+        self._ledger = ledger
+        self._sharers: dict[Place, list[ModelSpec]] = {}
+        for spec in models:
+            self._sharers.setdefault(_place(spec), []).append(spec)
+        self._endpoints: dict[Place, Endpoint] = {}
+        self._without_system_role: set[Place] = set()
         self._terms: dict[str, Terms] = {}
         self._stopped: dict[str, ModelStopped] = {}
 
@@ -24,14 +40,27 @@ class ModelPool:
         connection = spec.connection_id
         self._check_running(connection)
         try:
-            if spec.backend.in_process:
-                return await self._batcher.reply(spec, prompt)
-            return await self._reply_singly(spec, prompt, session)
+            return await self._reply_in_its_roles(spec, prompt, session)
         except ModelStopped as stop:
             self._stopped.setdefault(connection, ModelStopped(f"{spec.model}: {stop}", stop.wrong_input))
             raise self._stopped[connection].with_traceback(None) from None
 
-    async def _reply_singly(self, spec: ModelSpec, prompt: Prompt, session: Session | None) -> Reply:
+    async def _reply_in_its_roles(self, spec: ModelSpec, prompt: Prompt, session: Session | None) -> Reply:
+        if not (_place(spec) in self._without_system_role and prompt.has_system):
+            try:
+                return await self._reply(spec, prompt, session)
+            except SystemRoleRejected:
+                if not prompt.has_system:
+                    raise
+        reply = await self._reply(spec, prompt.with_system_folded(), session)
+        if _place(spec) not in self._without_system_role:
+            self._without_system_role.add(_place(spec))
+            logger.warning("%s has no system role, so that text opens the first user turn instead.", spec.model)
+        return replace(reply, system_folded=True)
+
+    async def _reply(self, spec: ModelSpec, prompt: Prompt, session: Session | None) -> Reply:
+        if spec.backend.in_process:
+            return await self._batcher.reply(spec, prompt)
         connection = spec.connection_id
         if connection not in self._terms:
             self._terms[connection] = spec.backend.terms(spec)
@@ -41,15 +70,19 @@ class ModelPool:
             return await self._workers.send(spec, prompt)
 
         attempt = (session or Session()).guard(send) if spec.keeps_memory else send
-        return await self._endpoint(spec).reply(attempt, self._terms[connection], prompt)
+        return await self._endpoint(spec).reply(spec, attempt, self._terms[connection], prompt)
 
     def _endpoint(self, spec: ModelSpec) -> Endpoint:
-        # Personas of one model share its rate limits. Other models at the same address have their own.
-        place = spec.model, spec.api_base, spec.api_key_env
+        place = _place(spec)
         if place not in self._endpoints:
-            self._endpoints[place] = Endpoint(spec, self._budget)
+            meter = Meter(spec.model, self._budget, self._ledger)
+            self._endpoints[place] = Endpoint([spec, *self._sharers.get(place, ())], meter)
         return self._endpoints[place]
 
     def _check_running(self, connection: str) -> None:
         if connection in self._stopped:
             raise self._stopped[connection].with_traceback(None)
+
+
+def _place(spec: ModelSpec) -> Place:
+    return spec.model, spec.api_base, spec.api_key_env

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -81,12 +82,18 @@ class _Connection:
         self._keys = known_keys(spec.api_key_env)
 
     async def send(self, prompt: Prompt) -> Reply:
+        spec, began = self.backend.spec, time.monotonic()
         try:
-            reply = await self.backend.reply(prompt)
+            # For the whole request: a client's own time-out starts afresh with each byte that arrives.
+            async with asyncio.timeout(spec.timeout) as deadline:
+                reply = await self.backend.reply(prompt)
         except PsymeterError:
             raise
         except Exception as error:
-            cause = redact(f"{type(error).__name__}: {error}", self.backend.spec.api_key_env)
+            if deadline.expired():
+                message = f"No reply came in {spec.timeout:g} s (see --timeout)"
+                raise TryAgain(message, overloaded=True, billed=True) from None
+            cause = redact(f"{type(error).__name__}: {error}", spec.api_key_env)
             raise RequestFailed(f"Its back end raised {cause}.") from error
         if not isinstance(reply, Reply):
             raise ModelStopped(f"Its back end returned {type(reply).__name__}, and not a Reply.", wrong_input=True)
@@ -97,6 +104,7 @@ class _Connection:
             reasoning=self._storable(reply.reasoning),
             model_version=self._storable(reply.model_version),
             finish_reason="length" if too_long else reply.finish_reason,
+            latency=time.monotonic() - began,
         )
 
     def _storable(self, text: str) -> str:

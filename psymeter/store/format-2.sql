@@ -7,6 +7,9 @@ ALTER TABLE replies ADD COLUMN reasoning_tokens INTEGER;        -- among the out
 ALTER TABLE replies ADD COLUMN cached_tokens INTEGER;           -- among the input tokens
 ALTER TABLE replies ADD COLUMN latency REAL;                    -- seconds
 ALTER TABLE replies ADD COLUMN unlisted_mass REAL;              -- the probability that a server's top tokens left out
+ALTER TABLE replies ADD COLUMN max_tokens INTEGER;              -- this and the next as they were sent
+ALTER TABLE replies ADD COLUMN temperature REAL;
+ALTER TABLE replies ADD COLUMN system_folded INTEGER NOT NULL DEFAULT 0;    -- 1: that text opened the first user turn
 ALTER TABLE replies ADD COLUMN session TEXT NOT NULL DEFAULT '';
 
 CREATE TABLE set_asides (           -- each time that replies of a run or case were taken out of use
@@ -26,7 +29,7 @@ CREATE INDEX former_replies_by_task ON former_replies (subject, task);
 CREATE TABLE charges (              -- what was or may have been billed, and has no reply in the study
     id TEXT PRIMARY KEY,
     model TEXT NOT NULL,
-    reason TEXT NOT NULL,           -- 'in flight', 'failed' or 'removed'
+    reason TEXT NOT NULL,           -- 'in flight', 'unanswered', 'unusable' or 'removed'
     calls INTEGER NOT NULL,
     input_tokens INTEGER NOT NULL,
     output_tokens INTEGER NOT NULL,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from psymeter.core.errors import InputError
+from psymeter.models.billing import IN_FLIGHT, UNANSWERED
 from psymeter.models.interface import Message, Reply
 from psymeter.models.reasoning import may_be_all_reasoning, part_reasoning, shows_unmarked_thinking
 from psymeter.models.spec import Subject
@@ -29,13 +30,8 @@ from psymeter.store.records import (
 KEY_COLUMNS = "subject, task, unit, step, role, attempt"
 IS_KEY = f"({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
 REPLY_COLUMNS = """text, finish_reason, weights, model_version, input_tokens, output_tokens, cost,
-                   reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass"""
-
-# Where a server counted no tokens, about four bytes make one.
-BILLED_TOKENS = """
-    coalesce(input_tokens, (SELECT total(length(CAST(m.content AS BLOB))) / 4 FROM messages m WHERE m.id IN
-                            (SELECT value FROM json_each('["' || replace(r.messages, ' ', '","') || '"]')))),
-    coalesce(output_tokens, length(CAST(text || reasoning AS BLOB)) / 4)"""
+                   reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass,
+                   max_tokens, temperature, system_folded"""
 
 
 class StudyReader:
@@ -121,14 +117,14 @@ class StudyReader:
 
     def spending(self) -> list[Spending]:
         rows = self._db.execute(
-            f"""WITH billed (model, cost, input_tokens, output_tokens) AS (
-                    SELECT model, cost, input_tokens, output_tokens FROM charges
-                    UNION ALL SELECT model, cost, {BILLED_TOKENS} FROM replies r
-                    UNION ALL SELECT model, cost, {BILLED_TOKENS} FROM former_replies r)
-                SELECT model, total(cost), total(input_tokens) FILTER (WHERE cost IS NULL),
-                       total(output_tokens) FILTER (WHERE cost IS NULL) FROM billed GROUP BY model"""
+            """SELECT model, total(cost), total(cost) FILTER (WHERE reason IN (?, ?)), sum(cost IS NULL) FROM (
+                   SELECT model, cost, reason FROM charges
+                   UNION ALL SELECT model, cost, '' FROM replies
+                   UNION ALL SELECT model, cost, '' FROM former_replies
+               ) GROUP BY model""",
+            (IN_FLIGHT, UNANSWERED),
         )
-        return [Spending(model, cost, round(asked), round(written)) for model, cost, asked, written in rows]
+        return [Spending(*row) for row in rows]
 
     def labels(self) -> list[Label]:
         """People's labels, less those of replies that were set aside since."""

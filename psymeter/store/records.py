@@ -70,8 +70,8 @@ class Spending:
 
     model: str
     cost: float  # US dollars, where the price was known
-    unpriced_input_tokens: int
-    unpriced_output_tokens: int
+    unsure: float  # the part of `cost` that is the most that requests without a response could have cost
+    unpriced_calls: int
 
 
 @dataclass(frozen=True)

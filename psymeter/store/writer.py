@@ -26,7 +26,7 @@ LOCK_NAME = ".lock"
 
 _IS_UNIT = "(subject, task, unit) = (?, ?, ?)"
 _ADD_REPLY = f"""INSERT INTO replies ({KEY_COLUMNS}, model, messages, options, session, created, {REPLY_COLUMNS})
-                 VALUES ({", ".join("?" * 23)})"""
+                 VALUES ({", ".join("?" * 26)})"""
 
 
 class StudyWriter(StudyReader):
@@ -245,7 +245,7 @@ def _reply_row(reply: Reply) -> tuple[Any, ...]:
     answer = (reply.text, reply.finish_reason, None if reply.weights is None else json.dumps(reply.weights))
     usage = (reply.model_version, reply.input_tokens, reply.output_tokens, reply.cost)
     details = (reply.reasoning, reply.reasoning_tokens, reply.cached_tokens, reply.latency, reply.unlisted_mass)
-    return answer + usage + details
+    return answer + usage + details + (reply.max_tokens, reply.temperature, reply.system_folded)
 
 
 @lru_cache(maxsize=4096)

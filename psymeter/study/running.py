@@ -12,20 +12,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from psymeter.administer.work import Workload
-from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.models.cluster import Cluster
 from psymeter.models.interface import ModelStopped
-from psymeter.models.limits import Budget
 from psymeter.models.pool import ModelPool
 from psymeter.models.workers import ThisProcess, Workers
 from psymeter.store.writer import StudyWriter, write_study
 from psymeter.study.assigning import assign, assign_after_dialogues
-from psymeter.study.cost import model_costs
 from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.progress import Progress
 from psymeter.study.runner import Runner, Tally
+from psymeter.study.spending import apply_prices, models_of, open_budget
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +50,7 @@ class RunSummary:
     replies: int  # in the study
     spent: float  # US dollars, by the whole study, for models with a known price
     undone: tuple[Undone, ...]  # empty if all is done; running the same plan again finishes it
+    unsure: float = 0.0  # the most that requests which got no response may have cost besides
 
 
 def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
@@ -59,10 +58,11 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
     inputs = read_inputs(plan)
     with write_study(plan.out) as study:
         workloads = assign(study, inputs)
+        apply_prices(study, plan)
         tallies = _carry_out(plan, study, workloads, progress)
         tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
-        usage = study.usage()
+        usage, spending = study.usage(), study.spending()
     undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
     for each in usage:
         if each.cut_off:
@@ -72,24 +72,21 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
                 *(each.model, each.cut_off),
             )
     calls, replies = sum(tally.calls for tally in tallies), sum(each.calls for each in usage)
-    return RunSummary(study.folder, calls, replies, sum(each.cost for each in usage), undone)
+    spent, unsure = sum(each.cost - each.unsure for each in spending), sum(each.unsure for each in spending)
+    return RunSummary(study.folder, calls, replies, spent, undone, unsure)
 
 
 def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool) -> list[Tally]:
     workloads = [workload for workload in workloads if workload.jobs]
     if not workloads:
         return []
-    if plan.max_cost is not None and (unpriced := [each.model for each in model_costs(workloads) if each.cost is None]):
-        raise InputError(
-            f"--max-cost cannot be kept, because the price of {', '.join(unpriced)} is unknown. Give --price IN OUT, "
-            "or price = [IN, OUT] for that model in a study file, in dollars for a million tokens."
-        )
+    budget = open_budget(study, plan.max_cost, workloads)
     calls = sum(estimate.calls for workload in workloads for estimate in workload.estimates)
     logger.info("Making %s%s.", "up to " if plan.dialogues else "", count(calls, "call"))
 
     async def run() -> list[Tally]:
         workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()
-        pool = ModelPool(workers, Budget(plan.max_cost, sum(each.cost for each in study.usage())))
+        pool = ModelPool(workers, budget, study, models_of(plan))
         try:
             with Progress(workloads, show=show) as progress:
                 return await Runner(study, pool, progress, spread=CLUSTER_SPREAD if plan.scheduler else 1).run(

@@ -12,6 +12,7 @@ from psymeter import merge_studies
 from psymeter.core.errors import InputError
 from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.spec import Subject
+from psymeter.store.pricing import price_earlier_calls
 from psymeter.store.reader import read_study
 from psymeter.store.records import Drawn, Label, RequestKey, Spending, Task
 from psymeter.store.writer import write_study
@@ -19,7 +20,7 @@ from psymeter.store.writer import write_study
 FIRST_FORMAT = Path(__file__).parent / "format-1" / "study.sqlite"
 SUBJECT, TASK = Subject(model="openai/a"), Task("t", "trial", {})
 PROMPT = Prompt((Message("user", "x" * 400),), ("Yes", "No"), session="s")
-FULL = Reply("Yes", "stop", (0.7, 0.2), "a-1", 10, 5, 1.0, "Hm.", 3, 8, 0.25, 0.1)
+FULL = Reply("Yes", "stop", (0.7, 0.2), "a-1", 10, 5, 1.0, "Hm.", 3, 8, 0.25, 0.1, 120, 0.7, True)
 LABEL = Label(SUBJECT.id, "t", "c", "refers", "first", "yes", True)
 
 
@@ -68,15 +69,17 @@ def test_replies_set_aside_are_kept_and_still_paid_for(tmp_path):
         assert study.times_set_aside(SUBJECT.id, "t", "c") == 3
     with read_study(tmp_path) as study:
         assert [each.reply for each in study.exchanges(set_aside=True)] == [FULL] * 3
-        assert study.spending() == [Spending("openai/a", 3.0, 0, 0)]
+        assert study.spending() == [Spending("openai/a", 3.0, 0.0, 0)]
 
 
 def test_spending_counts_charges_and_estimates_tokens_that_nobody_counted(tmp_path):
     with write_study(fill(tmp_path, Reply("y" * 40))) as study:
-        study.charge("openai/a", "failed", (7, 9), None)
+        study.charge("openai/a", "unusable", (7, 9), None)
         study.charge("openai/a", "in flight", (7, 9), 0.5)
         study.release(study.charge("openai/a", "in flight", (7, 9), 4.0))
-        assert study.spending() == [Spending("openai/a", 0.5, 307, 39)]
+        assert study.spending() == [Spending("openai/a", 0.5, 0.5, 4)]
+        price_earlier_calls(study, "openai/a", (1, 1000))
+        assert study.spending() == [Spending("openai/a", 307 + 39_000 + 0.5, 0.5, 0)]
 
 
 def test_a_note_is_dated_anew_only_when_it_changes(tmp_path):
@@ -90,7 +93,7 @@ def test_a_note_is_dated_anew_only_when_it_changes(tmp_path):
 def test_a_merge_carries_everything_once(tmp_path):
     with write_study(fill(tmp_path / "a")) as study:
         study.set_aside([key(2, "judge")], "unreadable")
-        study.charge("openai/a", "failed", (7, 9), 0.5)
+        study.charge("openai/a", "unusable", (7, 9), 0.5)
         study.add_draws([Drawn("d", SUBJECT.id, "t", "c", "refers")])
         study.set_note("controls", True)
     for _ in range(2):

@@ -76,7 +76,10 @@ class HostedModel(Backend):
 
     async def reply(self, prompt: Prompt) -> Reply:
         temperature = self.spec.temperature_or(prompt.temperature)
-        sampling = {} if temperature is None else {"temperature": temperature}
+        reply = await self._send(prompt, {} if temperature is None else {"temperature": temperature})
+        return replace(reply, max_tokens=self._terms.max_tokens, temperature=temperature)
+
+    async def _send(self, prompt: Prompt, sampling: dict[str, float]) -> Reply:
         settings = sampling | self._settings
         if ollama.serves(self.spec):
             settings |= ollama.context_settings(self.spec, prompt, self._terms.max_tokens)
