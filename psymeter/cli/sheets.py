@@ -13,39 +13,52 @@ from psymeter.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
+CodingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--coding",
+        metavar="CODES",
+        help="The sheet's value for each option, in the key's order: 1-5, 4-1, or a list of numbers or words with "
+        "commas. `points` if the cells hold each item's points.",
+    ),
+]
+AlreadyReversedOption = Annotated[
+    bool, typer.Option("--already-reversed", help="The reversed items have been recoded in the sheet.")
+]
+MissingOption = Annotated[
+    list[str] | None, typer.Option("--missing", metavar="CODE", help="A value that means no answer. Repeat for each.")
+]
+ItemsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--items",
+        metavar="COLUMNS",
+        help="The item columns: a prefix, a pattern such as 'tas#_t1', FIRST:LAST, or positions such as @5:@24.",
+    ),
+]
+IdOption = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The respondents' ids.")]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option("--where", metavar="COLUMN=VALUE", help="Score only these rows; != leaves rows out. May be repeated."),
+]
+
 
 @command(Purpose.INSTRUMENTS)
 def score(
     instrument: InstrumentArgument,
     file: Annotated[
-        Path, typer.Argument(metavar="SHEET", help="CSV, TSV, Excel or SPSS, with a row for each respondent.")
+        Path,
+        typer.Argument(metavar="SHEET", help="CSV, TSV, Excel or SPSS, with a row for each respondent or each answer."),
     ],
-    coding: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CODES",
-            help="The sheet's value for each option, in the key's order: 1-5, 4-1, or a list of numbers or words with "
-            "commas. `points` if the cells hold each item's points.",
-        ),
-    ] = None,
-    already_reversed: Annotated[
-        bool, typer.Option("--already-reversed", help="The reversed items have been recoded in the sheet.")
-    ] = False,
-    missing: Annotated[
-        list[str] | None, typer.Option(metavar="CODE", help="A value that means no answer. Repeat for each.")
-    ] = None,
-    items: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMNS", help="The item columns: a prefix, a pattern such as 'tas#_t1', or FIRST:LAST."),
-    ] = None,
-    id_column: Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The respondents' ids.")] = None,
+    coding: CodingOption = None,
+    already_reversed: AlreadyReversedOption = False,
+    missing: MissingOption = None,
+    items: ItemsOption = None,
+    id_column: IdOption = None,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Another column to print. Repeat for each.")
     ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=VALUE", help="Score only these rows; != leaves rows out. May be repeated."),
-    ] = None,
+    where: WhereOption = None,
     save_norms: Annotated[
         str | None, typer.Option(metavar="NAME", help="Save the sample as a norm group for reports.")
     ] = None,

@@ -13,10 +13,12 @@ from psymeter.core.text import count
 from psymeter.files import tables
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import SavedSample, save_sample
-from psymeter.instruments.people import columns, rows
+from psymeter.instruments.people import screening
 from psymeter.instruments.people.cells import CellReader
-from psymeter.instruments.people.coding import Decoder, parse_coding
-from psymeter.instruments.people.reversal import opposed_halves
+from psymeter.instruments.people.choice import column_named
+from psymeter.instruments.people.coding import parse_coding
+from psymeter.instruments.people.decoding import Decoder
+from psymeter.instruments.people.opening import read_respondents
 from psymeter.instruments.people.samples import sample_norms
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import PRORATING_SHARE, item_points, scale_scores
@@ -48,37 +50,42 @@ def score_sheet(
     encoding: str = tables.DEFAULT_ENCODING,
     sheet: str | None = None,
 ) -> ScoredSheet:
-    """Score a CSV, TSV, Excel or SPSS file that has a row for each respondent and a column for each item.
+    """Score a CSV, TSV, Excel or SPSS file that has a row for each respondent, or one for each answer.
 
     The arguments are the flags of `psymeter score`, and are described in docs/people.md.
     """
     key = bank.load_key(instrument)
     stated = parse_coding(key, coding)
     reader = CellReader(key, missing=[str(code).strip() for code in _listed(missing)], words=stated.words)
-    table = _read(key, Path(file).expanduser(), items, encoding, sheet)
-    item_at = columns.item_columns(key, table, items)
-    first, last = (table.header[item_at[end(item_at)]][:40] for end in (min, max))
-    log.info(f"Items are read from the columns {first} to {last}.")
-    table = rows.respondents(table, set(item_at.values()), reader.is_answer)
-    if not table.rows:
-        raise InputError(f"{table.path} has a header and no respondents.")
-    id_at = columns.column_named(table, id_column, "--id") if id_column else rows.id_column(table, item_at.values())
-    kept = rows.matching_rows(table, _listed(where))
-    table = rows.select(table, kept)
-    rows.warn_of_doubtful_rows(table, id_at)
+    respondents = read_respondents(
+        Path(file).expanduser(),
+        key,
+        reader,
+        items=items,
+        id_column=id_column,
+        where=_listed(where),
+        encoding=encoding,
+        sheet=sheet,
+    )
+    table, id_at = respondents.table, respondents.id_column
+    decoder = Decoder(key, table, respondents.item_columns, reader)
+    chosen = decoder.chosen(stated, already_reversed=already_reversed)
+    points = item_points(key, chosen)
 
-    decoder = Decoder(key, table, item_at, reader)
-    points = item_points(key, decoder.chosen(stated, already_reversed=already_reversed))
-    if decoder.has_numbers and not stated.is_points:
-        _warn_of_reversal(key, points, already_reversed)
+    names = {item: table.header[at][-40:] for item, at in respondents.item_columns.items() if key.items[item].scales}
+    may_be_turned = decoder.has_numbers and not stated.is_points
+    if not (may_be_turned and screening.warn_of_reversal(key, points, already_reversed=already_reversed)):
+        screening.warn_of_contrary_items(key, points, names)
+    if not stated.is_points:  # several options may earn the same points
+        screening.warn_of_constant_items(chosen, names)
     scores = scale_scores(key, points)
     _note_missing(key, points, scores)
 
     shown = [
         *([] if id_at is None else [id_at]),
-        *(columns.column_named(table, name, "--keep") for name in _listed(keep)),
+        *(column_named(table, name, "--keep") for name in _listed(keep)),
     ]
-    labels: dict[str, list] = {"respondent": [row + 1 for row in kept]} if id_at is None else {}
+    labels: dict[str, list] = {"respondent": respondents.numbers} if id_at is None else {}
     for position in shown:
         name = table.header[position] or "id"
         labels[f"{name} (sheet)" if name in scores else name] = table.column(position)
@@ -106,7 +113,7 @@ def save_norm_group(scored: ScoredSheet, name: str, *, by: str | None = None) ->
         raise InputError("A norm group needs a name of 1 to 200 characters, as in --save-norms 'Our students'.")
     groups = None
     if by is not None:
-        position = columns.column_named(table, by, "--by")
+        position = column_named(table, by, "--by")
         groups = [table.value_labels.get(position, {}).get(cell, cell)[:200] for cell in table.column(position)]
     scores = {scale: scored.scores[scale].to_numpy() for scale in key.scale_items}
     return save_sample(key, name, sample_norms(scores, name, f"Your own sample, from {table.path.name}", groups=groups))
@@ -115,32 +122,6 @@ def save_norm_group(scored: ScoredSheet, name: str, *, by: str | None = None) ->
 def _listed(values: Sequence) -> Sequence:
     """One string is one value, and not its letters."""
     return [values] if isinstance(values, str) else values
-
-
-def _read(key: Instrument, path: Path, items: str | None, encoding: str, sheet: str | None) -> tables.Table:
-    try:
-        return tables.read_table(
-            path,
-            is_header=lambda cells: columns.is_item_header(key, cells, items),
-            encoding=encoding,
-            sheet=sheet,
-            expected=f"a column for each of the {key.size} items of the {key.label}"
-            + (f" that fits --items '{items}'" if items else ""),
-        )
-    except tables.NoHeaderError as error:
-        if not error.first_rows:
-            raise
-        raise InputError(f"{error}{columns.no_columns_cure(key, error.first_rows)}") from error
-
-
-def _warn_of_reversal(key: Instrument, points: np.ndarray, already_reversed: bool) -> None:
-    if (correlation := opposed_halves(key, points)) is None:
-        return
-    looks, cure = ("raw", "leave out") if already_reversed else ("already reversed", "add")
-    log.warning(
-        f"The data look {looks}: once keyed, the reversed items correlate {correlation:.2f} with the others, where a "
-        f"positive value is expected. If they are, these scores are wrong: {cure} --already-reversed."
-    )
 
 
 def _note_missing(key: Instrument, points: np.ndarray, scores: dict[str, np.ndarray]) -> None:

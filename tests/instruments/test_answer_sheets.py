@@ -75,7 +75,7 @@ def test_another_instruments_items_are_passed_by(saved):
 def test_two_sets_of_columns_that_fit_need_the_flag(saved):
     later = frame_of([[3] * 20] * 3, "tas{}_t2").drop(columns="id")
     path = saved(pd.concat([frame_of(name="pre_{}"), later], axis=1))
-    with pytest.raises(InputError, match=r"--items 'pre_#' or --items 'tas#_t2'"):
+    with pytest.raises(InputError, match=r"(?s)--items 'pre_#'.*--items 'tas#_t2'"):
         totals(path)
     assert totals(path, items="PRE") == totals(path, items="pre_1:pre_20") == TOTALS
     assert totals(path, items="tas#_t2") == [60] * 3

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psymeter.files.tables import parse_number
 from psymeter.instruments import bank
@@ -12,7 +12,9 @@ from psymeter.instruments.schema import Instrument
 
 _NUMBER_FIRST = re.compile(r"[(\[]?(?P<number>[+−-]?\d+)[)\]]?[\s.:=、–—-]*(?P<words>[^\d,].*)")
 _NUMBER_LAST = re.compile(r"(?P<words>\D+?)[\s:=]*(?:[–—-]\s+)?[(\[]?(?P<number>[+−-]?\d+)[)\]]?")
-_LETTER_FIRST = re.compile(r"\(?[A-Za-z](?:\s*[).:=–-]\s*|\s+\()(?P<words>.+)")
+_LETTER_FIRST = re.compile(r"\(?(?P<letter>[A-Za-z])(?:\s*[).:=–-]\s*|\s+\()(?P<words>.+)")
+_ANSWER_CODE = re.compile(r"(?:AO?|L)0*(\d{1,2})")  # LimeSurvey's A1, AO01 and L001
+_NO_ANSWER = re.compile(r"(?i)\b(know|n/?a|applicable|prefer|refused?|declined?|missing|skip(ped)?|answer|or so)\b")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Cell:
     number: float | None = None
     option: int | None = None  # from 0, where the cell's words name one
     is_missing: bool = False
+    label: str = ""  # words that psymeter does not know, beside the number or letter that was read
 
 
 class CellReader:
@@ -27,38 +30,52 @@ class CellReader:
 
     def __init__(self, key: Instrument, *, missing: Sequence[str] = (), words: Sequence[str] = ()) -> None:
         self._key = key
-        self._missing = {_plain(code) if (number := parse_number(code)) is None else number for code in missing}
-        self._given = {_plain(word): option for option, word in enumerate(words)}
-        self._known = {_plain(alias): number - 1 for alias, number in key.option_aliases.items()}
+        self._missing = {plain_words(code) if (number := parse_number(code)) is None else number for code in missing}
+        self._given = {plain_words(word): option for option, word in enumerate(words)}
+        self._known = {plain_words(alias): number - 1 for alias, number in key.option_aliases.items()}
         for labels in (*(form.options or () for form in bank.available_forms(key).values()), key.options):
-            self._known |= {_plain(label): option for option, label in enumerate(labels)}
+            self._known |= {plain_words(label): option for option, label in enumerate(labels)}
 
     def read(self, text: str, item: int | None = None) -> Cell:
         number = parse_number(text)
         if number is not None:
             return Cell(is_missing=True) if math.isnan(number) or number in self._missing else Cell(number)
-        if _plain(text) in self._missing:
+        if plain_words(text) in self._missing:
             return Cell(is_missing=True)
         if (option := self.option(text, item)) is not None:
             return Cell(option=option)
         if found := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text):
             number, option = parse_number(found["number"]), self.option(found["words"], item)
-            if number in self._missing or _plain(found["words"]) in self._missing:
+            if number in self._missing or plain_words(found["words"]) in self._missing:
                 return Cell(is_missing=True)
-            # Unknown words may be "3 - Don't know" or "2 or so", so they never pass on the number alone.
-            return Cell(number, option) if option is not None else Cell()
-        return Cell(option=self.option(found["words"], item)) if (found := _LETTER_FIRST.fullmatch(text)) else Cell()
+            if option is not None:
+                return Cell(number, option)
+            if code := _ANSWER_CODE.fullmatch(text):
+                return Cell(float(code[1]))
+            return self._labelled(Cell(number), found["words"])
+        if found := _LETTER_FIRST.fullmatch(text):
+            if (option := self.option(found["words"], item)) is not None:
+                return Cell(option=option)
+            if (option := self.option(found["letter"], item)) is not None:
+                return self._labelled(Cell(option=option), found["words"])
+        return Cell()
+
+    def _labelled(self, cell: Cell, words: str) -> Cell:
+        """ "3 - Don't know" is no 3, and where the user has listed the sheet's words no others pass."""
+        return Cell() if self._given or _NO_ANSWER.search(words) else replace(cell, label=words.strip(" ()[]"))
 
     def option(self, words: str, item: int | None = None) -> int | None:
-        plain = _plain(words)
+        plain = plain_words(words)
         if self._given:
             return self._given.get(plain)
-        own = [_plain(label) for label in (self._key.items[item].options or () if item is not None else ())]
+        own = [plain_words(label) for label in (self._key.items[item].options or () if item is not None else ())]
         return own.index(plain) if plain in own else self._known.get(plain)
 
     def is_answer(self, text: str) -> bool:
-        return self.read(text) != Cell()
+        """Beyond doubt: "1. I worry" may be a number with its label, or a question."""
+        cell = self.read(text)
+        return cell != Cell() and not cell.label
 
 
-def _plain(words: str) -> str:
+def plain_words(words: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", words).casefold()) or words.strip()

@@ -1,21 +1,12 @@
-"""Turning the cells of an answer sheet into the options chosen, without ever guessing which number is which option."""
+"""What the user says stands for each option on a sheet."""
 
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-
-import numpy as np
 
 from psymeter.core.errors import InputError
-from psymeter.files.tables import Table, parse_number
-from psymeter.instruments.people.cells import Cell, CellReader
-from psymeter.instruments.people.reversal import reversed_items
+from psymeter.files.tables import parse_number
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import MISSING
-
-log = logging.getLogger(__name__)
 
 POINTS = "points"
 _RANGE = re.compile(r"([+-]?\d{1,3})\s*(?:-|–|\.\.|:|to)\s*([+-]?\d{1,3})")
@@ -25,8 +16,6 @@ Numbers = tuple[float, ...]  # the sheet's number for each option, in the key's 
 
 @dataclass(frozen=True)
 class Coding:
-    """What the user says stands for each option."""
-
     numbers: Numbers = ()
     words: tuple[str, ...] = ()
     is_points: bool = False
@@ -51,172 +40,3 @@ def parse_coding(key: Instrument, coding: str | Sequence[str | float] | None) ->
         )
     numbers = tuple(number for number in map(parse_number, values) if number is not None and number == number)
     return Coding(numbers=numbers) if len(set(numbers)) == len(values) else Coding(words=tuple(values))
-
-
-class Decoder:
-    """Reads the item columns of one table."""
-
-    def __init__(self, key: Instrument, table: Table, columns: dict[int, int], reader: CellReader) -> None:
-        self._key, self._table, self._columns, self._reader = key, table, columns, reader
-        by_position = list(zip(*table.rows, strict=True))
-        self._texts = {item: by_position[position] for item, position in columns.items()}
-        self._cells = {item: {t: reader.read(t, item) for t in set(texts)} for item, texts in self._texts.items()}
-
-    @property
-    def has_numbers(self) -> bool:
-        return bool(self._bare_numbers())
-
-    def chosen(self, coding: Coding, *, already_reversed: bool) -> np.ndarray:
-        """Respondents by items: the option chosen, from 0, or `MISSING`."""
-        self._refuse_unknown_words()
-        turned = reversed_items(self._key) if already_reversed and not coding.is_points else []
-        if turned and not self.has_numbers:
-            raise InputError("The answers are option words, which cannot have been reversed. Drop --already-reversed.")
-        numbers = self._numbers_by_item(coding, turned)
-        self._refuse_off_scale(numbers)
-        self._warn_of_merged_words()
-        chosen = np.full((len(self._table.rows), self._key.size), MISSING, dtype=np.int8)
-        for item, cells in self._cells.items():
-            codes = numbers[item][::-1] if item in turned else numbers[item]
-            options = {text: _option(cell, codes) for text, cell in cells.items()}
-            chosen[:, item] = np.fromiter(map(options.__getitem__, self._texts[item]), dtype=np.int8)
-        return chosen
-
-    def _bare_numbers(self, *items: int) -> set[float]:
-        cells = (cell for item in items or self._cells for cell in self._cells[item].values())
-        return {cell.number for cell in cells if cell.number is not None and cell.option is None}
-
-    def _numbers_by_item(self, coding: Coding, turned: list[int]) -> dict[int, Numbers]:
-        if coding.is_points:
-            log.info("The numbers are taken as each item's points, already keyed.")
-            return {item: self._key.points_of(item) for item in self._cells}
-        if not self.has_numbers:
-            return dict.fromkeys(self._cells, ())
-        # Labels are often left as they were when an item is recoded, so those of recoded items prove nothing.
-        anchors = {item: self._anchors(item) for item in self._cells if item not in turned}
-        own = {item: numbers for item, pairs in anchors.items() if (numbers := self._through(pairs))}
-        shared = self._through(set().union(*anchors.values()))
-        if coding.numbers:
-            self._check_against_labels(coding.numbers, anchors)
-            own, shared = {}, coding.numbers
-        elif own and not shared and all(item in own or not self._bare_numbers(item) for item in self._cells):
-            log.info("Each item's numbers are read by its own labels in the file.")
-            return {item: own.get(item, ()) for item in self._cells}
-        source = "as --coding says" if coding.numbers else "as the file's own labels say" if shared else "as published"
-        if not shared:
-            shared = self._published()
-            self._check_against_labels(shared, anchors)
-        kind = "answers whose reversed items are already recoded" if turned else "raw answers"
-        log.info(f"Numbers are scored as {kind}, with the coding {self._describe(shared)} ({source}).")
-        return dict.fromkeys(self._cells, shared)
-
-    def _anchors(self, item: int) -> set[tuple[float, int]]:
-        """The numbers whose option the file itself gives, in SPSS value labels or cells such as "4 - Agree"."""
-        labels = self._table.value_labels.get(self._columns[item], {})
-        pairs = [
-            (self._reader.read(code).number, self._reader.read(text, item).option) for code, text in labels.items()
-        ]
-        pairs += [(cell.number, cell.option) for cell in self._cells[item].values()]
-        return {(number, option) for number, option in pairs if number is not None and option is not None}
-
-    def _through(self, anchors: set[tuple[float, int]]) -> Numbers:
-        """The one coding that agrees with every anchor, if they settle one."""
-        size = len(self._key.options)
-        if len(anchors) == len(dict(anchors)) == len({option for _, option in anchors}) == size:
-            return tuple(number for number, _ in sorted(anchors, key=lambda pair: pair[1]))
-        for step in (1, -1) if len(anchors) > 1 else ():
-            starts = {number - step * option for number, option in anchors}
-            if len(starts) == 1:
-                return tuple(min(starts) + step * option for option in range(size))
-        return ()
-
-    def _check_against_labels(self, numbers: Numbers, anchors: dict[int, set[tuple[float, int]]]) -> None:
-        for item, pairs in anchors.items():
-            for number, option in sorted(pairs):
-                if numbers[option] != number:
-                    raise InputError(
-                        f"{self._table.path}, column '{self._table.header[self._columns[item]]}' labels {number:g} as "
-                        f"'{self._key.options_of(item)[option]}', which does not fit the coding "
-                        f"{self._describe(numbers)}. Correct the labels or --coding."
-                    )
-
-    def _published(self) -> Numbers:
-        key, held = self._key, self._bare_numbers()
-        size = len(key.options)
-        is_plain = all(a < b for a, b in pairwise(key.points)) and not any(item.points for item in key.items)
-        published = key.coding or (key.points if is_plain else ())
-        usual = [tuple(range(first, first + size)) for first in (1, 0)]
-        others = [numbers for numbers in usual if numbers != published and held <= set(numbers)]
-        if published and (held <= set(published) or not others):
-            if others:
-                log.warning(f"These numbers would also fit another coding. If it is theirs, add {_flag(others[0])}.")
-            elif len(self._table.rows) >= 30 and (unused := {published[0], published[-1]} - held):
-                log.warning(f"Nobody answered {max(unused):g}. Check that the sheet's scale had {size} options.")
-            return published
-        fitting = (others or usual)[0]
-        if published:
-            why = f"the published coding of the {key.label} is {self._describe(published)}"
-            where = self._first_cell({item: self._off_scale(item, published) for item in self._cells})[0]
-        else:
-            why, where = f"no coding is published for the {key.label}", str(self._table.path)
-        raise InputError(
-            f"{where}: the sheet's numbers run from {min(held):g} to {max(held):g}, and {why}. Say which is which: "
-            f"{_flag(fitting)} means {self._describe(fitting)}, and {_flag(fitting[::-1])} means the opposite. "
-            "Add --missing CODE for a number that means no answer. For items already scored, use --coding points."
-        )
-
-    def _off_scale(self, item: int, numbers: Numbers) -> set[str]:
-        wrong = self._bare_numbers(item) - set(numbers)
-        return {text for text, cell in self._cells[item].items() if cell.option is None and cell.number in wrong}
-
-    def _refuse_off_scale(self, numbers: dict[int, Numbers]) -> None:
-        faulty = {item: self._off_scale(item, numbers[item]) for item in self._cells}
-        if any(faulty.values()):
-            where, item, text = self._first_cell(faulty)
-            scale = ", ".join(f"{number:g}" for number in sorted(set(numbers[item])))
-            raise InputError(
-                f"{where}: {text} is off the scale ({scale}). Correct it, or delete the row if it is no respondent's. "
-                f"If it means no answer, add --missing={text}. If the sheet has another coding, give it with --coding."
-            )
-
-    def _refuse_unknown_words(self) -> None:
-        faulty = {item: {t for t, cell in cells.items() if cell == Cell()} for item, cells in self._cells.items()}
-        if any(faulty.values()):
-            where, item, text = self._first_cell(faulty)
-            raise InputError(
-                f"{where}: '{text[:80]}' is no option of the {self._key.label} "
-                f"({', '.join(self._key.options_of(item))}). Correct it, name it with --missing if it means no answer, "
-                "or list the sheet's own words in that order with --coding 'FIRST,SECOND,...'."
-            )
-
-    def _warn_of_merged_words(self) -> None:
-        words: dict[int, set[str]] = {}
-        for item, cells in self._cells.items():
-            for text, cell in cells.items():
-                if cell.option is not None and not self._key.items[item].options:
-                    words.setdefault(cell.option, set()).add(re.sub(r"[\W\d_]+", " ", text.casefold()).strip())
-        for option, labels in sorted(words.items()):
-            if len(labels) > 1:
-                log.warning(f"'{'; '.join(sorted(labels))}' are all scored as '{self._key.options[option]}'.")
-
-    def _first_cell(self, faulty: dict[int, set[str]]) -> tuple[str, int, str]:
-        """The address, item and text of the topmost of these cells."""
-        row, item = min(
-            (next(row for row, text in enumerate(self._texts[item]) if text in texts), item)
-            for item, texts in faulty.items()
-            if texts
-        )
-        return self._table.place(row, self._columns[item]), item, self._texts[item][row]
-
-    def _describe(self, numbers: Numbers) -> str:
-        return f"{numbers[0]:g} = {self._key.options[0]} to {numbers[-1]:g} = {self._key.options[-1]}"
-
-
-def _option(cell: Cell, numbers: Numbers) -> int:
-    if cell.option is not None:
-        return cell.option
-    return MISSING if cell.number is None else numbers.index(cell.number)
-
-
-def _flag(numbers: Numbers) -> str:
-    return f"--coding {numbers[0]:g}-{numbers[-1]:g}"

@@ -1,196 +1,199 @@
-"""Which columns of an answer sheet hold which items."""
+"""Which columns of an answer sheet hold which items. A sheet is scored only where one reading fits."""
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import Table
 from psymeter.instruments import bank
+from psymeter.instruments.people import choice as listing
+from psymeter.instruments.people.families import ANY_WORDS, NUMBER, Family, find_families, numbered_within_scales
+from psymeter.instruments.people.readings import (
+    MOST_EXTRA,
+    Reading,
+    Sheet,
+    fits_exactly,
+    has_reverse_mark,
+    is_parents,
+    list_readings,
+)
 from psymeter.instruments.schema import Instrument
 
 log = logging.getLogger(__name__)
 
-NUMBER = "#"  # stands for the item's number in the name of a family of columns, as in "tas#_t1"
-_REVERSE_MARKS = ("r", "rev", "reverse", "reversed", "recoded", "rc")
-_STATEMENT = re.compile(r"[\s.):\]、．-]+(?:\S+\s+\S+\s+\S|[\u4e00-\u9fff]{4})")
-_LONGEST_NAME = 500
+MIN_ROWS_TO_DROP_A_CHECK = 20
+HOW_TO_LIST = "List the items' columns in the published order, by name or position: --items FIRST:LAST or A:F,H:U."
 
-Family = dict[int, list[int]]  # by item number, the positions of its columns
+Worded = dict[int, list[int]]  # by item, the columns whose question is its wording
 
 
-def is_item_header(key: Instrument, cells: list[str], choice: str | None = None) -> bool:
-    """Whether the row names most of the items, or else the columns that the user chose."""
-    if choice and (named := _named_columns(choice)):
-        return named[0] in (cell.casefold() for cell in cells)
-    wanted = set(range(1, key.size + 1))
-    return any(len(wanted & set(family)) > key.size / 2 for family in _families(key, cells).values())
-
-
-def item_columns(key: Instrument, table: Table, choice: str | None = None) -> dict[int, int]:
+def item_columns(sheet: Sheet, worded: Worded, choice: str | None = None) -> dict[int, int]:
     """For each item's position in the key, the position of its column. Only fillers may be absent."""
-    if choice and _named_columns(choice):
-        return dict(enumerate(_listed_columns(key, table, choice)))
-    families = _families(key, table.header)
-    name = _chosen_family(table, families, choice) if choice else _fitting_family(key, table, families)
-    family = families[name]
-    numbers = key.parent_items if _is_parents(key, family) else range(1, key.size + 1)
-    if numbers is key.parent_items:
-        log.info(f"These are the columns of {key.parent}, so the {key.label} takes its {key.size} items from them.")
-    _check_complete(key, table, name, family)
-    if not choice:
-        _warn_of_another_name(key, name)
-    found = {item: family[number] for item, number in enumerate(numbers) if number in family}
-    return {item: _only_column(key, table, item, positions) for item, positions in found.items()}
+    if choice and listing.is_list(choice):
+        columns = dict(enumerate(listing.listed_columns(sheet.key, sheet.table, choice)))
+    elif choice:
+        columns = _chosen_family(sheet, choice).columns
+    else:
+        columns = (_by_wording(sheet, worded) or _by_names(sheet, worded)).columns
+    if misfit := _against_wording(sheet, columns, worded):
+        if not choice:
+            raise InputError(f"{sheet.table.path}: {misfit} {HOW_TO_LIST}")
+        log.warning(f"{misfit} Check --items.")
+    log.info(f"Items are read from the columns {sheet.span(list(columns.values()))}".removesuffix(".") + ".")
+    for item, position in columns.items():
+        keyed = sheet.key.items[item]
+        if has_reverse_mark(sheet.table.header[position]) and not keyed.reverse and not keyed.points:
+            log.warning(f"{sheet.name(position)} is marked as reversed, and the key does not reverse item {item + 1}.")
+    return columns
 
 
-def no_columns_cure(key: Instrument, rows: list[list[str]]) -> str:
-    """What to add to the message when no row is a header."""
-    sizes = [_run_length(family) for cells in rows for family in _families(key, cells).values()]
-    found = f" The longest run of numbered columns has {max(sizes)}." if max(sizes, default=0) > 7 else ""
-    return f"{found} Name them by number, as in q1 to q{key.size}, or give them in order with --items FIRST:LAST."
+def _by_wording(sheet: Sheet, worded: Worded) -> Reading | None:
+    """The wording outranks any number, since it is what people answered."""
+    scored = [item for item, keyed in enumerate(sheet.key.items) if keyed.scales]
+    if any(len(worded.get(item, ())) != 1 for item in scored):
+        return None
+    log.info("The items are recognised by their wording.")
+    return Reading({item: positions[0] for item, positions in sorted(worded.items())}, "", "")
 
 
-def _families(key: Instrument, header: list[str]) -> dict[str, Family]:
-    families: dict[str, Family] = defaultdict(lambda: defaultdict(list))
-    for position, cell in enumerate(header):
-        for name, number in _readings(key, cell[:_LONGEST_NAME].casefold()):
-            families[name][number].append(position)
-    return {name: dict(family) for name, family in families.items()}
+def _by_names(sheet: Sheet, worded: Worded) -> Reading:
+    key, families = sheet.key, _candidates(sheet, worded)
+    own = [family for family in families if family.is_named_for(key)]
+    near = [family for family in families if len(family.columns) >= key.size - 1 or not family.lacking(key)]
+    meant = [family for family in families if not (own and family.other_instrument(key))]
+    exact = [family for family in meant if fits_exactly(key, family)]
+    exact = exact or [family for family in meant if is_parents(key, family)]
+    if own and not any(family in exact for family in own):
+        if len(near) == 1 and (reading := _without_checks(sheet, own[0])):
+            return reading
+        raise _undecided(sheet, [family for family in exact if family.is_nameless], own)
+    rivals = [] if own else [family for family in near if family not in exact and _rivals(key, family, exact)]
+    if len(exact) == 1 and not rivals and not exact[0].other_instrument(key):
+        return _in_one_order(sheet, exact[0])
+    raise _undecided(sheet, exact, rivals if exact else meant)
 
 
-def _readings(key: Instrument, cell: str) -> Iterator[tuple[str, int]]:
-    """Any number in a name may be the item's: the second in TAS1_7, the first in Q7_1."""
-    for found in re.finditer(r"(?<!\d)\d{1,4}(?!\d)", cell):
-        before, after = cell[: found.start()], cell[found.end() :]
-        if _STATEMENT.match(after):
-            yield f"{before}{NUMBER} …", int(found[0])
-            return
-        marks = {*_REVERSE_MARKS, *(scale.casefold() for scale in key.scale_items if scale != "total")}
-        is_marked = set(re.findall(r"[^\W_]+", after)) <= marks
-        yield before + NUMBER + ("" if is_marked else after), int(found[0])
+def _candidates(sheet: Sheet, worded: Worded) -> list[Family]:
+    """By the numbers in the columns' names or, where those do not fit, by the numbers in the questions' text."""
+    key = sheet.key
+    families = sheet.families
+    if not any(fits_exactly(key, family) or is_parents(key, family) for family in families):
+        families = [family for family in find_families(key, sheet.questions) if fits_exactly(key, family)] or families
+    families = [family for family in families if len(family.columns) > key.size / 2 or not family.lacking(key)]
+    if len(worded) > key.size / 2:
+        asked = {position for positions in worded.values() for position in positions}
+        families = [family for family in families if asked.intersection(family.positions)]
+    return list(filter(sheet.could_be_items, families)) or families
 
 
-def _run_length(family: Family) -> int:
-    return next(number for number in range(len(family) + 1) if number + 1 not in family)
+def _without_checks(sheet: Sheet, family: Family) -> Reading | None:
+    """For the sheet's only set of columns, which bears the instrument's name: enough people show which is no item."""
+    reading = sheet.without_extras(family)
+    if not reading or len(sheet.table.rows) < MIN_ROWS_TO_DROP_A_CHECK or family.run_length != len(family.columns):
+        return None
+    log.warning(f"There are more columns than items. The scores are right if {reading.condition}.")
+    return reading
 
 
-def _is_parents(key: Instrument, family: Family) -> bool:
-    return key.parent is not None and _run_length(family) == bank.load_key(key.parent).size
+def _rivals(key: Instrument, family: Family, exact: Sequence[Family]) -> bool:
+    """Whether it may be the instrument, with an item lost or a check added, although another set fits exactly."""
+    is_apart = not any(set(family.positions) & set(other.positions) for other in exact)
+    return len(family.columns) <= key.size + MOST_EXTRA and is_apart and not family.other_instrument(key)
 
 
-def _lacking(key: Instrument, family: Family) -> list[int]:
-    return [number for number, item in enumerate(key.items, 1) if item.scales and number not in family]
-
-
-def _fitting_family(key: Instrument, table: Table, families: dict[str, Family]) -> str:
-    complete = [name for name, family in families.items() if not _lacking(key, family)]
-    exact = [name for name in complete if not {0, key.size + 1} & set(families[name])]
-    exact = exact or [name for name in complete if _is_parents(key, families[name])]
-    if len(exact) > 1:
+def _in_one_order(sheet: Sheet, family: Family) -> Reading:
+    """Survey tools number a grid's rows as they were created, and export them as they were shown."""
+    reading = sheet.by_number(family, "the numbers in the columns' names are the items'")
+    taken = list(reading.columns.values())
+    questions = [question if position in taken else "" for position, question in enumerate(sheet.questions)]
+    shown = [other for other in find_families(sheet.key, questions) if fits_exactly(sheet.key, other)]
+    others = [sheet.by_number(other, "the numbers in the questions' text are the items'") for other in shown]
+    if not shown and any(questions) and not sheet.table.column_labels and len(taken) == sheet.key.size:
+        others = [sheet.in_order(sorted(taken), "the items stand in the published order, whatever their names")]
+    if is_parents(sheet.key, family):
+        log.info(f"These are the columns of {sheet.key.parent}, so the {sheet.key.label} takes its items from them.")
+    elif all(other.columns != reading.columns for other in others) and others:
         raise InputError(
-            f"{table.path} has {len(exact)} sets of columns that fit the {key.label}: "
-            f"{'; '.join(_span(table, families[name]) for name in exact)}. "
-            f"Choose with {' or '.join(_flag(name) for name in exact)}."
+            f"{sheet.table.path}: the columns' names and their order disagree, as they do when a survey's rows were "
+            f"moved. Compare them with the questionnaire, and choose:{list_readings([*others, reading])}"
         )
-    if exact:
-        return exact[0]
+    for item, position in reading.columns.items():
+        copies = next(positions for positions in family.columns.values() if position in positions)
+        if recoded := [sheet.name(at) for at in copies if at != position and has_reverse_mark(sheet.name(at))]:
+            log.info(f"Item {item + 1} is read from {sheet.name(position)}, and its recoded {recoded[0]} is left out.")
+    return reading
+
+
+def _undecided(sheet: Sheet, exact: list[Family], inexact: list[Family]) -> InputError:
+    key = sheet.key
     # The nearest in size is the one that the user is likeliest to mean.
-    name = min(families, key=lambda name: len(set(families[name]) ^ set(range(1, key.size + 1))))
-    if name in complete:
-        raise InputError(
-            f"{table.path} has {len(families[name])} numbered columns ({_span(table, families[name])}), and the "
-            f"{key.label} has {key.size} items.{_same_size(key, families[name])} "
-            "If the items are among them, name those with --items FIRST:LAST."
-        )
-    return name
+    inexact = sorted(inexact, key=lambda family: abs(len(family.columns) - key.size))[:3]
+    readings = [sheet.by_number(family) for family in exact if not family.other_instrument(key)]
+    readings += filter(None, (_repaired(sheet, family) for family in inexact))
+    if within := numbered_within_scales(key, sheet.families):
+        condition = "each scale's columns count its items in the published order"
+        readings.append(sheet.in_order([within[item] for item in range(key.size)], condition))
+    found = " ".join(_describe(sheet, family) for family in (*exact, *inexact))
+    choices = f" Choose:{list_readings(readings)}\nOr: " if readings else " "
+    return InputError(
+        f"{sheet.table.path} does not settle which columns are the {key.size} items of the {key.label}. {found}".strip()
+        + choices
+        + HOW_TO_LIST
+    )
 
 
-def _chosen_family(table: Table, families: dict[str, Family], choice: str) -> str:
-    def plain(name: str) -> str:
-        return re.sub(rf"[\s_.-]*{NUMBER}(?: …)?$|[\s_.-]+$", "", name)
-
-    wanted = choice.strip().casefold()
-    sets = [name for name, family in families.items() if len(family) > 1]
-    found = [name for name in sets if name in (wanted, wanted + NUMBER)]
-    found = found or [name for name in sets if plain(name) == plain(wanted)]
-    if len(found) != 1:
-        offer = " or ".join(_flag(name) for name in sorted(sets, key=lambda name: -len(families[name]))[:4])
-        raise InputError(f"--items '{choice}' does not name one set of numbered columns in {table.path}. Try {offer}.")
-    return found[0]
+def _repaired(sheet: Sheet, family: Family) -> Reading | None:
+    if family.other_instrument(sheet.key):
+        return None
+    if len(family.positions) == len(family.columns) == sheet.key.size:
+        condition = f"{sheet.span(family.positions)} stand in the published order, whatever their numbers"
+        return sheet.in_order(family.positions, condition)
+    return sheet.without_extras(family)
 
 
-def _check_complete(key: Instrument, table: Table, name: str, family: Family) -> None:
-    if lacking := _lacking(key, family):
+def _describe(sheet: Sheet, family: Family) -> str:
+    key = sheet.key
+    text = f"It has {count(len(family.columns), 'numbered column')} ({sheet.span(family.positions)})"
+    if other := family.other_instrument(key):
+        return f"{text}, named for the {other}."
+    if is_parents(key, family) or fits_exactly(key, family):
+        return f"{text}."
+    ids = [name for name in bank.builtin_ids() if name != key.id and bank.load_key(name).size == family.run_length]
+    question = f" Is it another instrument ({', '.join(ids)})?" if ids else ""
+    if lacking := family.lacking(key):
         listed = ", ".join(map(str, lacking[:10])) + (" and more" if len(lacking) > 10 else "")
+        return f"{text}, and no column for item {listed}: add an empty one if the item was not asked.{question}"
+    return f"{text}, and the extra ones may stand anywhere among them.{question}"
+
+
+def _against_wording(sheet: Sheet, columns: dict[int, int], worded: Worded) -> str:
+    asks = {position: item for item, positions in worded.items() for position in positions}
+    for item, position in columns.items():
+        if asks.get(position, item) != item:
+            return f"{sheet.name(position)} would be item {item + 1}, and has the wording of item {asks[position] + 1}."
+    return ""
+
+
+def _chosen_family(sheet: Sheet, choice: str) -> Reading:
+    def plain(name: str) -> str:
+        return re.sub(rf"[\s_.\[-]*{NUMBER}(?:{ANY_WORDS})?$|[\s_.-]+$|\[sq{NUMBER}$", "", name)
+
+    key, wanted = sheet.key, choice.strip().casefold()
+    sets = [family for family in sheet.families if len(family.columns) > 1]
+    found = [family for family in sets if family.name in (wanted, wanted + NUMBER)]
+    found = found or [family for family in sets if plain(family.name) == plain(wanted)]
+    found = [family for family in found if not family.lacking(key)] or found
+    if len(found) != 1:
+        offer = list_readings([sheet.by_number(family) for family in sets if fits_exactly(key, family)])
         raise InputError(
-            f"{table.path} has {count(len(family), 'numbered column')} ({_span(table, family)}), and the "
-            f"{key.label} has {key.size} items: there is no column for item {listed}.{_same_size(key, family)} "
-            "Add the column, empty if the item was not asked, or give the columns in order with --items FIRST:LAST."
+            f"--items '{choice}' does not name one set of numbered columns in {sheet.table.path}. {HOW_TO_LIST}{offer}"
         )
-
-
-def _only_column(key: Instrument, table: Table, item: int, positions: list[int]) -> int:
-    names = {position: table.header[position] for position in positions}
-    marked = [at for at, name in names.items() if re.search(rf"(?i)\d[\W_]*({'|'.join(_REVERSE_MARKS)})\W*$", name)]
-    raw = [position for position in positions if position not in marked]
-    raw = [at for at in raw if names[at][-1].isdigit()] or raw  # beside TAS20, TAS20_DIF is a score
-    if len(positions) > 1 and len(raw) != 1:
-        raise InputError(
-            f"{table.path} has duplicate columns for item {item + 1}: {' and '.join(names.values())}. "
-            "Rename or delete all but one."
-        )
-    if raw and marked:
-        log.info(f"Item {item + 1} is read from {names[raw[0]]}, and its recoded copy {names[marked[0]]} is left out.")
-    elif marked and not key.items[item].reverse and not key.items[item].points:
-        log.warning(f"{names[marked[0]]} is marked as reversed, and the key does not reverse item {item + 1}.")
-    return (raw or marked)[0]
-
-
-def _named_columns(choice: str) -> list[str]:
-    """The names in "FIRST:LAST" or "A,B,C"; none if the choice names a family."""
-    names = [name.strip().casefold() for name in re.split("[:,]", choice)]
-    return names if len(names) > 1 and NUMBER not in choice else []
-
-
-def _listed_columns(key: Instrument, table: Table, choice: str) -> list[int]:
-    positions: list[int] = []
-    for part in choice.split(","):
-        ends = [column_named(table, name, "--items") for name in part.split(":")]
-        positions += range(ends[0], ends[-1] + 1)
-    if len(set(positions)) != len(positions) or len(positions) != key.size:
-        named = count(len(set(positions)), "different column")
-        raise InputError(f"--items '{choice}' names {named}, and the {key.label} needs each of {key.size} items once.")
-    return positions
-
-
-def column_named(table: Table, name: str, flag: str) -> int:
-    position = table.find(name)
-    if position is None:
-        raise InputError(f"{flag}: {table.path} has no column '{name.strip()}'.{files.suggest(name, table.header)}")
-    return position
-
-
-def _span(table: Table, family: Family) -> str:
-    return " to ".join(table.header[family[end(family)][0]][:40] for end in (min, max))
-
-
-def _flag(name: str) -> str:
-    return f"--items '{name}'"
-
-
-def _same_size(key: Instrument, family: Family) -> str:
-    ids = [name for name in bank.builtin_ids() if name != key.id and bank.load_key(name).size == _run_length(family)]
-    return f" Is it another instrument ({', '.join(ids)})?" if ids else ""
-
-
-def _warn_of_another_name(key: Instrument, name: str) -> None:
-    def stem(text: str) -> str:
-        return re.split(r"[\W\d_]", text)[0]
-
-    others = {stem(other) for other in bank.builtin_ids() if not stem(key.id).startswith(stem(other))}
-    if key.id in bank.builtin_ids() and stem(name) in others:
-        log.warning(f"The columns are named for the {stem(name).upper()}, and are scored as the {key.label}.")
+    if not is_parents(key, found[0]) and not fits_exactly(key, found[0]):
+        if found[0].lacking(key):
+            raise _undecided(sheet, [], found, [])
+        other = sheet.without_extras(found[0])
+        if other and other.columns != sheet.by_number(found[0]).columns:
+            raise _undecided(sheet, [], found, [])
+        log.warning(f"{_describe(sheet, found[0])} Those numbered 1 to {key.size} are taken.")
+    return sheet.by_number(found[0])

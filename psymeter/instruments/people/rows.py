@@ -4,12 +4,11 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files.tables import Table, parse_number
-from psymeter.instruments.people.columns import column_named
+from psymeter.instruments.people.choice import column_named
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +18,7 @@ _ID_NAMES = (
     r".*[\W_]id|.*pid|code|name|姓名",
 )
 _SUMMARY = re.compile(
-    r"(?i)\W*((grand |sub|item |column )?(total|sum|mean|average|avg|median)s?|合计|总计|平均[值分]?)\W*"
+    r"(?i)\W*((grand |sub|item |column )?(total|overall|sum|mean|average|avg|median)s?|合计|总计|平均[值分]?)\W*"
 )
 # These are also names and initials, so they count only below a row that is surely a summary.
 _LESSER_SUMMARY = re.compile(r"(?i)\W*(s\.?d|std|st\.? ?dev|standard deviation|variance|(min|max)(imum)?|n|count)\W*")
@@ -27,7 +26,7 @@ _LESSER_SUMMARY = re.compile(r"(?i)\W*(s\.?d|std|st\.? ?dev|standard deviation|v
 
 def respondents(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> Table:
     """The table without a survey tool's extra header rows, rows of totals and closing notes."""
-    first, end = _extra_headers(table, items, is_answer), len(table.rows)
+    first, end = extra_headers(table, items, is_answer), len(table.rows)
     named = 1 + max(position for position, name in enumerate(table.header) if name)
     while end > first and _is_note(table.rows[end - 1][:named], items, is_answer):
         end -= 1
@@ -36,14 +35,10 @@ def respondents(table: Table, items: Collection[int], is_answer: Callable[[str],
         if rows:
             numbers = ", ".join(str(table.row_numbers[row]) for row in rows[:10])
             log.info(f"Left out as no respondent: {count(len(rows), what + ' row')} (row {numbers}).")
-    return select(table, range(first, summaries.start))
+    return table.select(range(first, summaries.start))
 
 
-def select(table: Table, rows: Sequence[int]) -> Table:
-    return replace(table, rows=[table.rows[i] for i in rows], row_numbers=[table.row_numbers[i] for i in rows])
-
-
-def matching_rows(table: Table, conditions: Sequence[str]) -> list[int]:
+def matching_rows(table: Table, conditions: Sequence[str], *, noun: str = "respondent") -> list[int]:
     """The rows that meet each `COLUMN=VALUE` or `COLUMN!=VALUE`. Several values for one column are alternatives."""
     wanted: dict[tuple[int, bool], set[str | float]] = defaultdict(set)
     for condition in conditions:
@@ -61,16 +56,18 @@ def matching_rows(table: Table, conditions: Sequence[str]) -> list[int]:
                 raise InputError(f"--where leaves no respondent. Column '{table.header[position]}' holds {held}.")
             log.warning(f"--where left nobody out by column '{table.header[position]}', which holds {held}.")
     if conditions:
-        log.info(f"--where keeps {len(rows):,} of {count(len(table.rows), 'respondent')}.")
+        log.info(f"--where keeps {len(rows):,} of {count(len(table.rows), noun)}.")
     return rows
 
 
-def id_column(table: Table, items: Collection[int]) -> int | None:
+def id_column(table: Table, items: Collection[int], *, named_only: bool = False) -> int | None:
     """The column that is named like an id, or else a first column in which no value repeats."""
     for pattern in _ID_NAMES:
         for position, name in enumerate(table.header):
             if position not in items and re.fullmatch(pattern, name.casefold()):
                 return position
+    if named_only:
+        return None
     first = table.column(0)
     return 0 if 0 not in items and all(first) and len(set(first)) == len(first) else None
 
@@ -83,16 +80,25 @@ def warn_of_doubtful_rows(table: Table, id_position: int | None) -> None:
         log.warning(f"{count(previews, 'survey preview')} scored. Leave out with --where 'Status!=Survey Preview'.")
 
 
-def _extra_headers(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> int:
+def extra_headers(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> int:
     """Qualtrics puts each question's text and its import id below the names, and other tools the text alone."""
     for row, cells in enumerate(table.rows[:2]):
-        if any(cell.startswith('{"ImportId"') for cell in cells):
+        if is_import_ids(cells):
             return row + 1
-    texts = [cells[position] for cells in table.rows[:1] for position in items]
-    if not any(texts) and len(table.rows) > 1:  # units of the other columns, where everyone else has an id
-        rest = select(table, range(1, len(table.rows)))
-        return int(not table.rows[0][0] and all(rest.column(0)) and id_column(rest, items) == 0)
-    return int(len(set(texts)) > 0.7 * len(items) and not any(map(is_answer, texts)))
+    if not table.rows:
+        return 0
+    top, rest = table.rows[0], table.select(range(1, len(table.rows)))
+    texts = [top[position] for position in items]
+    later = {cells[position] for cells in rest.rows[:100] for position in items}
+    if any(text and (is_answer(text) or text in later) for text in texts):
+        return 0
+    # Units, or SurveyMonkey's "Response", where everyone else has an id.
+    lacks_id = rest.rows and not top[0] and all(rest.column(0)) and id_column(rest, items) == 0
+    return int(bool(lacks_id) or (any(texts) and len(set(texts)) > 0.7 * len(items)))
+
+
+def is_import_ids(cells: list[str]) -> bool:
+    return any(cell.startswith('{"ImportId"') for cell in cells)
 
 
 def _first_summary(table: Table, items: Collection[int], first: int, end: int) -> int:

@@ -1,0 +1,78 @@
+"""What shows only once a sheet is scored: signs that a column is not the item that it was taken for."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+
+from psymeter.instruments.people.reversal import opposed_halves
+from psymeter.instruments.schema import Instrument
+from psymeter.instruments.scoring import MISSING
+
+log = logging.getLogger(__name__)
+
+MIN_RESPONDENTS = 10
+CONSTANT_SHARE = 0.95
+CRITICAL_Z = 2.58  # every item is tested, so a stricter level than 5%
+NEGLIGIBLE_R = 0.15
+MOST_NAMED = 8
+
+
+def warn_of_reversal(key: Instrument, points: np.ndarray, *, already_reversed: bool) -> bool:
+    if (correlation := opposed_halves(key, points)) is None:
+        return False
+    looks, cure = ("raw", "leave out") if already_reversed else ("already reversed", "add")
+    log.warning(
+        f"The data look {looks}: once keyed, the reversed items correlate {correlation:.2f} with the others, where a "
+        f"positive value is expected. If they are, these scores are wrong: {cure} --already-reversed."
+    )
+    return True
+
+
+def warn_of_constant_items(chosen: np.ndarray, names: Mapping[int, str]) -> None:
+    """`names` has the column of each scored item."""
+    answers = {item: chosen[chosen[:, item] != MISSING, item] for item in names}
+    constant = [
+        f"{names[item]} (item {item + 1})"
+        for item, options in answers.items()
+        if len(options) >= MIN_RESPONDENTS and np.bincount(options).max() >= CONSTANT_SHARE * len(options)
+    ]
+    if constant:
+        log.warning(
+            f"Nearly everyone gives the same answer in {_some(constant)}. If that is an attention check, the items "
+            "after it are in the wrong places, and these scores are wrong: leave it out of --items."
+        )
+
+
+def warn_of_contrary_items(key: Instrument, points: np.ndarray, names: Mapping[int, str]) -> None:
+    contrary = [
+        f"{names[item]} (item {item + 1}, r = {r:.2f})" for item, r in sorted(contrary_items(key, points).items())
+    ]
+    if contrary:
+        log.warning(
+            f"Once keyed, these run against the rest of their scale: {_some(contrary)}. Check that the columns are "
+            "in the published order, and that none was recoded."
+        )
+
+
+def contrary_items(key: Instrument, points: np.ndarray) -> dict[int, float]:
+    """The items whose correlation with the rest of their narrowest scale is reliably negative."""
+    scales = [set(positions) for positions in key.scale_items.values()]
+    found = {}
+    for scale in (sorted(own) for own in scales if not any(other < own for other in scales)):
+        held = points[:, scale]
+        held = held[~np.isnan(held).any(axis=1)]
+        if len(held) < MIN_RESPONDENTS:
+            continue
+        own = held - held.mean(axis=0)
+        rest = own.sum(axis=1, keepdims=True) - own
+        with np.errstate(invalid="ignore"):
+            correlations = (own * rest).sum(axis=0) / np.sqrt((own**2).sum(axis=0) * (rest**2).sum(axis=0))
+        limit = -max(NEGLIGIBLE_R, np.tanh(CRITICAL_Z / np.sqrt(len(held) - 3)))
+        found |= {item: float(r) for item, r in zip(scale, correlations, strict=True) if r < limit}
+    return found
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
