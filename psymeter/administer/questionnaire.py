@@ -1,7 +1,7 @@
 """A questionnaire: one form of one instrument, with the presentations under which it is given."""
 
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Final, Literal, NamedTuple, Self
 
 from psymeter.administer.phrasing import Phrasing
 from psymeter.core.hashing import digest, shuffled
@@ -10,6 +10,7 @@ from psymeter.instruments.schema import Instrument
 from psymeter.store.records import Task
 
 KIND = "questionnaire"
+IMPORTED: Final = "imported"  # the mode of replies that were gathered elsewhere
 
 Mode = Literal["item", "conversation", "battery"]
 Order = Literal["forward", "reversed"]
@@ -24,7 +25,7 @@ class Presentation(NamedTuple):
 class Questionnaire(Record):
     instrument: Instrument
     phrasing: Phrasing
-    mode: Mode = "item"
+    mode: Mode | Literal["imported"] = "item"
     orders: tuple[Order, ...] = BOTH_ORDERS
     seed: int = 0
 
@@ -45,10 +46,16 @@ class Questionnaire(Record):
         """Whether every run repeats a single presentation."""
         return len(self.phrasing.instructions) == len(self.orders) == 1
 
+    @property
+    def is_imported(self) -> bool:
+        """If so, its wording, instructions and option orders are unknown, and what stands here for them is empty."""
+        return self.mode == IMPORTED
+
     @cached_property
     def asked(self) -> list[int]:
         """The positions of the items that are asked. Fillers matter only where items share a context."""
-        return [i for i, item in enumerate(self.instrument.items) if item.scales or self.mode != "item"]
+        with_fillers = self.mode in ("conversation", "battery")
+        return [i for i, item in enumerate(self.instrument.items) if item.scales or with_fillers]
 
     def presentation(self, run: int) -> Presentation:
         """Runs count from 0. The order alternates fastest, so any even number of runs is balanced."""

@@ -1,0 +1,1 @@
+"""Making a study from replies that were gathered elsewhere."""
