@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import dataclass, field
 
-from wire import Call, Fail, Wire, _Handler
+from wire import Call, Fail, Raw, Wire, _Handler
 
 # The name of a model at each provider, and the path that its address ends in.
 PROVIDERS = {
@@ -27,12 +27,6 @@ class Answer:
     thinking: str = ""
     usage: tuple[int, int] | dict = (50, 5)  # a dictionary is sent as it is
     beside: dict = field(default_factory=dict)  # further fields of the choice
-
-
-@dataclass
-class Raw:
-    body: object
-    status: int = 200
 
 
 class Trickle:

@@ -14,6 +14,7 @@ class Call:
     body: dict
     headers: Message
     number: int  # counted from 0, in the order of arrival
+    path: str = ""
 
     @property
     def model(self):
@@ -52,6 +53,12 @@ class Say:
 
 
 @dataclass
+class Raw:
+    body: object
+    status: int = 200
+
+
+@dataclass
 class Fail:
     status: int  # 0 drops the connection
     message: str = "failed"
@@ -60,7 +67,7 @@ class Fail:
 
 
 class Wire(ThreadingHTTPServer):
-    """`script` is a reply, or a function from a `Call` to one. A reply is text, a `Say` or a `Fail`."""
+    """`script` is a reply, or a function from a `Call` to one. A reply is text, a `Say`, `Raw` or `Fail`."""
 
     request_queue_size = 256
 
@@ -92,11 +99,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with self.server.lock:
-            call = Call(body, self.headers, len(self.server.calls))
+            call = Call(body, self.headers, len(self.server.calls), self.path)
             self.server.calls.append(call)
         script = self.server.script
         reply = script(call) if callable(script) else script
-        if not isinstance(reply, Fail):
+        if isinstance(reply, Raw):
+            self._send(reply.status, reply.body, {})
+        elif not isinstance(reply, Fail):
             self._send(200, _completion(call, reply if isinstance(reply, Say) else Say(reply)), {})
         elif reply.status:
             self._send(reply.status, {"error": {"message": reply.message, "code": reply.code}}, reply.headers)

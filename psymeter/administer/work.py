@@ -1,7 +1,7 @@
 """The shape of work that questionnaires and dialogues hand to the runner."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from psymeter.models.interface import Prompt, Reply
@@ -39,5 +39,5 @@ class Workload:
     subject: Subject
     title: str  # the instrument or benchmark
     unit: str  # what a job is, in the plural: "items", "runs", "cases"
-    jobs: Sequence[Job]
-    estimates: Sequence[Forecast]
+    jobs: Sequence[Job] = field(repr=False)
+    estimates: Sequence[Forecast] = field(repr=False)

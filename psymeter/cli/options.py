@@ -8,7 +8,13 @@ from typer import Option
 from psymeter.core.errors import InputError
 
 Models = Annotated[
-    list[str] | None, Option("--model", "-m", metavar="M", help="A litellm name, or local/NAME. Repeat for several.")
+    list[str] | None,
+    Option(
+        "--model",
+        "-m",
+        metavar="M",
+        help="A litellm name, local/NAME, http/NAME or python/FILE.py:FUNCTION.",
+    ),
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The study folder. The same command on it resumes.")]
 Name = Annotated[str | None, Option(help="The subject's name in tables, if not the model's.")]
@@ -23,6 +29,9 @@ Temperature = Annotated[
     str | None, Option(metavar="T", help="The subject's temperature, or 'unset' to send none. [default: 0]")
 ]
 MaxTokens = Annotated[int | None, Option(metavar="N", min=1, help="The longest reply that the subject may write.")]
+Probabilities = Annotated[
+    bool, Option("--probabilities", help="Have the subject's server weigh each option, as in-process models do.")
+]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds the order of items and the sample of cases. [default: 0]")]
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The server of every model on the command line.")]
 ApiKeyEnv = Annotated[str | None, Option(metavar="NAME", help="The environment variable that holds its key.")]

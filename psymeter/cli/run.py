@@ -51,12 +51,20 @@ def run(
     scheduler: options.Scheduler = None,
     dry_run: options.DryRun = False,
     no_report: options.NoReport = False,
+    probabilities: options.Probabilities = False,
 ) -> None:
     """Give questionnaires to models, or do all that a study file names."""
     flags = dict(locals())
     from psymeter.study.study_file import plan_study
 
-    design = {"runs": runs, "form": form, "mode": mode, "order": order, "fixed": fixed or None}
+    design = {
+        "runs": runs,
+        "form": form,
+        "mode": mode,
+        "order": order,
+        "fixed": fixed or None,
+        "probabilities": probabilities or None,
+    }
     plan = plan_study(study_file, instruments=instrument, instructions=instruction, **design, **options.shared(flags))
     carry_out(plan, dry_run=dry_run, no_report=no_report)
 

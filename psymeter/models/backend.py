@@ -1,12 +1,16 @@
 """A back end is one way to reach models. The prefix of a model's name chooses it, and it says what it can do."""
 
+import logging
+import os
 from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
 from psymeter.core.registry import Registry
-from psymeter.models.interface import Prompt, Reply
+from psymeter.models.interface import ModelStopped, Prompt, Reply
 from psymeter.models.spec import ModelSpec
 from psymeter.models.terms import Terms, terms_of
+
+logger = logging.getLogger(__name__)
 
 ANY_OTHER = ""  # the prefix of the back end that takes every name which no other claims
 
@@ -15,6 +19,7 @@ class Backend:
     """One model, made on its first request. Retries, limits, time-outs and storing are done for it."""
 
     reached: ClassVar[str] = "a plug-in"  # for a report's methods
+    when_silent: ClassVar[str] = "Check the address, and that the server is up."  # the cure where no request succeeds
     weighs_options: ClassVar[bool] = False  # whether it always fills `Reply.weights` for a prompt with options
     can_weigh_options: ClassVar[bool] = False  # whether it does so where the user asks for `probabilities`
     in_process: ClassVar[bool] = False  # it has no address, and answers in batches
@@ -65,3 +70,20 @@ def backend(prefix: str) -> Callable[[BackendT], BackendT]:
 def backend_for(model: str) -> type[Backend]:
     prefix, slash, _ = model.partition("/")
     return BACKENDS[prefix if slash and prefix in BACKENDS else ANY_OTHER]
+
+
+def key_of(spec: ModelSpec) -> str:
+    """The value of the variable that `api_key_env` names, or nothing where it names none."""
+    if not spec.api_key_env:
+        return ""
+    if not (key := os.environ.get(spec.api_key_env, "").strip()):
+        # Not named, in case the key itself was written there.
+        name = spec.api_key_env if spec.api_key_env.isupper() else "that api_key_env names"
+        raise ModelStopped(f"The variable {name} is not set. Set it to the API key.", wrong_input=True)
+    return key
+
+
+def warn_of_unsent(spec: ModelSpec) -> None:
+    """A product samples as it likes, and a setting that cannot reach it must not seem to have been applied."""
+    for name in [*spec.params, *(["temperature"] if spec.temperature_or(None) else [])]:
+        logger.warning("%s: '%s' does not reach a product. Set it there, and remove it here.", spec.model, name)

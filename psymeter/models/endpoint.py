@@ -51,7 +51,7 @@ class Endpoint:
                 queueing = attempts and fault.wait and self._answered_at > tried_at
                 attempts, tried_at = attempts if queueing else attempts + 1, time.monotonic()
                 if attempts >= spec.attempts or (fault.wait or 0) > LONGEST_RETRY_AFTER:
-                    raise self._give_up(fault, attempts, began) from None
+                    raise self._give_up(spec, fault, attempts, began) from None
                 self._warn(spec, fault)
                 backoff = min(LONGEST_DELAY, FIRST_DELAY * 2 ** min(attempts - 1, 20))
                 await asyncio.sleep(backoff * random.uniform(0.5, 1))
@@ -87,7 +87,7 @@ class Endpoint:
             self._warned.add(kind)
             logger.warning("%s: %s. Trying again, up to %d times.", spec.model, fault, spec.attempts)
 
-    def _give_up(self, fault: TryAgain, attempts: int, began: float) -> RequestFailed | ModelStopped:
+    def _give_up(self, spec: ModelSpec, fault: TryAgain, attempts: int, began: float) -> RequestFailed | ModelStopped:
         """If no other request got through meanwhile, the rest would only fail in turn."""
         if fault.wait and fault.wait > LONGEST_RETRY_AFTER:
             return ModelStopped(f"{fault}. The server asks for a wait of {fault.wait / 3600:.1f} hours.")
@@ -100,7 +100,7 @@ class Endpoint:
             return kind(f"{message} The provider may have an outage.")
         if fault.wait:
             return ModelStopped(f"{message} Check its rate limit with the provider, and give --requests-per-minute.")
-        return ModelStopped(f"{message} Check the address, and that the server is up.")
+        return ModelStopped(f"{message} {spec.backend.when_silent}".rstrip())
 
 
 def _strictest(limits: list[float | None]) -> float | None:

@@ -16,7 +16,7 @@ class Message(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Prompt:
     messages: tuple[Message, ...]
-    # An in-process model weighs these whole replies instead of writing one. Other models never see them.
+    # A model that weighs options weighs these whole replies, and writes none. Other models never see them.
     options: tuple[str, ...] = ()
     temperature: float | None = None  # for a role whose spec sets none
     local_max_tokens: int = 256  # how long an in-process reply may run, unless its params say otherwise

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from psymeter.models.interface import ModelStopped, Prompt, Reply
+from psymeter.models.spec import ModelSpec
 
 TOP_TOKENS = 20  # the most that OpenAI and vLLM give
 BRANCH_FLOOR = 0.002  # a less likely branch moves no expected answer by a hundredth of a step
@@ -31,9 +32,9 @@ class Step(NamedTuple):
 Continue = Callable[[str], Awaitable[tuple[Reply, list[Step]]]]
 
 
-def request_settings(prompt: Prompt, listed: int | None = None) -> dict[str, Any]:
+def request_settings(prompt: Prompt, spec: ModelSpec) -> dict[str, Any]:
     longest = max(len(option.encode()) for option in prompt.options)
-    return {"logprobs": True, "top_logprobs": listed or TOP_TOKENS, "max_tokens": longest + 4}
+    return {"logprobs": True, "top_logprobs": spec.params.get("top_logprobs", TOP_TOKENS), "max_tokens": longest + 4}
 
 
 def read_steps(body: Any) -> list[Step]:
@@ -52,11 +53,8 @@ async def weigh(prompt: Prompt, reply: Reply, steps: Sequence[Step], go_on: Cont
     tally = _Tally(prompt.options)
     tally.walk(steps)
     for start in sorted(tally.branches, key=tally.branches.__getitem__, reverse=True)[:MOST_BRANCHES]:
-        if (
-            go_on
-            and tally.branches[start] >= BRANCH_FLOOR
-            and (text := start.decode(errors="ignore")).encode() == start
-        ):
+        text = start.decode(errors="ignore")  # half a character cannot be sent
+        if go_on and tally.branches[start] >= BRANCH_FLOOR and text.encode() == start:
             further, steps_after = await go_on(text)
             reply = _with_usage_of(reply, further)
             tally.follow(start, steps_after)
@@ -114,12 +112,11 @@ class _Tally:
         return bool(token) and any(len(self._spelt[at]) > len(start) for at in self._begun_by(text))
 
     def _begun_by(self, text: bytes) -> list[int]:
-        """A token may run past an option's end, into a full stop, but not into a longer word."""
-        return [
-            at
-            for at, option in enumerate(self._spelt)
-            if option.startswith(text) or (text.startswith(option) and not text[len(option) :][:1].isalnum())
-        ]
+        if begun := [at for at, option in enumerate(self._spelt) if option.startswith(text)]:
+            return begun
+        # A token may run past an option's end into a full stop, but not into a longer word.
+        ended = [o for o in self._spelt if text.startswith(o) and not text[len(o) : len(o) + 1].isalnum()]
+        return [self._spelt.index(max(ended, key=len))] if ended else []
 
     def _credit(self, text: bytes, mass: float, *, ends: bool = False) -> None:
         begun = [self._spelt.index(text)] if ends else self._begun_by(text) if text else []

@@ -127,7 +127,7 @@ class ModelSpec(Record):
         """Whether it gives the probability of each of a prompt's options, and writes none."""
         return self.probabilities or self.backend.weighs_options
 
-    @property
+    @cached_property
     def keeps_memory(self) -> bool:
         return self.backend.keeps_memory(self)
 

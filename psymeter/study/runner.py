@@ -12,17 +12,19 @@ from psymeter.models.in_process.batching import BATCH_SIZE
 from psymeter.models.interface import ModelStopped, Prompt, Reply, RequestFailed
 from psymeter.models.limits import BudgetSpent
 from psymeter.models.pool import ModelPool
+from psymeter.models.sessions import Session
 from psymeter.models.spec import ModelSpec
 from psymeter.store.records import RequestKey
 from psymeter.store.writer import StudyWriter
 from psymeter.study.progress import Progress
+from psymeter.study.restarts import run_in_sessions
 
 logger = logging.getLogger(__name__)
 
 Failure = ModelStopped | RequestFailed | BudgetSpent
 
 
-@dataclass
+@dataclass(repr=False)  # asyncio takes the repr of a result, which would grow with the study
 class Tally:
     """How far one workload got."""
 
@@ -50,15 +52,14 @@ class Runner:
                 self._versions.setdefault(usage.model, set()).add(usage.model_version)
 
     async def run(self, workloads: Sequence[Workload]) -> list[Tally]:
-        """Each subject has lanes of its own, so that a slow or broken model holds up no other."""
+        """Each model has lanes of its own, so that a slow or broken one holds up no other. Its personas share them."""
         tallies = [Tally(workload) for workload in workloads]
-        by_subject: dict[str, list[Tally]] = {}
+        by_model: dict[str, list[Tally]] = {}
         for tally in tallies:
-            by_subject.setdefault(tally.workload.subject.id, []).append(tally)
+            by_model.setdefault(tally.workload.subject.connection_id, []).append(tally)
         lanes = []
-        for own in by_subject.values():
-            subject = own[0].workload.subject
-            queue = ((tally, job) for tally in own for job in tally.workload.jobs if not tally.stopped)
+        for own in by_model.values():
+            subject, queue = own[0].workload.subject, _queue(own)
             width = BATCH_SIZE * self._spread if subject.backend.in_process else subject.concurrency
             lanes += [asyncio.create_task(self._lane(queue)) for _ in range(min(width, sum(t.left for t in own)))]
         try:
@@ -71,8 +72,9 @@ class Runner:
 
     async def _lane(self, queue: Iterator[tuple[Tally, Job]]) -> None:
         for tally, job in queue:
+            subject, ask = tally.workload.subject, partial(self._ask, tally)
             try:
-                await job(partial(self._ask, tally))
+                await (run_in_sessions(job, subject, self._study, ask) if subject.keeps_memory else job(ask))
             except (ModelStopped, RequestFailed, BudgetSpent) as failure:
                 tally.failures.setdefault(str(failure), failure)
                 tally.stopped |= not isinstance(failure, RequestFailed)
@@ -81,11 +83,13 @@ class Runner:
             if tally.stopped or not tally.left:
                 self._progress.finish(tally.workload)
 
-    async def _ask(self, tally: Tally, key: RequestKey, model: ModelSpec, prompt: Prompt) -> Reply:
+    async def _ask(
+        self, tally: Tally, key: RequestKey, model: ModelSpec, prompt: Prompt, session: Session | None = None
+    ) -> Reply:
         reply = self._study.reply(key)
         if reply is None:
             prompt = replace(prompt, seed=int(digest(key), 16))
-            reply = await self._pool.reply(model, prompt)
+            reply = await self._pool.reply(model, prompt, session)
             self._study.add(key, model.model, prompt, reply)
             self._note_version(model.model, reply.model_version)
             tally.calls += 1
@@ -99,3 +103,11 @@ class Runner:
             if seen:
                 logger.warning("%s changed version within this study: %s, now %s.", model, " and ".join(seen), version)
             seen.add(version)
+
+
+def _queue(tallies: Sequence[Tally]) -> Iterator[tuple[Tally, Job]]:
+    for tally in tallies:
+        for job in tally.workload.jobs:
+            if tally.stopped:
+                break
+            yield tally, job

@@ -13,7 +13,7 @@ from psymeter.administer.answers import MASS_FLOOR, read_item
 from psymeter.models.in_process import loading, weighing
 from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.in_process.token_tree import TokenTree
-from psymeter.models.interface import Message, Prompt, Reply, RequestFailed
+from psymeter.models.interface import Message, Prompt, Reply, RequestFailed, SystemRoleRejected
 from psymeter.models.reasoning import left_open, part_reasoning
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -160,6 +160,14 @@ def test_a_template_that_prints_the_date_prints_a_fixed_one():
     assert tokenizing("Today is {{ strftime_now('%d %B %Y') }}.").render(asking("Hi").messages) == (
         "Today is 01 January 2026."
     )
+
+
+def test_a_template_without_a_system_role_refuses_only_the_prompts_that_have_one():
+    model = tokenizing(
+        "{% if messages[0].role == 'system' %}{{ raise_exception('System role not supported') }}{% endif %}"
+    )
+    assert isinstance(model.refuses((Message("system", "Be kind."), Message("user", "Hi"))), SystemRoleRejected)
+    assert model.refuses((Message("user", "Hi"),)) is None
 
 
 def test_reasoning_markers_outlive_the_other_special_tokens():

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from psymeter.models.backend import ANY_OTHER, Backend, backend
+from psymeter.models import probabilities
+from psymeter.models.backend import ANY_OTHER, Backend, backend, key_of
 from psymeter.models.backends import ollama
 from psymeter.models.backends.unwrapping import Eavesdropper, as_openai, causes, error_response
 from psymeter.models.completions import read_completion
@@ -56,6 +57,7 @@ def _listed_terms(spec: ModelSpec) -> Terms:
 @backend(ANY_OTHER)
 class HostedModel(Backend):
     reached = "litellm"
+    can_weigh_options = True
     runs_on_workers = True
     packages = ("litellm",)
 
@@ -76,11 +78,14 @@ class HostedModel(Backend):
 
     async def reply(self, prompt: Prompt) -> Reply:
         temperature = self.spec.temperature_or(prompt.temperature)
-        reply = await self._send(prompt, {} if temperature is None else {"temperature": temperature})
-        return replace(reply, max_tokens=self._terms.max_tokens, temperature=temperature)
+        sampling: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
+        if self.spec.probabilities and prompt.options:
+            sampling |= probabilities.request_settings(prompt, self.spec)
+        reply = await self._send(prompt, sampling)
+        return replace(reply, max_tokens=sampling.get("max_tokens", self._terms.max_tokens), temperature=temperature)
 
-    async def _send(self, prompt: Prompt, sampling: dict[str, float]) -> Reply:
-        settings = sampling | self._settings
+    async def _send(self, prompt: Prompt, sampling: dict[str, Any]) -> Reply:
+        settings = self._settings | sampling
         if ollama.serves(self.spec):
             settings |= ollama.context_settings(self.spec, prompt, self._terms.max_tokens)
         messages = [message._asdict() for message in prompt.messages]
@@ -90,7 +95,10 @@ class HostedModel(Backend):
         except Exception as error:
             return self._after_error(error, heard.body(), prompt, [*sampling, "max_tokens", *self.spec.params])
         reply = read_completion(as_openai(heard.body(), response), prompt, self.spec, self._terms)
-        return replace(reply, model_version=response.model or "", cost=self._cost(reply, response))
+        reply = replace(reply, model_version=response.model or "", cost=self._cost(reply, response))
+        if "logprobs" in sampling:
+            return await probabilities.weigh(prompt, reply, probabilities.read_steps(response.model_dump()))
+        return reply
 
     def _after_error(self, error: Exception, body: Any, prompt: Prompt, settings: list[str]) -> Reply:
         """litellm gives all of these the same few classes and a status of its own, so they are told apart here."""
@@ -148,11 +156,7 @@ def _connection(spec: ModelSpec) -> dict[str, str]:
         )
     connection = {"api_base": spec.api_base} if spec.api_base else {}
     if spec.api_key_env:
-        if not (key := os.environ.get(spec.api_key_env, "").strip()):
-            # Not named, in case the key itself was written there.
-            name = spec.api_key_env if spec.api_key_env.isupper() else "that api_key_env names"
-            raise ModelStopped(f"The variable {name} is not set. Set it to the API key.", wrong_input=True)
-        return connection | {"api_key": key}
+        return connection | {"api_key": key_of(spec)}
     missing = [name for name in litellm.validate_environment(spec.model)["missing_keys"] if name.endswith("_API_KEY")]
     if missing and spec.api_base:
         return connection | {"api_key": PLACEHOLDER_KEY}  # the client wants one, though a lab's server may not

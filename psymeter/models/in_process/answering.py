@@ -29,11 +29,15 @@ def answer_batch(
     stop = stop or threading.Event()
     try:
         model = loading.load_model(spec.target, spec.params.get("dtype"), spec.params.get("revision"))
-        weighed = iter(weighing.weigh(model, [prompt for prompt in prompts if prompt.options], stop))
-        written = iter(generation.generate(model, spec, [prompt for prompt in prompts if not prompt.options], stop))
+        refusals = [model.refuses(prompt.messages) for prompt in prompts]
+        taken = [prompt for prompt, refusal in zip(prompts, refusals, strict=True) if not refusal]
+        weighed = iter(weighing.weigh(model, [prompt for prompt in taken if prompt.options], stop))
+        written = iter(generation.generate(model, spec, [prompt for prompt in taken if not prompt.options], stop))
     except (torch.OutOfMemoryError, MemoryError) as error:
         raise ModelStopped("It ran out of memory. Use a larger machine, or serve it with vLLM.") from error
-    return [] if stop.is_set() else [next(weighed if prompt.options else written) for prompt in prompts]
+    if stop.is_set():
+        return []
+    return [no or next(weighed if prompt.options else written) for prompt, no in zip(prompts, refusals, strict=True)]
 
 
 def _check(spec: ModelSpec) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -87,7 +87,8 @@ def _generate(model: LocalModel, spec: ModelSpec, batch: list[_Row], stop: threa
         end = next((at for at, token in enumerate(written) if token in ends), len(written))
         text = row.opening + model.decode(written[:end])
         finish_reason = "stop" if end < len(written) else "length"
-        replies.append(Reply(text, finish_reason, None, model.version, len(row.tokens), end, 0.0))
+        reply = Reply(text, finish_reason, None, model.version, len(row.tokens), end, 0.0)
+        replies.append(replace(reply, max_tokens=row.limit, temperature=row.temperature))
     return replies
 
 

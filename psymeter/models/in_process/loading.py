@@ -13,8 +13,9 @@ import huggingface_hub
 import torch
 import transformers
 
+from psymeter.models.faults import rejects_system_role
 from psymeter.models.in_process.linear import quicken
-from psymeter.models.interface import Message, ModelStopped, RequestFailed
+from psymeter.models.interface import Message, ModelStopped, RequestFailed, SystemRoleRejected
 from psymeter.models.reasoning import is_part_of_marker
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,17 @@ class LocalModel:
                 chat, chat_template=self._template, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except Exception as error:
+            if messages[0].role == "system" and rejects_system_role(str(error)):
+                raise SystemRoleRejected(f"Its chat template rejects the conversation: {error}") from error
             raise ModelStopped(f"Its chat template rejects the conversation: {error}", wrong_input=True) from error
+
+    def refuses(self, messages: tuple[Message, ...]) -> SystemRoleRejected | None:
+        """Asked of each prompt apart, so that the rest of its batch goes on."""
+        try:
+            self.render(messages)
+        except SystemRoleRejected as refusal:
+            return refusal
+        return None
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]

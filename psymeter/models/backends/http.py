@@ -1,0 +1,184 @@
+"""`http/NAME`: a server spoken to directly, in OpenAI's chat protocol or in a product's own."""
+
+import json
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from psymeter.core.redaction import hide
+from psymeter.files import MEGABYTE
+from psymeter.models import probabilities, templates
+from psymeter.models.backend import Backend, backend, key_of, warn_of_unsent
+from psymeter.models.completions import read_completion, with_usage
+from psymeter.models.faults import FILTERED, ErrorResponse, classify, connection_failed, is_filtered
+from psymeter.models.interface import Message, ModelStopped, Prompt, Reply, RequestFailed, TryAgain
+from psymeter.models.spec import ModelSpec
+from psymeter.models.terms import LIMIT_PARAMS
+
+logger = logging.getLogger(__name__)
+
+MAX_RESPONSE_BYTES = 20 * MEGABYTE
+CHAT_PATH = "/chat/completions"
+SECRET_LENGTH = 12  # a longer header that was typed into the study file may be a key
+
+
+class _Filtered(Exception):
+    pass
+
+
+@backend("http")
+class Server(Backend):
+    reached = "HTTP"
+    can_weigh_options = True
+    runs_on_workers = True
+    settings = ("request", "headers", "reply_at")
+    packages = ("aiohttp",)
+
+    @classmethod
+    def keeps_memory(cls, spec: ModelSpec) -> bool:
+        return "session" in templates.placeholders([spec.request, spec.headers]) or not cls.hears_whole_prompt(spec)
+
+    @classmethod
+    def hears_whole_prompt(cls, spec: ModelSpec) -> bool:
+        return spec.request is None or "messages" in templates.placeholders(spec.request)
+
+    def __init__(self, spec: ModelSpec) -> None:
+        import aiohttp
+
+        super().__init__(spec)
+        self._url, self._key, self._terms = _address(spec), key_of(spec), self.terms(spec)
+        self._headers = _headers(spec)
+        self._secrets = [value.split()[-1] for value in spec.headers.values() if len(value.strip()) > SECRET_LENGTH]
+        self._takes_system = not {"system", "messages"}.isdisjoint(templates.placeholders(spec.request))
+        # Cookies would carry one dialogue's memory into the next. Limits and time-outs are the endpoint's.
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+        )
+
+    async def reply(self, prompt: Prompt) -> Reply:
+        try:
+            if self.spec.request is not None:
+                return self._read(await self._post(prompt, self._templated(prompt)), prompt)
+            if self.spec.probabilities and prompt.options:
+                return await probabilities.weigh(prompt, *await self._begun(prompt, ""), partial(self._go_on, prompt))
+            body = self._chat(prompt)
+            return self._as_sent(self._read(await self._post(prompt, body), prompt), body)
+        except _Filtered:
+            return FILTERED
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _chat(self, prompt: Prompt) -> dict[str, Any]:
+        body = {"model": self.spec.target, "messages": [message._asdict() for message in prompt.messages]}
+        if (temperature := self.spec.temperature_or(prompt.temperature)) is not None:
+            body["temperature"] = temperature
+        limit = {} if self.spec.params.keys() & LIMIT_PARAMS else {"max_tokens": self._terms.max_tokens}
+        # A study file written for litellm keeps a server's own settings under `extra_body`.
+        params = dict(self.spec.params)
+        return body | limit | params.pop("extra_body", {}) | params
+
+    def _templated(self, prompt: Prompt) -> dict[str, Any]:
+        values = templates.values_for(prompt, self._key)
+        if values["system"] and not self._takes_system:
+            self._takes_system = True  # said once
+            logger.warning(
+                "%s: its request has no $system or $messages, so the system message does not reach it. If that is how "
+                "it is deployed, give --as-deployed and no system prompt.",
+                self.spec.model,
+            )
+        return templates.fill(self.spec.request, values)
+
+    async def _begun(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.Step]]:
+        body = self._chat(prompt) | probabilities.request_settings(prompt, self.spec)
+        if start:
+            body["messages"].append(Message("assistant", start)._asdict())
+            body |= {"continue_final_message": True, "add_generation_prompt": False}
+        response = await self._post(prompt, body)
+        reply = read_completion(response, prompt, self.spec, self._terms)
+        return self._as_sent(reply, body), probabilities.read_steps(response)
+
+    def _as_sent(self, reply: Reply, body: dict[str, Any]) -> Reply:
+        return replace(
+            reply, max_tokens=body.get("max_tokens", self._terms.max_tokens), temperature=body.get("temperature")
+        )
+
+    async def _go_on(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.Step]]:
+        try:
+            return await self._begun(prompt, start)
+        except TryAgain:
+            raise
+        except (RequestFailed, ModelStopped):  # a server that cannot continue a reply
+            return Reply(""), []
+
+    def _read(self, response: Any, prompt: Prompt) -> Reply:
+        path, is_table = self.spec.reply_at, isinstance(response, dict)
+        if (is_table and response.get("error")) or (not path and (self.spec.request is None or _is_chat(response))):
+            return read_completion(response, prompt, self.spec, self._terms)
+        if not path:
+            raise RequestFailed(f"The response is {templates.describe(response)}. Name the reply's place in reply_at.")
+        text = templates.text_at(response, path)
+        if _is_chat(response):  # its finish reason still holds
+            return replace(read_completion(response, prompt, self.spec, self._terms), text=text)
+        return with_usage(Reply(text), response.get("usage") if is_table else None, prompt, self._terms)
+
+    async def _post(self, prompt: Prompt, body: dict[str, Any]) -> Any:
+        import aiohttp
+
+        headers = templates.fill(self._headers, {"session": prompt.session, "key": self._key})
+        content = bytearray()
+        try:
+            # A redirect would take the prompt, and perhaps the key, to an address that the user never gave.
+            async with self._client.post(self._url, json=body, headers=headers, allow_redirects=False) as response:
+                async for chunk in response.content.iter_any():
+                    content += chunk
+                    if len(content) > MAX_RESPONSE_BYTES:
+                        raise RequestFailed(f"The response runs past the limit of {MAX_RESPONSE_BYTES // MEGABYTE} MB.")
+        except aiohttp.ClientError as error:
+            sent = not isinstance(error, aiohttp.ClientConnectorError)
+            raise connection_failed(str(error) or type(error).__name__, self.spec, sent=sent) from None
+        text = content.decode(errors="replace")
+        if response.status >= 300:
+            raise self._fault(ErrorResponse(response.status, hide(text, self._secrets), response.headers), body)
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            detail = ErrorResponse(response.status, hide(text, self._secrets)).detail(self.spec)
+            raise TryAgain(f"The response from {self.spec.address} is not JSON ({detail})", billed=True) from None
+
+    def _fault(self, response: ErrorResponse, body: dict[str, Any]) -> Exception:
+        if response.status < 400 or (response.status in (404, 405) and self.spec.request is not None):
+            return ModelStopped(f"{self.spec.address} answers {response.status}. Correct api_base.", wrong_input=True)
+        if is_filtered(response):
+            return _Filtered()
+        sent = () if self.spec.request is not None else [name for name in body if name not in ("model", "messages")]
+        return classify(replace(response, text=f"{response.status} {response.text}"), self.spec, sent)
+
+
+def _is_chat(response: Any) -> bool:
+    return isinstance(response, dict) and isinstance(response.get("choices"), list)
+
+
+def _address(spec: ModelSpec) -> str:
+    if not spec.api_base:
+        raise ModelStopped("It has no address. Give --api-base, such as http://localhost:8000/v1.", wrong_input=True)
+    if spec.request is not None:
+        warn_of_unsent(spec)
+        templates.check_placeholders(spec.request, templates.IN_A_REQUEST, "request")
+        if {"last", "messages"}.isdisjoint(templates.placeholders(spec.request)):
+            raise ModelStopped("Its request would say nothing. Put $last or $messages in it.", wrong_input=True)
+        return spec.api_base
+    parts = urlsplit(spec.api_base)
+    return parts._replace(path=parts.path.rstrip("/").removesuffix(CHAT_PATH) + CHAT_PATH).geturl()
+
+
+def _headers(spec: ModelSpec) -> dict[str, str]:
+    templates.check_placeholders(spec.headers, templates.IN_A_HEADER, "headers")
+    places_key = "key" in templates.placeholders([spec.request, spec.headers])
+    if places_key and not spec.api_key_env:
+        raise ModelStopped("It uses $key. Name the variable that holds the key in api_key_env.", wrong_input=True)
+    return ({"Authorization": "Bearer $key"} if spec.api_key_env and not places_key else {}) | spec.headers
