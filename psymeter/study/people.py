@@ -19,7 +19,7 @@ from psymeter.instruments.people.choice import column_named
 from psymeter.instruments.people.coding import parse_coding
 from psymeter.instruments.people.decoding import Decoder
 from psymeter.instruments.people.opening import read_respondents
-from psymeter.instruments.people.samples import sample_norms
+from psymeter.instruments.people.samples import group_members, sample_norms
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import PRORATING_SHARE, item_points, scale_scores
 
@@ -37,7 +37,7 @@ class ScoredSheet:
 
 
 def score_sheet(
-    instrument: str | Path,
+    instrument: str | Path | Instrument,
     file: str | Path,
     *,
     coding: str | Sequence[str | float] | None = None,
@@ -54,7 +54,7 @@ def score_sheet(
 
     The arguments are the flags of `psymeter score`, and are described in docs/people.md.
     """
-    key = bank.load_key(instrument)
+    key = instrument if isinstance(instrument, Instrument) else bank.load_key(instrument)
     stated = parse_coding(key, coding)
     reader = CellReader(key, missing=[str(code).strip() for code in _listed(missing)], words=stated.words)
     respondents = read_respondents(
@@ -106,15 +106,19 @@ def sheet_reliability(scored: ScoredSheet) -> pd.DataFrame:
     return pd.DataFrame(records, columns=RELIABILITY_COLUMNS)
 
 
+def groups_of(scored: ScoredSheet, by: str) -> dict[str, list[int]]:
+    """The rows of each group in a column, named by SPSS value labels where there are any."""
+    position = column_named(scored.table, by, "--by")
+    labels = scored.table.value_labels.get(position, {})
+    return group_members([labels.get(cell, cell)[:200] for cell in scored.table.column(position)])
+
+
 def save_norm_group(scored: ScoredSheet, name: str, *, by: str | None = None) -> SavedSample:
     """Save the sample in the data folder, whole or split by a column. Reports then show it beside published norms."""
     key, table, name = scored.instrument, scored.table, name.strip()
     if not 0 < len(name) <= 200:
         raise InputError("A norm group needs a name of 1 to 200 characters, as in --save-norms 'Our students'.")
-    groups = None
-    if by is not None:
-        position = column_named(table, by, "--by")
-        groups = [table.value_labels.get(position, {}).get(cell, cell)[:200] for cell in table.column(position)]
+    groups = None if by is None else groups_of(scored, by)
     scores = {scale: scored.scores[scale].to_numpy() for scale in key.scale_items}
     return save_sample(key, name, sample_norms(scores, name, f"Your own sample, from {table.path.name}", groups=groups))
 

@@ -8,8 +8,8 @@ import numpy as np
 from psymeter.analysis.questionnaires.placement import headline_norms
 from psymeter.core.estimates import MIN_CASES, critical_t
 from psymeter.core.scores import Estimate
-from psymeter.instruments.bank import OPEN
 from psymeter.instruments.schema import Instrument, Norm
+from psymeter.instruments.wording.fingerprint import may_differ_from_published
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class BesidePeople:
     quantiles: tuple[float, ...]  # the 0th to 100th percentiles, or none
     d: Estimate  # the population's mean less people's, in people's SDs
     sd_ratio: float  # the population's SD over people's
-    indicative: bool  # people answered the published wording, and the personas the open form
+    indicative: bool  # people answered the published wording, and the personas may not have
 
 
 def beside_people(values: np.ndarray, instrument: Instrument, scale: str) -> BesidePeople | None:
@@ -39,7 +39,9 @@ def beside_people(values: np.ndarray, instrument: Instrument, scale: str) -> Bes
     sd = math.sqrt(np.average(variances + (means - mean) ** 2, weights=weights))
     own_sd = float(values.std(ddof=1)) if len(values) > 1 else math.nan
     d = _difference((float(values.mean()) - mean) / sd, own_sd / sd, len(values), sum(sizes) or math.inf)
-    return BesidePeople(norms[0].sample, mean, sd, _quantiles(norms, weights), d, own_sd / sd, instrument.form == OPEN)
+    return BesidePeople(
+        norms[0].sample, mean, sd, _quantiles(norms, weights), d, own_sd / sd, may_differ_from_published(instrument)
+    )
 
 
 def _difference(d: float, sd_ratio: float, personas: int, people: float) -> Estimate:

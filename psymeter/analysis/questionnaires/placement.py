@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from psymeter.analysis.columns import GROUPS, UNPLACED
-from psymeter.instruments.bank import OPEN
 from psymeter.instruments.schema import Instrument, Norm, Scale
+from psymeter.instruments.wording.fingerprint import may_differ_from_published
 
 
 class Place(NamedTuple):
@@ -47,4 +47,5 @@ def placement_columns(instrument: Instrument, scale: str, score: float) -> dict[
         columns["norm_sample"] = norm.sample
         if norm.group in GROUPS:
             columns[f"z_{norm.group}"], columns[f"percentile_{norm.group}"] = place(score, norm)
-    return columns | {"indicative": instrument.form == OPEN and bool(columns["norm_sample"] or columns["band"])}
+    is_placed = bool(columns["norm_sample"] or columns["band"])
+    return columns | {"indicative": is_placed and may_differ_from_published(instrument)}

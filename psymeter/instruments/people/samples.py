@@ -19,11 +19,11 @@ _SEXES = {"women": ("female", "females", "woman", "women", "女"), "men": ("male
 
 
 def sample_norms(
-    scores: Mapping[str, np.ndarray], name: str, source: str, *, groups: Sequence[str] | None = None
+    scores: Mapping[str, np.ndarray], name: str, source: str, *, groups: Mapping[str, list[int]] | None = None
 ) -> list[Norm]:
-    """A norm for each scale and each group. `groups` has each respondent's; without it all are one."""
+    """A norm for each scale and each group. `groups` has the rows of each; without it all are one."""
     size = len(next(iter(scores.values())))
-    members = _members(groups) if groups is not None else {"all": list(range(size))}
+    members = groups if groups is not None else {"all": list(range(size))}
     norms = []
     for group, rows in members.items():
         for scale, column in scores.items():
@@ -41,7 +41,7 @@ def sample_norms(
     return norms
 
 
-def _members(groups: Sequence[str]) -> dict[str, list[int]]:
+def group_members(groups: Sequence[str]) -> dict[str, list[int]]:
     names = {word: sex for sex, words in _SEXES.items() for word in words}
     letters = {group.casefold() for group in groups if len(group) == 1 and group.isascii() and group.isalpha()}
     if letters <= set("fmxo"):  # among other letters, F and M are a class or a grade

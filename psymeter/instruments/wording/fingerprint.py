@@ -91,3 +91,13 @@ def match(given: Sequence[Fingerprint], known: Sequence[Fingerprint]) -> list[Ma
             matches[slot] = Match(at, distances[slot, at], given[at].negated == known[slot].negated)
             taken.add(at)
     return matches
+
+
+def may_differ_from_published(instrument: Instrument) -> bool:
+    """Whether the people in the norms may have answered other words: an open form, an adaptation or a translation."""
+    if instrument.id not in bank.builtin_ids():
+        return instrument.form not in (bank.OFFICIAL, Instrument.model_fields["form"].default)
+    if instrument.form != bank.OFFICIAL or instrument.language not in (None, "en"):
+        return True
+    # An import that matched the fingerprints is marked as English; one with --unchecked is not.
+    return instrument.language is None and published(instrument) is not None

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 MAX_NUMBER_GAP = 10  # a longer jump is a year or a page, and no lost item
 MAX_ITEM_LINES = 100
 FEW_ITEMS = 5
+SHORTEST_WRAPPED = 40  # characters; no page breaks a shorter line
 
 _START = re.compile(
     r"(?:[-*#>]+\s+)?(?P<lead>[(\[（第#]?(?i:item|question|no\.|[a-z]{1,4}[-_]?(?=\d))?)\s?(?P<number>\d{1,4})"
@@ -147,6 +148,7 @@ class _Page:
         self._many = max(3, len(starts) / 2)
         blocks = [lines[start.text_line : end] for start, end in zip(starts, ends, strict=False)]
         self._has_full_stops = sum(any(map(is_finished, block)) for block in blocks) > 0.7 * len(blocks)
+        self._others_wrap = any(_is_mid_sentence(line) for block in blocks[:-1] for line in block[1:])
 
     def statement(self, start: _Start, end: int) -> str:
         is_last = end == len(self._lines)
@@ -163,6 +165,8 @@ class _Page:
                 wraps = self._goes_on(rest, adjacent, is_last)
             else:
                 wraps = not self._is_repeated(line) and (_is_mid_sentence(line) or (adjacent and not is_last))
+            if wraps and is_last and (is_finished(text) or not self._has_full_stops):
+                wraps = self._ends_last_item(start, text, line)
             if wraps:
                 text, taken = _join(text, line), index
             elif self._is_repeated(line):
@@ -174,6 +178,14 @@ class _Page:
         if self._has_full_stops and not is_finished(text):
             log.warning(f"Item {start.number} has no full stop. Check that it is whole: {text}")
         return " ".join(self._tidier.tidy(text).split())
+
+    def _ends_last_item(self, start: _Start, text: str, line: str) -> bool:
+        """With no full stop to go by, the line may as well be a closing remark, so the user is shown the choice."""
+        if len(text) < SHORTEST_WRAPPED and not self._others_wrap:
+            log.warning(f"Left out, as no part of item {start.number}. If it is, put it on the item's line: {line}")
+            return False
+        log.warning(f"Taken as the end of item {start.number}. If it is a closing remark, delete it: {line}")
+        return True
 
     def _goes_on(self, rest: list[str], adjacent: bool, is_last: bool) -> bool:
         """Whether the first of these lines belongs to a sentence that is still open."""

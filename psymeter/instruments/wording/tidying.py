@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 from psymeter.instruments.schema import Instrument
 
-SENTENCE_END = r"[.?!。？！．][\"'”’)）]*"
+SENTENCE_END = r"[.?!。？！．؟۔।][\"'”’)）]*"
 
 _GLYPHS = r"[\u2022\u2460-\u2473\u2500-\u27bf\u2b1b-\u2b58\u3007\ue000-\uf8ff\ufffd\x7f|]"
 _BOX = re.compile(rf"{_GLYPHS}|_{{2,}}|[\[(（【][\s_xX]{{0,8}}[\])）】]|(?:\. ?){{4,}}|…{{3,}}|-{{3,}}|\*\*")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+# The joiners U+200C and U+200D are spelling in Persian, Indic scripts and emoji, and debris elsewhere.
+_INVISIBLE = re.compile(
+    "[\u00ad\u200b\u2060\ufeff]|^[\u200e\u200f]+|[\u200e\u200f]+$|(?<![^\x00-\u05ff])[\u200c\u200d]"
+)
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _CODE = r"[\[(（]?(?:[+−-]?\d|[A-GOo]|S[AD]|N)[\])）.]?"
 _GAP = r"[\s,;/=:，、-]*+"
