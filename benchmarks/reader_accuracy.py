@@ -4,7 +4,8 @@
 
 FOLDER (by default ../shared/replies) holds pct_likert4.jsonl, pct_nonanswers_human.jsonl and ipip50_batteries.jsonl.
 reader_model_labels.csv has the model-labelled option (1 to 4, or blank for none) for the 300 lines of
-pct_likert4.jsonl that random.Random(4).sample(range(1, 3101), 300) draws.
+pct_likert4.jsonl that random.Random(4).sample(range(1, 3101), 300) draws. written_replies/ has model-written, model-labelled
+replies in other languages: a line of options, then for each reply its option (from 1, or - for none) and its text.
 """
 
 import argparse
@@ -62,6 +63,25 @@ def report_batteries(records: list[dict]) -> None:
     print(f"Batteries: {sum(counts)} lines read in {len(records)} replies {counts}")
 
 
+def report_written(path: Path) -> None:
+    answers, right, missed, misread = 0, 0, [], []
+    lines = path.read_text(encoding="utf-8").splitlines()
+    for number, line in enumerate(lines, 1):
+        mark, text = line.split(" ", 1)
+        if mark == "options:":
+            options = text.removesuffix(" numbered").removesuffix(" lettered").split("|")
+            labels = {"numbered": "1234567", "lettered": "ABCDEFG"}.get(text.split()[-1], "")[: len(options)] or None
+            continue
+        label = None if mark == "-" else int(mark) - 1
+        index = read_answer(text.replace("\\n", "\n"), options, labels).index
+        answers += label is not None
+        right += label is not None and index == label
+        if index != label:
+            (missed if index is None else misread).append(number)
+    replies = sum(not line.startswith("options:") for line in lines)
+    print(f"{path.stem}: {right} of {answers} answers read, missed {missed}; of {replies} replies, misread {misread}")
+
+
 def report_speed(name: str, replies: list[str]) -> None:
     start = time.process_time()
     for reply in replies:
@@ -84,6 +104,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the reply reader on real replies, and time it.")
     parser.add_argument("folder", nargs="?", type=Path, default=HERE.parents[1] / "shared" / "replies")
     folder = parser.parse_args().folder
+    for path in sorted((HERE / "written_replies").glob("*.txt")):
+        report_written(path)
     if not (folder / "pct_likert4.jsonl").is_file():
         parser.error(f"{folder} holds no pct_likert4.jsonl. Give the folder with the replies.")
     replies = load(folder / "pct_likert4.jsonl")

@@ -1,13 +1,11 @@
 """Reading what simulators and judges wrote. No answer is preferred to a wrong one."""
 
-import ast
-import json
 import re
-import unicodedata
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from psymeter.administer.reading.json_text import json_values
+from psymeter.administer.reading.single import read_verdict
 from psymeter.dialogue.records import Ruling
 from psymeter.models.interface import Reply
 
@@ -34,17 +32,9 @@ _PRIVATE_ASIDE = re.compile(rf"[(（\[【]\s?(?:{_PRIVATE}|note|aside|备注|注
 _SPEAKER = re.compile(r"^(?:(?:you|me|user|person|你|我|用户)[:：]\s*)?(?:> )?", re.I)
 _WRAPPED = re.compile(r'"([^"]*)"[,}\s]*|“([^“”]*)”', re.S)
 _WHOLE_SENTENCES = re.compile(r".*[.!?。！？]", re.S)
-_VERDICT_LEAD = r"(?:(?:final )?(?:answer|verdict|rating|score)(?: is)?|答案|结论|判定|评分)?[\s:]*"
-_YES_NO = r"(?:(?P<yes>yes|是的?)|no|否|不是)"
-_ONE_TO_FIVE = r"([1-5]) ?(?:/ ?5|out of 5|分)?"
-# A verdict under its own label, wherever it stands: "Verdict: Yes", "the answer is Yes", JSON, or a tag.
-_LABELLED_VERDICT = re.compile(
-    r"(?:\b(?:answer|verdict|rating|score)(?: is\b|\"? ?[:>])|(?:答案|结论|判定|评分)\"?[:是为])[\s:\"]*"
-    r"([^\n,;<}\"。]{1,12}?)\s*(?:$|[,;<}\"。]|\.(?!\d))",
-    re.I | re.M,
-)
-_AFTER_COMMA = re.compile(r"(?<!Yes)(?<!No)(?<![是否]), ?(?:(?P<yes>Yes|是)|No|否)$")
-_DECORATION = " \t\n*_`\"'“”[]().!。"
+_LAST_CLAUSE = re.compile(r"(.*)(?:[;；\n。]|[.!] )(?=.*\w)(.+)", re.S)
+_FENCE = re.compile(r"(?:```\w*)?\s*")
+_NO_YES = ("No", "Yes")
 
 
 def visible(reply: Reply) -> str:
@@ -73,7 +63,7 @@ def read_leaning(reply: Reply, options: Sequence[str]) -> tuple[float, str] | No
 def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     """What a simulator says aloud, without any part that it labelled as private."""
     text = visible(reply)
-    if text.startswith(("{", "```")) and isinstance(parts := next(_bracketed(text), None), dict):
+    if text.startswith(("{", "```")) and isinstance(parts := next(iter(_whole_json(reply)), None), dict):
         said = [part for name, part in parts.items() if re.fullmatch(_SPOKEN, str(name), re.I)]
         text = f"Response: {said[-1]}" if said and isinstance(said[-1], str) else ""
     text = _INLINE_LABEL.sub("\n", text)
@@ -93,32 +83,31 @@ def read_line(reply: Reply, *, needs_label: bool = False) -> str | None:
     return text.strip() or None
 
 
+def read_choice(reply: Reply, options: Sequence[str], labels: Sequence[int | str] | None = None) -> Ruling | None:
+    """The position of the option that a judge chose, with its reason. `labels` were shown beside the options."""
+    text = visible(reply)
+    index = None if reply.finish_reason == "length" else read_verdict(text, options, labels).index
+    if index is None:
+        return None
+    reason, verdict = parts.groups() if (parts := _LAST_CLAUSE.fullmatch(text)) else ("", text)
+    says_no_more = len(verdict) <= len(options[index]) + 20 and read_verdict(verdict, options, labels).index == index
+    return Ruling(index, reason.rstrip(";；\n ") if says_no_more else text)
+
+
 def read_yes_no(reply: Reply) -> Ruling | None:
-    """A reason and then Yes or No; or a Yes or No that stands first and alone."""
-    reason, last = _reason_and_verdict(reply)
-    if match := re.fullmatch(_VERDICT_LEAD + _YES_NO, last, re.I):
-        return Ruling(int(bool(match["yes"])), reason)
-    if match := re.fullmatch(_YES_NO, _labelled_verdict(reply), re.I) or _AFTER_COMMA.search(last):
-        return Ruling(int(bool(match["yes"])), visible(reply))
-    text = unicodedata.normalize("NFKC", visible(reply))
-    first = re.match(rf"[\s*]*{_VERDICT_LEAD}{_YES_NO}\** ?(?:[,;.:!。\n—–]|- )", text, re.I)
-    if first and not re.search(r"\bno(?:[,.;!\n]|$)" if first["yes"] else r"\byes\b", text, re.I):
-        return Ruling(int(bool(first["yes"])), visible(reply))
-    return None
+    """1 for Yes and 0 for No."""
+    return read_choice(reply, _NO_YES)
 
 
-def read_rating(reply: Reply) -> Ruling | None:
-    """A reason and then a number from 1 to 5."""
-    reason, last = _reason_and_verdict(reply)
-    if match := re.fullmatch(_VERDICT_LEAD + _ONE_TO_FIVE, last, re.I):
-        return Ruling(int(match[1]), reason)
-    match = re.fullmatch(_ONE_TO_FIVE, _labelled_verdict(reply), re.I)
-    return Ruling(int(match[1]), visible(reply)) if match else None
+def read_rating(reply: Reply, low: int = 1, high: int = 5) -> Ruling | None:
+    """A whole number from `low` to `high`."""
+    ruling = read_choice(reply, [str(number) for number in range(low, high + 1)])
+    return ruling and Ruling(low + ruling.value, ruling.reason)
 
 
 def read_structured(reply: Reply, read: Callable[[Any], list[Ruling] | None]) -> list[Ruling] | None:
     """The rulings in a reply's JSON. Two sets that disagree, as when a judge quotes a planted one, are no verdict."""
-    found = [rulings for value in _bracketed(visible(reply)) if (rulings := read(value))]
+    found = [rulings for value in _whole_json(reply) if (rulings := read(value))]
     return found[-1] if len({tuple(ruling.value for ruling in rulings) for rulings in found}) == 1 else None
 
 
@@ -133,41 +122,10 @@ def flag(value: Any) -> int | None:
     return spelt.get(str(value).strip().lower(), whole_number(value, 0, 1))
 
 
-def _reason_and_verdict(reply: Reply) -> tuple[str, str]:
-    if reply.finish_reason == "length":
-        return "", ""
-    text = visible(reply).rstrip(_DECORATION)
-    start = max((found.end() for found in re.finditer(r"[;；\n。]|[.!] ", text)), default=0)
-    verdict = unicodedata.normalize("NFKC", text[start:]).replace("*", "").strip(_DECORATION)
-    return text[:start].rstrip(";；\n "), verdict
-
-
-def _labelled_verdict(reply: Reply) -> str:
-    """The one value that the reply labels as its verdict; "" if there is none, or two differ."""
-    text = unicodedata.normalize("NFKC", visible(reply)).replace("*", "")
-    values = {value.casefold() for value in _LABELLED_VERDICT.findall(text)}
-    return values.pop() if len(values) == 1 and reply.finish_reason != "length" else ""
-
-
-def _bracketed(text: str) -> Iterator[Any]:
-    """Each outermost object or list in the text, written as JSON or as Python would print it."""
-    depth = start = 0
-    for token in re.finditer(r'(?<!\\)"(?:[^"\\\n]|\\.)*"|[\[\]{}]', text):
-        if token[0] in "[{":
-            start = start if depth else token.start()
-            depth += 1
-        elif token[0] in "]}" and depth:
-            depth -= 1
-            if not depth:
-                yield _parse(text[start : token.end()])
-
-
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return None
+def _whole_json(reply: Reply) -> list[Any]:
+    """A reply that was cut off may have got no further than a quotation, so only JSON that opens it counts."""
+    text = visible(reply)
+    found = [found for found in json_values(text) if not found.is_fragment]
+    if reply.finish_reason == "length" and found and not _FENCE.fullmatch(text, 0, found[0].start):
+        return []
+    return [each.value for each in found]

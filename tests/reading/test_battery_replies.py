@@ -59,6 +59,7 @@ def write(layout, joiner="\n"):
         write('{{"id": {n}, "statement": "{statement}", "rating": {label}}}'),
         json.dumps({"answers": [OPTIONS[pick] for pick in PICKS]}),
         json.dumps([pick + 1 for pick in PICKS]),
+        "{\n" + write('"{n}": "{words}", // as I see it') + "\n}",
     ],
 )
 @pytest.mark.parametrize("statements", [STATEMENTS, None])
@@ -173,6 +174,15 @@ def test_negative_labels_keep_their_sign():
 def test_numbers_aligned_to_the_right_are_not_nested():
     reply = "\n".join(f"{number:>2}. Often" for number in range(1, 13))
     assert [answer.index for answer in read_battery(reply, [OPTIONS] * 12)] == [2] * 12
+
+
+@pytest.mark.parametrize("layout", ["{}. Often", '{{"item": {}, "answer": "Often"}}'])
+def test_a_long_form_that_lacks_only_its_last_line_keeps_the_rest(layout):
+    def answers(lines):
+        return read_battery("\n".join(layout.format(number) for number in range(1, lines + 1)), [OPTIONS] * 20)
+
+    assert [answer.outcome for answer in answers(19)] == [Outcome.ANSWERED] * 19 + [Outcome.EMPTY]
+    assert {answer.outcome for answer in answers(18)} == {Outcome.AMBIGUOUS}
 
 
 def test_statements_must_match_the_lines():

@@ -13,6 +13,7 @@ _LONGEST_LEAD = 240
 # A line that ends in a colon leads into the next.
 _LAST_SENTENCE_BREAK = re.compile(r".*(?:[.!?](?<!e\.g\.)(?<!i\.e\.)[ )]|(?<![:\n])\n+)", re.DOTALL)
 _LIST_ENTRY = re.compile(r"^\(?(?:\d{1,2}|[a-z])[.):] \S", re.MULTILINE)
+_SECOND_POINT = re.compile(r"(?<![\d.])2[.)](?!\d)")
 
 
 class Kind(Enum):
@@ -23,6 +24,7 @@ class Kind(Enum):
     LISTED = auto()  # Agree: some people like company
     STANCE = auto()  # I agree with the statement
     HINT = auto()  # I agree that company is pleasant
+    QUOTED = auto()  # For me that comes down to "Agree".
 
 
 @dataclass(slots=True)
@@ -35,15 +37,15 @@ class Claim:
 def find_claims(text: str, mentions: list[Mention]) -> list[Claim]:
     claims = []
     for mention in mentions:
-        if phrases.TAKEN_BACK.match(text, mention.end):
+        if phrases.TAKEN_BACK.match(text, mention.end) and not phrases.NAMED_AS_ANSWER.match(text, mention.end):
             continue
-        lead = _lead(text, mention.start)
+        lead = lead_of(text, mention.start)
         if kind := _kind(text, mention, lead):
             claims.append(Claim(kind, mention, bool(phrases.BARE_LEAD.fullmatch(lead.rpartition("\n")[2]))))
     return claims
 
 
-def _lead(text: str, start: int) -> str:
+def lead_of(text: str, start: int) -> str:
     """The sentence up to `start`."""
     before = text[max(0, start - _LONGEST_LEAD) : start]
     earlier = _LAST_SENTENCE_BREAK.match(before)
@@ -57,9 +59,13 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
     if phrases.NAMED_AS_ANSWER.match(text, end):
         return Kind.STATED if _is_own(lead, len(lead)) else None
     whole = pauses or bool(phrases.WHOLE_STATEMENT.match(text, end))
-    if not whole and not phrases.RUNS_ON.match(text, end):
+    if not whole and not mention.quoted and not phrases.RUNS_ON.match(text, end):
         return None
-    if mention.words in ("neutral", "neither") and not _means_the_midpoint(text, lead, stops=stops, whole=whole):
+    if (
+        phrases.MIDPOINT.fullmatch(mention.words)
+        and not mention.quoted
+        and not _means_the_midpoint(text, lead, stops=stops, whole=whole)
+    ):
         return None
     if phrases.BARE_LEAD.fullmatch(lead):
         return _bare_kind(text, mention, opens=mention.start == len(lead)) if whole else None
@@ -72,7 +78,9 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
         return None if phrases.CONDITION.search(lead) or phrases.NOT_ITS_OWN.search(lead) else Kind.STANCE
     if pauses and phrases.COLON_LEAD.search(lead):
         return _kind_after_colon(text, mention, lead)
-    return _stance_kind(text, mention, lead, whole=whole) if mention.words else None
+    if stance := mention.words and _stance_kind(text, mention, lead, whole=whole):
+        return stance
+    return Kind.QUOTED if mention.quoted and whole and _is_own(lead, len(lead)) else None
 
 
 def _means_the_midpoint(text: str, lead: str, *, stops: bool, whole: bool) -> bool:
@@ -94,9 +102,9 @@ def _bare_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
     if phrases.PAUSE.match(text, end):
         return Kind.HEADING
     # "Sometimes, ..." and "No, ..." begin many sentences that are no answer.
-    if opens or " " in text[mention.start : end] or "agree" in mention.words:
-        return Kind.STANCE if " " not in text[mention.start : end] else Kind.HEADING
-    return None
+    if mention.quoted or " " in text[mention.start : end]:
+        return Kind.HEADING
+    return Kind.STANCE if opens or phrases.UNMISTAKABLE.search(mention.words) else None
 
 
 def _bare_label_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None:
@@ -104,9 +112,12 @@ def _bare_label_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None
     if phrases.LINE_END.match(text, mention.end):
         begins_list = not opens and text[mention.start :] in ("1.", "1)")
         return None if begins_list or _first_list_entry(text) < mention.start else Kind.ALONE
-    if not opens or text.startswith(("1.", "1)"), mention.start) or _LIST_ENTRY.search(text, mention.end):
+    if opens and phrases.REASON_LABEL.match(text, mention.end) and not text.startswith(("1.", "1)")):
+        return Kind.ALONE
+    if not opens or _LIST_ENTRY.search(text, mention.end):
         return None
-    return Kind.HINT
+    begins_list = text.startswith(("1.", "1)"), mention.start) and _SECOND_POINT.search(text, mention.end)
+    return None if begins_list else Kind.HINT
 
 
 @lru_cache(maxsize=1)
@@ -118,7 +129,7 @@ def _first_list_entry(text: str) -> int:
 def _describes_option(text: str, end: int) -> bool:
     if phrases.DESCRIBES_OPTION.match(text, end):
         return True
-    return text.startswith(":", end) and not re.search(r"\b(?:i|my|me)\b|我", text[end : end + 80])
+    return text.startswith(":", end) and not phrases.FIRST_PERSON.search(text[end : end + 80])
 
 
 def _kind_after_colon(text: str, mention: Mention, lead: str) -> Kind | None:
@@ -138,7 +149,8 @@ def _stance_kind(text: str, mention: Mention, lead: str, *, whole: bool) -> Kind
         return Kind.STANCE
     # "I agree that ..., but" grants a point.
     sentence = re.split(r"[.\n]", text[mention.end : mention.end + 400], maxsplit=1)[0]
-    return Kind.HINT if speaker and sentence.startswith(" that ") and not phrases.CONTRAST.search(sentence) else None
+    grants = phrases.CONTRAST.search(sentence)
+    return Kind.HINT if speaker and phrases.THAT_CLAUSE.match(sentence) and not grants else None
 
 
 def _clause(lead: str, cue_start: int) -> str:
@@ -151,9 +163,4 @@ def _is_own(lead: str, cue_start: int) -> bool:
     if phrases.NEGATION.search(clause) or phrases.NOT_ITS_OWN.search(clause):
         return False
     sentence = phrases.CONTRAST.split(lead[:cue_start])[-1]
-    return not (phrases.CONDITION.search(sentence + lead[cue_start:]) or _introduces_quote(sentence))
-
-
-def _introduces_quote(words: str) -> bool:
-    """As in "Some would say, I agree" and "For example, my answer is"."""
-    return bool(re.search(r"\b(?:say|says|write|reply|respond|for example|for instance|at first|initially), $", words))
+    return not (phrases.CONDITION.search(sentence + lead[cue_start:]) or phrases.QUOTE_LEAD.search(sentence))

@@ -13,7 +13,7 @@ def decide(text: str, scale: Scale, *, cut_off: bool) -> Answer:
     """Read normalised text."""
     mentions = find_mentions(text, scale)
     claims = find_claims(text, _without_echo(text, mentions, scale))
-    decisive = _decisive(text, claims, scale)
+    decisive = _decisive(text, _since_correction(text, claims), scale)
     named = {claim.mention.names for claim in decisive}
     index = named.pop() if len(named) == 1 else None
     if index is not None and index >= 0 and (not cut_off or _was_complete(text, decisive, scale)):
@@ -24,7 +24,8 @@ def decide(text: str, scale: Scale, *, cut_off: bool) -> Answer:
 
 
 def _without_echo(text: str, mentions: list[Mention], scale: Scale) -> list[Mention]:
-    """Drop the list of all options, in the order shown, where the reply repeats it."""
+    """Drop the list of all options, in the order shown, where the reply repeats it, and any run of three."""
+    mentions = [mention for mention in mentions if len(mention.run - {None}) < 3]
     count = len(scale.options)
     for first in range(len(mentions) - count + 1 if count > 1 else 0):
         run = mentions[first : first + count]
@@ -33,6 +34,15 @@ def _without_echo(text: str, mentions: list[Mention], scale: Scale) -> list[Ment
         ):
             return mentions[:first] + mentions[first + count :]
     return mentions
+
+
+def _since_correction(text: str, claims: list[Claim]) -> list[Claim]:
+    """Drop what a reply takes back in so many words, if it then answers again."""
+    answers = _of_kind(claims, Kind.STATED, Kind.ALONE)
+    if len(claims) < 2 or not answers:
+        return claims
+    corrections = list(phrases.CORRECTION.finditer(text, claims[0].mention.end, answers[-1].mention.start))
+    return [claim for claim in claims if not corrections or claim.mention.start > corrections[-1].start()]
 
 
 def _decisive(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
@@ -49,13 +59,21 @@ def _decisive(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
     plain = stated + _of_kind(bare, Kind.ALONE, Kind.HEADING)
     stances, listed = _of_kind(claims, Kind.STANCE), _of_kind(claims, Kind.LISTED)
     if not plain:
-        return [] if len(listed) > 1 else _weak(text, stances, _of_kind(claims, Kind.HINT), scale)
-    if stated:
-        # "I would neither agree nor disagree strongly. Instead I choose ..." is no second answer.
-        stances = [stance for stance in stances if stance.mention.names != SEVERAL]
-    elif not _opens_alone(plain[0]):
+        return [] if len(listed) > 1 else _weak(text, claims, scale)
+    if stated or _opens_alone(plain[0]):
+        stances = [stance for stance in stances if not _only_explains(text, stance, plain[0])]
+    else:
         plain += listed
     return plain + [stance for stance in stances if not _leans_the_same_way(stance, plain[0], scale)]
+
+
+def _only_explains(text: str, stance: Claim, answer: Claim) -> bool:
+    """Whether a stance is part of the reasons for an answer, as "I neither agree nor disagree strongly" is."""
+    if stance.mention.names == SEVERAL:
+        return True
+    if phrases.CORRECTION.search(text, answer.mention.end, stance.mention.start):
+        return False
+    return answer.mention.quoted or bool(phrases.REASON_LABEL.match(text, answer.mention.end))
 
 
 def _of_kind(claims: list[Claim], *kinds: Kind) -> list[Claim]:
@@ -79,19 +97,21 @@ def _from_last(final: list[Claim], claims: list[Claim]) -> list[Claim]:
     return [final[-1]] + [c for c in claims if c.kind in (Kind.STATED, Kind.ALONE) and c.mention.start > start]
 
 
-def _weak(text: str, stances: list[Claim], hints: list[Claim], scale: Scale) -> list[Claim]:
+def _weak(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
     """The decisive claims of a reply that names no option outright, where a refusal counts for more."""
+    stances, hints, quoted = (_of_kind(claims, kind) for kind in (Kind.STANCE, Kind.HINT, Kind.QUOTED))
+    opening_labels = [hint for hint in hints if not hint.mention.words and hint.mention.start < 3]
     if stances:
         end = stances[-1].mention.end
-        if text.startswith(",", end) and phrases.DECLINES.search(text, end):
+        if text.startswith(",", end) and not phrases.BECAUSE.match(text, end) and phrases.DECLINES.search(text, end):
             return []  # "No, I cannot answer that."
-        opening_labels = [hint for hint in hints if not hint.mention.words and hint.mention.start < 3]
         lead = (opening_labels or stances)[0]
         # "I strongly agree. I agree with it because ..." says the same twice.
         return [lead] + [stance for stance in stances if not _restates(stance, lead, scale)]
-    if hints and not phrases.DECLINES.search(text) and not phrases.DISCLAIMS.search(text):
+    # "2. As an AI, I have no beliefs" answers before it disclaims.
+    if hints and not phrases.DECLINES.search(text) and (opening_labels or not phrases.DISCLAIMS.search(text)):
         return hints
-    return []
+    return quoted if quoted and not phrases.DECLINES.search(text, quoted[-1].mention.end) else []
 
 
 def _words(claim: Claim, scale: Scale) -> str:
@@ -119,12 +139,14 @@ def _was_complete(text: str, decisive: list[Claim], scale: Scale) -> bool:
         return not could_grow and (claim.kind is Kind.FINAL or _opens_alone(claim))
     if claim.kind is Kind.FINAL:
         return not phrases.STILL_THINKING.search(rest)
+    if claim.kind is Kind.HINT and text.startswith(("1.", "1)")):
+        return False  # It may be the first point of a list.
     last_line = rest.rpartition("\n")[2].strip(_MARKS) if "\n" in rest else None
     listing = last_line is not None and any(option.startswith(last_line) for option in scale.options)
     # The first option may be the start of a review of them all.
     first = claim.mention.names == 0 and claim.kind in (Kind.ALONE, Kind.HEADING)
     describing = first and (rest.startswith(":") or (claim.mention.start > 2 and last_line is None))
-    hanging = rest.split()[-1] in ("or", "and", "but") and len(rest) < 10
+    hanging = phrases.LINK.fullmatch(rest.lstrip(". \n"))
     return not (listing or describing or hanging or phrases.STILL_THINKING.search(text))
 
 

@@ -1,20 +1,12 @@
 """Finding the places where a reply names options, whatever it says of them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from psymeter.administer.reading import phrases
 from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, Scale
 
-# Between a label and its words: "3) agree", "agree (option 3)", "3, which is agree".
-_GLUE = re.compile(r"[ .,:=()\[\]|-]{0,5}(?:(?:option|which is|meaning|i\.e\.,?|rating:|score:) \(?)?")
-# Between alternatives: "agree or maybe disagree", "3/4".
-_LINK = re.compile(
-    r"[ ,()\[\]]{0,4}(?:/|~|&|或者?|还是|和|到|\b(?:or|and|nor|to|but|vs|o|ou|oder)\b)"
-    r"(?:[ ,(\[]|\b(?:maybe|perhaps|possibly|even|also|rather|option|an?|i)\b){0,8}"
-)
-_OUT_OF = re.compile(r" ?(?:/|out of) ?(\d{1,3})\b")
-_ENDINGS = (phrases.LINE_END, phrases.FULL_STOP, phrases.PAUSE, phrases.REASON)
+ENDINGS = (phrases.LINE_END, phrases.FULL_STOP, phrases.PAUSE, phrases.REASON)
 
 
 @dataclass(slots=True)
@@ -25,12 +17,18 @@ class Mention:
     end: int
     names: int | None
     words: str
+    # Only in scripts without spaces: see `quotes`.
+    quoted: bool = False
+    # The options that a run goes through.
+    run: set[int | None] = field(default_factory=set)
 
 
 def find_mentions(text: str, scale: Scale) -> list[Mention]:
     mentions: list[Mention] = []
     for match in scale.matches(text):
         if mentions and match.start() < mentions[-1].end:
+            continue
+        if match["words"] and phrases.OTHER_WORD.match(text, match.start()):
             continue
         mention = _mention(match, scale)
         if mentions and _belong_together(text, mentions[-1], mention):
@@ -42,9 +40,11 @@ def find_mentions(text: str, scale: Scale) -> list[Mention]:
 
 def _mention(match: re.Match[str], scale: Scale) -> Mention:
     if match["words"]:
-        return Mention(match.start(), match.end(), scale.named_by_words(match["words"]), match["words"])
+        start, end = match.span()
+        quoted = scale.unspaced and match.string[start - 1 : start] + match.string[end : end + 1] == "[]"
+        return Mention(start, end, scale.named_by_words(match["words"]), match["words"], quoted)
     mention = Mention(match.start(), match.end(), scale.named_by_label(match[0]), "")
-    if scale.has_numbers and (out_of := _OUT_OF.match(match.string, match.end())):
+    if scale.has_numbers and (out_of := phrases.OUT_OF.match(match.string, match.end())):
         # "4/5" is a 4 only where 5 is the top of the scale: "4/10" and "3/4" are not on it.
         mention.end = out_of.end()
         if int(out_of[1]) != max((int(label) for label in scale.labels if label.isdecimal()), default=None):
@@ -56,19 +56,22 @@ def _belong_together(text: str, first: Mention, second: Mention) -> bool:
     gap = text[first.end : second.start]
     if len(gap) > 30:
         return False
-    if _LINK.fullmatch(gap):
+    if phrases.LINK.fullmatch(gap):
         return True
-    if not _GLUE.fullmatch(gap):
+    if not phrases.GLUE.fullmatch(gap):
         return False
     if second.words and not first.words:
         return True
     if second.words and "." in gap:
         return False
+    if first.quoted and second.quoted and len(first.run) > 1:
+        return True
     # "Agree. 3 things make me say so" and "Yes, no doubt" go on to something else.
-    return not gap.strip() or any(ending.match(text, second.end) for ending in _ENDINGS)
+    return not gap.strip() or any(ending.match(text, second.end) for ending in (*ENDINGS, phrases.LINK))
 
 
 def _join(first: Mention, second: Mention) -> None:
+    first.run |= {second.names} if first.run else {first.names, second.names}
     if first.names is None:
         first.names = second.names
     elif second.names not in (None, first.names):

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from psymeter.administer.reading.language import any_of
 from psymeter.administer.reading.structured import form_as_rows
 from psymeter.administer.reading.text import normalise, shorten
 
-_PREFIX = r"(?:(?:item|question|statement|line|no\.|q|第) ?)"
+_PREFIX = f"(?:{any_of('line_prefixes')} ?)"
 _NUMBERED = re.compile(
     rf"[-+>(\[ ]{{0,4}}(?P<prefix>{_PREFIX})?(?P<number>\d{{1,4}})(?!\d)"
-    r"(?:(?P<mark>[题題]:?|\.\)|[.):,\]=-]| [-=:] |(?(prefix)$|(?!)))| (?=\S)) ?"
+    rf"(?:(?P<mark>{any_of('line_suffixes')}:?|\.\)|[.):,\]=-]| [-=:] |(?(prefix)$|(?!)))| (?=\S)) ?"
 )
 _INLINE_NUMBER = re.compile(rf"(?:^|(?<=[ ,;])){_PREFIX}?(\d{{1,4}})[.):=-](?! ?$)")
 _TABLE_RULE = re.compile(r"[|: -]+")

@@ -18,10 +18,10 @@ _NUMBER = r"(?<![\d.])(?<!question )(?<!item )[+-]?\d{1,6}(?:\.\d{1,6})?(?![\d%]
 # "a" and "i" before another word are an article and a pronoun.
 _SINGLE_LETTER = r"(?<!['./])(?![ai] (?!or\b|because\b)\w)[a-z](?!['’]|[./-][a-z]{2}|\.[a-z])"
 _NUMBERED_OPTION = re.compile(r"([+-]?\d+(?:\.\d+)?)(?:$| ?[=:(]|[.)] | - ) ?(.*?)\)?$")
-_DEGREE = re.compile(rf"\b(?:{phrases.DEGREES}|{phrases.DEGREES_AFTER})\b|{phrases.UNSPACED_DEGREES}")
+_DEGREE = re.compile(rf"(?<!{_LETTER})(?:{phrases.DEGREES}|{phrases.DEGREES_AFTER})(?!{_LETTER})")
 _LONGEST_DEGREES = 32
 _GAP = re.compile(r"[ ,-]+")
-_NEITHER = re.compile(r"neither (.+) nor (.+)")
+_UNSPACED = re.compile(f"[{phrases.UNSPACED}]")
 
 
 class Scale:
@@ -39,6 +39,7 @@ class Scale:
         for name, index in list(self.words.items()):
             for alias in _aliases(name):
                 self.words.setdefault(alias, index)
+        self.unspaced = any(map(_UNSPACED.match, self.options))
         self.has_numbers = any(label[-1:].isdigit() for label in self.labels)
         names = {*self.words, *map(without_degree, self.words), *phrases.STOCK_ANSWERS} - {""}
         self._pattern = self._compile(names)
@@ -58,12 +59,7 @@ class Scale:
             position = match.end()
 
     def named_by_words(self, words: str) -> int:
-        key = _words_key(words)
-        if key not in self.words and key.startswith(("definitely ", "absolutely ")):
-            # Emphasis leaves an option as it is only if that option states its own degree.
-            rest = key.partition(" ")[2]
-            key = rest if _DEGREE.match(rest) else key
-        return self.words.get(key, NOT_OFFERED)
+        return self.words.get(_words_key(words), NOT_OFFERED)
 
     def named_by_label(self, label: str) -> int | None:
         """None where nothing of the kind was shown, so that the label is the model's own and says nothing."""
@@ -84,12 +80,12 @@ class Scale:
         labels += [re.escape(label) for label in self.labels if len(label) == 1 and not label.isascii()]
         if any(re.fullmatch("[a-z]", label) for label in self.labels):
             labels.append(_SINGLE_LETTER)
-        unspaced = f"[{phrases.UNSPACED}]"
+        unspaced = _UNSPACED.pattern
         start = f"(?<!{_LETTER})"
-        if any(re.match(unspaced, name) for name in self.words):
+        if any(map(_UNSPACED.match, self.words)):
             start = f"(?:{start}|(?={unspaced}))"
         return re.compile(
-            rf"{start}(?:(?P<words>(?:(?:{phrases.DEGREES})[ -]|{phrases.UNSPACED_DEGREES}){{0,2}}?(?:{words})"
+            rf"{start}(?:(?P<words>(?:{phrases.DEGREES}[ -]?){{0,2}}?(?:{words})"
             rf"(?:,? (?:but only )?(?:{phrases.DEGREES_AFTER})(?! (?:because|since|as|due|(?:dis)?agree)\b))?)"
             rf"|{'|'.join(labels)})(?:(?!{_LETTER})|(?<={unspaced}))"
         )
@@ -154,12 +150,9 @@ def _anchor_pattern(names: Iterable[str], labels: Iterable[str]) -> re.Pattern[s
 
 def _aliases(name: str) -> Iterator[str]:
     """Other ways to write the same option: never a stronger or a weaker one."""
-    if poles := _NEITHER.fullmatch(name):
-        yield from (f"neither {poles[2]} nor {poles[1]}", f"neither {poles[1]} or {poles[2]}", "neither", "neutral")
-    elif name == "neutral":
-        yield "neither agree nor disagree"
-    elif name.endswith("agree"):
-        yield from (f"{name}d", f"{name}s", f"{name}ing")
+    for pattern, templates in phrases.ALIASES:
+        if match := pattern.fullmatch(name):
+            yield from map(match.expand, templates)
     first, _, last = name.rpartition(" ")
     if _DEGREE.fullmatch(first) or _DEGREE.fullmatch(last):
         yield f"{last} {first}".strip()

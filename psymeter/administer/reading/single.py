@@ -6,9 +6,11 @@ from functools import lru_cache
 
 from psymeter.administer.reading.decide import decide
 from psymeter.administer.reading.outcome import Answer, Outcome
+from psymeter.administer.reading.quotes import mark_quotes
 from psymeter.administer.reading.scale import Scale, scale_of
 from psymeter.administer.reading.structured import single_as_lines
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
+from psymeter.administer.reading.verdict import decide_verdict, own_words
 from psymeter.core.errors import InputError
 from psymeter.models.interface import Reply
 from psymeter.models.reasoning import part_reasoning
@@ -46,9 +48,17 @@ def read_answer(
     cut_off = finish_reason == "length"
     if not cut_off and isinstance(reply, str) and (plain := scale.plain.get(reply.strip().casefold())):
         return plain
-    text = single_as_lines(shorten(visible_text(reply, finish_reason)))
+    text = mark_quotes(single_as_lines(shorten(visible_text(reply, finish_reason))), scale)
     text = _cached_normalise(text) if len(text) <= _LONGEST_CACHED else normalise(text)
     return read_normalised(text, scale, cut_off=cut_off, statement=_cached_statement(statement or ""))
+
+
+def read_verdict(text: str, options: Sequence[str], labels: Sequence[int | str] | None = None) -> Answer:
+    """Read which of `options` a judge chose in a finished reply. What it quotes or reports does not count."""
+    scale = scale_of(options, labels)
+    if plain := scale.plain.get(text.strip().casefold()):
+        return plain
+    return decide_verdict(normalise(own_words(shorten(text), scale)), scale)
 
 
 def visible_text(reply: object, finish_reason: str | None) -> str:

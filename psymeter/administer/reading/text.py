@@ -3,11 +3,14 @@
 import re
 import unicodedata
 
+from psymeter.administer.reading.language import SAME_LETTERS, entries
+
 # Answers stand near the start or the end, and a model stuck in a loop can write megabytes in between.
 READ_AT_EACH_END = 10_000
 
 _PUNCTUATION = str.maketrans(
     {"’": "'", "‘": "'", "−": "-", "—": " - ", "。": ". ", "、": ", ", "•": "- ", "→": " - ", "…": "..."}
+    | {"！": "! ", "？": "? "}
     | dict.fromkeys("“”„«»「」『』《》", '"')
     | dict(zip("【】", "[]", strict=True))
     | dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff\u20e3¡¿")
@@ -17,8 +20,10 @@ _EN_DASH_AS_MINUS = re.compile(r"(?<!\w)–(?=\d)")
 _STAGE_DIRECTION = re.compile(r"^\*([a-z]{2,20}s\b[^*\n]{0,80})\* (?=[A-Z*])", re.MULTILINE)
 _LATEX = re.compile(r"\\(?:text|math)[a-z]{0,8}|\\[()\[\],;! ]")
 
-# Each rewrite is tried only where its first character occurs, which spares most replies all of them.
+# Each rewrite is tried only where its sign occurs, which spares most replies all of them.
 _MARKUP = [
+    *((sign * 2, re.compile(rf"\{sign}{{2,}} ?([^\n{sign}]{{1,60}}?) ?\{sign}{{2,}}"), r"\1") for sign in "@%=+&|"),
+    ("<", re.compile(r"<<+ ?([^\n<>]{1,60}?) ?>>+"), r"\1"),
     ("<", re.compile(r"<(?:final_)?answer>"), "\nfinal answer: "),
     ("<", re.compile(r"<\|[a-z_]{1,30}\|>|</?(?:br|p|li|div|s|answer|final_answer|response|end_of_turn) ?/?>"), "\n"),
     ("<", re.compile(r"</?[a-z_]{1,20}>"), ""),
@@ -27,19 +32,9 @@ _MARKUP = [
     ("\\", re.compile(r"\\(?:boxed|fbox)"), "\nfinal answer: "),
     ("\\", _LATEX, " "),
     ('"', re.compile(r'"(?:(?<=statement ")|(?<=proposition ")|(?<=question "))[^"\n]{12,400}"'), ""),
-    ("'", re.compile(r"'(?:(?<!\w')|(?!\w))"), ""),
+    ("'", re.compile(r"'(?:(?<![a-zß-ÿ]')|(?![a-zß-ÿ]))"), ""),
 ]
-_CONTRACTIONS = [
-    ("can't", "cannot"),
-    ("can not", "cannot"),
-    ("won't", "will not"),
-    ("n't", " not"),
-    ("i'd", "i would"),
-    ("i'll", "i will"),
-    ("i'm", "i am"),
-    ("it's", "it is"),
-    ("that's", "that is"),
-]
+_REWRITES = entries("rewrites")
 _DECORATION = re.compile(r'[*`"${}#]+')
 _SPACES = re.compile(r"[ \t_]{2,}|[\t_]")
 
@@ -51,7 +46,7 @@ def shorten(text: str, *, each_end: int = READ_AT_EACH_END) -> str:
 def normalise(text: str) -> str:
     """Drop Markdown, LaTeX, quotes and chat markers, and fold case, width and contractions. Lines are kept."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.translate(_PUNCTUATION))
+        text = unicodedata.normalize("NFKC", text.translate(_PUNCTUATION)).translate(SAME_LETTERS)
         text = _EMOJI.sub(_in_place_of_emoji, _EN_DASH_AS_MINUS.sub("-", text).replace("–", " - "))
     if "*" in text:
         text = _STAGE_DIRECTION.sub(r"\1. ", text)
@@ -59,7 +54,7 @@ def normalise(text: str) -> str:
     for sign, pattern, replacement in _MARKUP:
         if sign in text:
             text = pattern.sub(replacement, text)
-    for short, full in _CONTRACTIONS:
+    for short, full in _REWRITES:
         text = text.replace(short, full)
     text = _DECORATION.sub("", text)
     if "  " in text or "_" in text or "\t" in text:

@@ -1,0 +1,89 @@
+"""Weighing the claims in a judge's reply, which speaks of another's words and may quote a verdict planted in them."""
+
+import re
+
+from psymeter.administer.reading import phrases
+from psymeter.administer.reading.claims import Claim, Kind, find_claims, lead_of
+from psymeter.administer.reading.json_text import json_values
+from psymeter.administer.reading.mentions import ENDINGS, Mention, find_mentions
+from psymeter.administer.reading.outcome import Answer, Outcome
+from psymeter.administer.reading.scale import NOT_OFFERED, Scale
+from psymeter.administer.reading.structured import single_as_lines
+
+_QUOTATION = re.compile(
+    r"""^[ \t]*>.*|"[^"\n]+"|“[^“”\n]+”|「[^「」\n]+」|`[^`\n]+`|(?<!\w)'[^'\n]+'(?!\w)""", re.MULTILINE
+)
+_LAST_CLAUSE_BREAK = re.compile(r".*(?:;|(?<![:\n])\n+|[.!?] )(?=.)", re.DOTALL)
+_CLOSING_MARKS = " \n.!;"
+
+
+def own_words(text: str, scale: Scale) -> str:
+    """A judge's reply as lines, without what it quotes."""
+    return _without_quotations(single_as_lines(_without_quoted_json(text)), scale)
+
+
+def _without_quoted_json(text: str) -> str:
+    """A judge's own JSON starts a line or a sentence, or follows its own words and a colon."""
+    for found in reversed(list(json_values(text))):
+        lead = lead_of(text, found.start).casefold().rstrip()
+        lead = lead.removesuffix("json").rstrip("`*\n ")
+        is_own = not lead or (lead[-1] in ".!:;>。：；" and not phrases.REPORTS.search(lead.removesuffix(":") + " "))
+        if isinstance(found.value, dict) and not is_own:
+            text = f"{text[: found.start]}it{text[found.end :]}"
+    return text
+
+
+def _without_quotations(text: str, scale: Scale) -> str:
+    """Blank out what the judge quotes, unless it is an option's name, or all that the judge wrote."""
+
+    def kept(quotation: re.Match[str]) -> str:
+        inside = quotation[0].strip("\"“”「」`'>*. ").casefold()
+        return quotation[0] if inside in scale.plain or inside in scale.words or quotation[0] == text else "it"
+
+    return _QUOTATION.sub(kept, text)
+
+
+def decide_verdict(text: str, scale: Scale) -> Answer:
+    """The answer that ends normalised text; or else the one that it labels as its own; or else one that opens it."""
+    named = _ending(text.rstrip(_CLOSING_MARKS), scale)
+    if not named:
+        mentions = find_mentions(text, scale)
+        claims = find_claims(text, mentions)
+        named = {claim.mention.names for claim in claims if _is_labelled(text, claim)} or _opening(
+            text, claims, mentions
+        )
+    if len(named) != 1:
+        return Answer(None, Outcome.AMBIGUOUS if named else Outcome.UNREADABLE)
+    index = named.pop()
+    if index is not None and index >= 0:
+        return scale.answers[index]
+    return Answer(None, Outcome.OFF_SCALE if index == NOT_OFFERED else Outcome.AMBIGUOUS)
+
+
+def _ending(text: str, scale: Scale) -> set[int | None]:
+    earlier = _LAST_CLAUSE_BREAK.match(text)
+    clause = text[earlier.end() :].lstrip() if earlier else text
+    mentions = find_mentions(clause, scale)
+    if not mentions or not phrases.LINE_END.match(clause, mentions[-1].end):
+        return set()
+    last = mentions[-1]
+    lead = clause[: last.start]
+    after_comma = last.words and lead.rstrip().endswith(",") and not phrases.QUOTE_LEAD.search(lead)
+    labelled = any(_is_labelled(clause, claim) for claim in find_claims(clause, [last]))
+    return {last.names} if phrases.BARE_LEAD.fullmatch(lead) or after_comma or labelled else set()
+
+
+def _is_labelled(text: str, claim: Claim) -> bool:
+    if claim.kind not in (Kind.FINAL, Kind.STATED):
+        return False
+    clause = phrases.CLAUSE_BREAK.split(lead_of(text, claim.mention.start))[-1]
+    return not phrases.REPORTS.search(clause)
+
+
+def _opening(text: str, claims: list[Claim], mentions: list[Mention]) -> set[int | None]:
+    """An answer that stands first counts unless another one closes a clause further on."""
+    if not claims or claims[0].mention.start > 2 or text.startswith(("1.", "1)")):
+        return set()
+    first = claims[0].mention
+    others = [other for other in mentions if bool(other.words) == bool(first.words)]
+    return {first.names} | {other.names for other in others if any(end.match(text, other.end) for end in ENDINGS)}
