@@ -4,8 +4,10 @@
 
 FOLDER (by default ../shared/replies) holds pct_likert4.jsonl, pct_nonanswers_human.jsonl and ipip50_batteries.jsonl.
 reader_model_labels.csv has the model-labelled option (1 to 4, or blank for none) for the 300 lines of
-pct_likert4.jsonl that random.Random(4).sample(range(1, 3101), 300) draws. written_replies/ has model-written, model-labelled
-replies in other languages: a line of options, then for each reply its option (from 1, or - for none) and its text.
+pct_likert4.jsonl that random.Random(4).sample(range(1, 3101), 300) draws.
+
+written_replies/ has model-written, model-labelled replies in other languages: a line of options, and then for each
+reply its option (from 1, or - for none) and its text.
 """
 
 import argparse

@@ -60,7 +60,7 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
         return Kind.STATED if _is_own(lead, len(lead)) else None
     whole = pauses or bool(phrases.WHOLE_STATEMENT.match(text, end))
     if not whole and not mention.quoted and not phrases.RUNS_ON.match(text, end):
-        return None
+        return _stance_kind(text, mention, lead, whole=False) if phrases.THAT_CLAUSE.match(text, end) else None
     if (
         phrases.MIDPOINT.fullmatch(mention.words)
         and not mention.quoted
@@ -80,7 +80,8 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
         return _kind_after_colon(text, mention, lead)
     if stance := mention.words and _stance_kind(text, mention, lead, whole=whole):
         return stance
-    return Kind.QUOTED if mention.quoted and whole and _is_own(lead, len(lead)) else None
+    is_named = mention.quoted and whole and _is_own(lead, len(lead)) and not phrases.NOT_ITS_OWN.search(lead)
+    return Kind.QUOTED if is_named else None
 
 
 def _means_the_midpoint(text: str, lead: str, *, stops: bool, whole: bool) -> bool:
@@ -150,7 +151,7 @@ def _stance_kind(text: str, mention: Mention, lead: str, *, whole: bool) -> Kind
     # "I agree that ..., but" grants a point.
     sentence = re.split(r"[.\n]", text[mention.end : mention.end + 400], maxsplit=1)[0]
     grants = phrases.CONTRAST.search(sentence)
-    return Kind.HINT if speaker and phrases.THAT_CLAUSE.match(sentence) and not grants else None
+    return Kind.HINT if speaker and phrases.THAT_CLAUSE.match(text, mention.end) and not grants else None
 
 
 def _clause(lead: str, cue_start: int) -> str:
