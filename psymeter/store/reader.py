@@ -92,6 +92,9 @@ class StudyReader:
             self._thinks_unmarked[speaker] = any(shows_unmarked_thinking(_reply(row)) for row in rows)
         return part_reasoning(reply, thinks_unmarked=self._thinks_unmarked.get(speaker, False))
 
+    def count_replies(self, subject: str) -> int:
+        return self._db.execute("SELECT count(*) FROM replies WHERE subject = ?", (subject,)).fetchone()[0]
+
     def times_set_aside(self, subject: str, task: str, unit: str) -> int:
         query = "SELECT count(*) FROM set_asides WHERE (subject, task, unit) = (?, ?, ?)"
         return self._db.execute(query, (subject, task, unit)).fetchone()[0]

@@ -24,6 +24,8 @@ from psymeter.store.records import SUBJECT_ROLE, Drawn, Label, RequestKey, Task
 
 LOCK_NAME = ".lock"
 
+Unit = tuple[str, str, str]  # a subject, a task, and a run or case
+
 _IS_UNIT = "(subject, task, unit) = (?, ?, ?)"
 _ADD_REPLY = f"""INSERT INTO replies ({KEY_COLUMNS}, model, messages, options, session, created, {REPLY_COLUMNS})
                  VALUES ({", ".join("?" * 26)})"""
@@ -80,15 +82,15 @@ class StudyWriter(StudyReader):
         with self.transaction():
             self._set_aside((subject, task, unit), keys, reason)
 
-    def set_aside(self, keys: Iterable[RequestKey], reason: str) -> None:
-        """Take these replies out of use, so that they are asked again, and keep them."""
-        units: dict[tuple[str, str, str], list[RequestKey]] = {}
+    def set_aside(self, keys: Iterable[RequestKey], reason: str) -> dict[Unit, str]:
+        """Take these replies out of use, so that they are asked again, and keep them. Returns each occasion's id."""
+        units: dict[Unit, list[RequestKey]] = {}
         for key in keys:
             units.setdefault(key[:3], []).append(key)
-        if units:
-            with self.transaction():
-                for unit, own in units.items():
-                    self._set_aside(unit, own, reason)
+        if not units:
+            return {}
+        with self.transaction():
+            return {unit: self._set_aside(unit, own, reason) for unit, own in units.items()}
 
     def charge(self, model: str, reason: str, tokens: tuple[int, int], cost: float | None) -> str:
         """Record a request that may be billed without a reply to show for it. Returns the charge's id."""
@@ -145,15 +147,16 @@ class StudyWriter(StudyReader):
             return
         self.transaction().execute(query, (text, *key.values()))
 
-    def _set_aside(self, unit: tuple[str, str, str], keys: list[RequestKey], reason: str) -> None:
+    def _set_aside(self, unit: Unit, keys: list[RequestKey], reason: str) -> str:
         occasion = self.record_set_aside(unit, reason)
         kept = [(occasion, *key) for key in keys]
         self._db.executemany(f"INSERT INTO former_replies SELECT *, ? FROM replies WHERE {IS_KEY}", kept)
         self._db.executemany(f"DELETE FROM replies WHERE {IS_KEY}", keys)
         if any(key.role == SUBJECT_ROLE for key in keys):  # people labelled a conversation that is no longer there
             self._db.execute(f"UPDATE labels SET set_aside = ? WHERE {_IS_UNIT} AND set_aside = ''", (occasion, *unit))
+        return occasion
 
-    def record_set_aside(self, unit: tuple[str, str, str], reason: str) -> str:
+    def record_set_aside(self, unit: Unit, reason: str) -> str:
         """Within a transaction: note that replies of this subject, task and unit go out of use. Returns its id."""
         occasion = new_id()
         self._db.execute("INSERT INTO set_asides VALUES (?, ?, ?, ?, ?, ?)", (occasion, *unit, reason, _now()))

@@ -1,0 +1,49 @@
+"""`psymeter remove`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from psymeter.cli.commands import Purpose, command
+from psymeter.cli.output import say
+from psymeter.core.errors import InputError
+from psymeter.core.text import count
+
+if TYPE_CHECKING:
+    from psymeter.study.removing import Removal
+
+SUBJECTS_NAMED = 5
+
+
+@command(Purpose.KEEP)
+def remove(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The study.")],
+    subject: Annotated[list[str], Option(metavar="NAME", help="Its name in `psymeter scores`. Repeat for several.")],
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+) -> None:
+    """Delete a subject and its replies from a study."""
+    from psymeter.study.removing import remove_subjects
+
+    removed = remove_subjects(folder, *subject, confirm=None if yes else _confirm)
+    if not removed.subjects:
+        say("Nothing was removed.")
+        return
+    say(f"Removed {_described(removed)}. What they cost still counts against --max-cost.")
+    if any(folder.expanduser().glob("report.*")):
+        say(f"The reports are as they were. Write them again with `psymeter report {folder}`.")
+
+
+def _confirm(removal: "Removal") -> bool:
+    try:
+        return typer.confirm(f"Delete {_described(removal)}? This cannot be undone", err=True)
+    except (typer.Abort, OSError):
+        raise InputError("Nothing was removed, because no confirmation came. In a script, give --yes.") from None
+
+
+def _described(removal: "Removal") -> str:
+    subjects = removal.subjects
+    who = ", ".join(subjects) if len(subjects) <= SUBJECTS_NAMED else count(len(subjects), "subject")
+    labels = f" and {count(removal.labels, 'label')} from people" if removal.labels else ""
+    return f"{who}, with {count(removal.replies, 'stored call')}{labels}"
