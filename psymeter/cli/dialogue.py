@@ -17,6 +17,10 @@ def dialogue(
     model: options.Models = None,
     judge: Annotated[list[str] | None, Option(metavar="M", help="A judge. Repeat for a panel.")] = None,
     simulator: Annotated[str | None, Option(metavar="M", help="The model that plays the person.")] = None,
+    judge_temperature: Annotated[
+        str | None, Option(metavar="T", help="Or 'unset' to send none. [default: the benchmark's]")
+    ] = None,
+    simulator_temperature: Annotated[str | None, Option(metavar="T", help="The same, for the simulator.")] = None,
     out: options.Out = None,
     cases: Annotated[str, Option(metavar="builtin|official|FILE", help="The case set.")] = "builtin",
     limit: Annotated[int | None, Option(metavar="N", help="Draw a seeded, stratified sample of the cases.")] = None,
@@ -52,7 +56,9 @@ def dialogue(
     flags = dict(locals())
     from psymeter.study.study_file import plan_study
 
-    table = {"benchmark": benchmark, "judges": judge or [], "simulator": simulator, "ratings": rate or []}
+    judges = [{"model": each, "temperature": judge_temperature} for each in judge or ()]
+    speaker = {"model": simulator, "temperature": simulator_temperature} if simulator else None
+    table = {"benchmark": benchmark, "judges": judges, "simulator": speaker, "ratings": rate or []}
     table |= {key: flags[key] for key in ("cases", "limit", "language", "samples", "turns", "role_swap", "describe")}
     carry_out(plan_study(dialogues=[table], **options.shared(flags)), dry_run=dry_run, no_report=no_report)
 
