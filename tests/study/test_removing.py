@@ -44,7 +44,8 @@ def test_it_asks_first(cli, add, tmp_path, monkeypatch, typed, code, left):
 
 
 def test_a_population_goes_by_its_name(cli, add, tmp_path):
-    add("", "--name", "crowd", "--personas", "builtin:3"), add("", "--name", "alone")
+    (tmp_path / "crowd.csv").write_text("name,prompt\none,You bake.\ntwo,You sail.\n", encoding="utf-8")
+    add("", "--name", "crowd", "--personas", tmp_path / "crowd.csv"), add("", "--name", "alone")
     assert cli("remove", tmp_path / "out", "--subject", "crowd", "--yes").code == 0
     assert subjects(cli, tmp_path / "out") == ["alone"]
 
