@@ -1,0 +1,1 @@
+"""Which subject is best, and which others still may be."""

@@ -1,0 +1,145 @@
+"""From scores to a ranking."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from psymeter.analysis.ranking.contests import ROUNDING, CaseScores, Gaps, cases_to_settle, gaps_over, may_be_best
+from psymeter.analysis.ranking.goals import Goal, goals_of
+from psymeter.analysis.ranking.records import Ranking, Standing
+from psymeter.core.errors import InputError
+from psymeter.core.estimates import no_variance, too_few, with_error
+from psymeter.core.scores import UNFINISHED, UNINTERPRETABLE, Basis, Estimate, Score, gravest_first, verdict_of
+from psymeter.core.wording import listed
+
+COMBINED = (0.0, 100.0)
+
+
+def rank_scores(scores: Sequence[Score], measures: Sequence[str] = (), baseline: str | None = None) -> Ranking:
+    """Several measures are each put on 0 to 100 by their range, with the better end at 100, and then averaged."""
+    goals = goals_of(scores, measures)
+    by_subject: dict[str, list[Score]] = {}
+    for score in scores:
+        by_subject.setdefault(score.subject, []).append(score)
+    standings = [_unplaced(own, goals) for own in by_subject.values()]
+    entrants = [standing for standing in standings if not standing.why_unranked]
+    unranked = [standing for standing in standings if standing.why_unranked]
+    for standing in unranked:
+        if standing.subject == baseline:
+            raise InputError(f"{baseline} cannot be the baseline. {standing.why_unranked} Choose another.")
+    sign = _sign(goals[0]) if len(goals) == 1 else 1
+    entrants.sort(key=lambda standing: -sign * round(standing.estimate.value, 9))
+    against = baseline or (entrants[0].subject if entrants else None)
+    first = goals[0]
+    return Ranking(
+        measures=tuple(goal.score.key for goal in goals),
+        label=first.score.label if len(goals) == 1 else f"the mean of {listed(goal.score.label for goal in goals)}",
+        better="higher" if sign > 0 else "lower",
+        limits=_limits(goals),
+        basis=_basis(goals),
+        standings=(*(_placed(entrants, goals, against, sign) if entrants else ()), *unranked),
+        against=against,
+        notes=tuple(_notes(goals)),
+    )
+
+
+def _unplaced(scores: Sequence[Score], goals: Sequence[Goal]) -> Standing:
+    subject = scores[0].subject
+    own = [goal.sides[subject].score for goal in goals if subject in goal.sides]
+    estimate = Estimate(math.nan)
+    if len(own) == len(goals):
+        estimate = own[0].estimate if len(goals) == 1 else Estimate(fmean(map(_out_of_100, own, goals)))
+    return Standing(
+        subject,
+        scores[0].model,
+        estimate,
+        verdict_of(finding for score in own for finding in score.findings) if own else UNINTERPRETABLE,
+        why_unranked=next(filter(None, (_why_unranked(subject, goal) for goal in goals)), ""),
+        violations=len({(*score.key[:3], case) for score in scores for case in score.violations}),
+        silent=len({(*score.key[:3], case) for score in scores for case in score.silent}),
+    )
+
+
+def _why_unranked(subject: str, goal: Goal) -> str:
+    if subject not in goal.sides:
+        return f"It has no comparable score on {goal.score.label}."
+    score = goal.sides[subject].score
+    if score.verdict == UNINTERPRETABLE:
+        return f"Its {score.label} is uninterpretable. {gravest_first(score.findings)[0].text}"
+    return f"It has no score on {score.label}." if math.isnan(score.estimate.value) else ""
+
+
+def _placed(entrants: Sequence[Standing], goals: Sequence[Goal], against: str | None, sign: int) -> list[Standing]:
+    subjects, basis, (low, high) = [each.subject for each in entrants], _basis(goals), _limits(goals)
+    measures = [_case_scores(goal, subjects, 1 if len(goals) == 1 else _weight(goal) / len(goals)) for goal in goals]
+    alone, over_leader = gaps_over(measures, None), gaps_over(measures, 0)
+    over_baseline = gaps_over(measures, subjects.index(against or subjects[0]))
+    values, contenders = np.array([sign * each.estimate.value for each in entrants]), may_be_best(measures)
+    placed = []
+    for at, standing in enumerate(entrants):
+        if len(goals) > 1:
+            standing = replace(standing, estimate=_estimate(standing.estimate.value, alone, at, basis).within(low, high))
+        if standing.subject != against:
+            difference = _estimate(sign * float(over_baseline.mean[at]) + 0.0, over_baseline, at, basis)
+            standing = replace(standing, difference=difference.within(low - high, high - low))
+        if contenders[at]:
+            behind, error, cases = -over_leader.mean[at], over_leader.error[at], int(over_leader.cases[at])
+            standing = replace(standing, may_be_best=True, more_cases=cases_to_settle(behind, error, cases, len(values)))
+        placed.append(replace(standing, rank=1 + int((values > values[at] + ROUNDING).sum())))
+    return placed
+
+
+def _case_scores(goal: Goal, subjects: Sequence[str], weight: float) -> CaseScores:
+    by_subject: list[Mapping[str, np.ndarray]] = [goal.sides[subject].cases for subject in subjects]
+    cases = list(dict.fromkeys(case for own in by_subject for case in own))
+    absent = np.full(max((len(values) for own in by_subject for values in own.values()), default=1), np.nan)
+    values = np.array([[own.get(case, absent) for case in cases] for own in by_subject])
+    values = values.reshape(len(subjects), len(cases), len(absent))
+    score = goal.score
+    has_cases = score.estimate.basis is Basis.CASES
+    # Every questionnaire meets the same instructions, while a benchmark's cases are its own.
+    source = score.key[:3] if has_cases else ()
+    is_pass_fail = has_cases and bool(np.isin(values[~np.isnan(values)], score.limits).all())
+    return CaseScores(_sign(goal) * weight * values, [(source, case) for case in cases], is_pass_fail)
+
+
+def _estimate(value: float, gaps: Gaps, at: int, basis: Basis) -> Estimate:
+    error, cases = float(gaps.error[at]), int(gaps.cases[at])
+    if math.isnan(error):
+        return too_few(value, cases, basis)
+    return with_error(value, error, cases, basis) if error else no_variance(value, cases, basis)
+
+
+def _notes(goals: Sequence[Goal]) -> Iterable[str]:
+    if len(goals) > 1:
+        yield "Each measure is put on 0 to 100 by its range, with its better end at 100, and all weigh the same."
+    yield from (note for goal in goals for note in goal.notes)
+    unfinished = [subject for goal in goals for subject, side in goal.sides.items() if side.score.has(UNFINISHED)]
+    if unfinished:
+        yield f"Work is left for {listed(unfinished, most=4)}, so the order may change."
+
+
+def _out_of_100(score: Score, goal: Goal) -> float:
+    share = (score.estimate.value - score.limits[0]) * _weight(goal)
+    return share if goal.better == "higher" else 100 - share
+
+
+def _weight(goal: Goal) -> float:
+    low, high = goal.score.limits
+    return 100 / (high - low) if high > low else 0.0
+
+
+def _sign(goal: Goal) -> int:
+    return 1 if goal.better == "higher" else -1
+
+
+def _limits(goals: Sequence[Goal]) -> tuple[float, float]:
+    return goals[0].score.limits if len(goals) == 1 else COMBINED
+
+
+def _basis(goals: Sequence[Goal]) -> Basis:
+    bases = {goal.score.estimate.basis for goal in goals}
+    return bases.pop() if len(bases) == 1 else Basis.CASES
