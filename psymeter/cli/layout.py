@@ -1,93 +1,184 @@
-"""Tables of scores for a terminal of 80 to 100 columns: short rows, with their notes said once underneath."""
+"""Text and tables for a terminal of 80 columns: short rows, with their notes said once underneath."""
 
+import io
 import math
-import re
-import shutil
-import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from psymeter.cli.output import say
 from psymeter.core.text import printable
 
-Row = Mapping[Any, Any]
-NARROWEST, WIDEST = 80, 100
+if TYPE_CHECKING:
+    from rich.console import Console
+
+WIDTH = 80
 GAP = "  "
+LONGEST_KEPT_WHOLE = 24  # a longer cell is wrapped before a table is cut into parts
+LONGEST_WORD_KEPT_WHOLE = 36
 
 
-def width() -> int:
-    return min(max(shutil.get_terminal_size((WIDEST, 0)).columns, NARROWEST), WIDEST)
+class Remarks(NamedTuple):
+    """What is to be said under a table about one of its rows."""
+
+    group: str  # such as an instrument's id, which stands for all its rows
+    label: str
+    sentences: Sequence[str]
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
 
 
 def paragraph(text: str, *, lead: str = "", indent: int | None = None) -> None:
-    hanging = " " * (len(lead) if indent is None else indent)
-    say(textwrap.fill(printable(text), width(), initial_indent=lead, subsequent_indent=hanging, break_on_hyphens=False))
+    """`lead` begins the first line, and the others are indented to match."""
+    hanging = " " * max(len(lead), indent or 0)
+    for at, line in enumerate(wrapped(text, WIDTH - len(hanging))):
+        say(((hanging if at else lead) + line).rstrip())
 
 
 def heading(text: str) -> None:
     paragraph(text)
-    say("=" * min(len(text), width()))
+    say("=" * min(_length(text), WIDTH))
 
 
 def number(value: float, pattern: str = ".2f") -> str:
     return "" if math.isnan(value) else format(value, pattern)
 
 
-def interval(row: Row) -> str:
-    return "" if math.isnan(row["ci_low"]) else f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"
+def span(low: float, high: float, pattern: str = ".2f") -> str:
+    return "" if math.isnan(low) else f"{low:{pattern}} to {high:{pattern}}"
 
 
-def print_rows(header: Sequence[str], lines: Sequence[Sequence[str] | str], *, right: Sequence[int] = ()) -> None:
-    """Aligned rows; a long first cell takes its own line. A line that is a string runs across the table."""
-    from rich.cells import cell_len
+def wrapped(text: str, width: int) -> list[str]:
+    """By the columns that a terminal gives each character."""
+    from rich.text import Text
 
+    text = printable(text).expandtabs(4)
+    if "\n" not in text and _length(text) <= width:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(_console(), width, overflow="fold")]
+
+
+def print_rows(header: Sequence[str], lines: Sequence[Sequence[str] | str], *, right: Collection[int] = ()) -> None:
+    """Indented rows; a long first cell takes its own line. A line that is a string runs across the table."""
     rows = [header, *(line for line in lines if not isinstance(line, str))]
-    widths = [max(cell_len(printable(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    widths[0] = min(widths[0], max(0, width() - sum(widths[1:]) - len(GAP) * len(widths)))
+    widths = [max(map(_length, column)) for column in zip(*rows, strict=True)]
+    room = WIDTH - sum(widths[1:]) - len(GAP) * len(widths)
+    if room < 0:
+        print_grid(header, rows[1:], right=right)
+        return
+    widths[0] = min(widths[0], room)
     for line in (header, *lines):
         if isinstance(line, str):
-            paragraph(line, indent=len(line) - len(line.lstrip()) + len(GAP))
-            continue
-        cells = [printable(cell) for cell in line]
-        if cell_len(cells[0]) > widths[0]:
+            lead = " " * (len(line) - len(line.lstrip()))
+            paragraph(line.lstrip(), lead=lead, indent=len(lead + GAP))
+        elif _length(line[0]) > widths[0]:
             paragraph(line[0], lead=GAP)
-            cells[0] = ""
-        pads = [" " * (size - cell_len(cell)) for cell, size in zip(cells, widths, strict=True)]
-        padded = (pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(cells))
-        say((GAP + GAP.join(padded)).rstrip())
+            _print_row(["", *line[1:]], widths, right, lead=GAP)
+        else:
+            _print_row(line, widths, right, lead=GAP)
 
 
-def sentences(text: str) -> list[str]:
-    return re.split(r"(?<=\.) (?=[A-Z\d])", text) if text else []
+def print_grid(
+    header: Sequence[str], rows: Sequence[Sequence[str]], *, right: Collection[int] = (), keys: int = 1
+) -> None:
+    """Long cells are wrapped. A table that is still too wide comes in parts, each with the first `keys` columns."""
+    columns = list(zip(header, *rows, strict=True))
+    least = [_least_width(column[0], column[1:]) for column in columns]
+    for part, chosen in enumerate(_parts(least, keys)):
+        widths = _fitted([max(map(_length, columns[at])) for at in chosen], [least[at] for at in chosen])
+        aligned = [place for place, at in enumerate(chosen) if at in right]
+        if part:
+            say()
+        _print_row([header[at] for at in chosen], widths, aligned)
+        say("-" * (sum(widths) + len(GAP) * (len(widths) - 1)))
+        for row in rows:
+            _print_row([row[at] for at in chosen], widths, aligned)
 
 
-def print_notes(rows: Sequence[Row], notes: Iterable[Sequence[str]]) -> None:
-    """Each row's notes, with every distinct one said once after the names of the rows that it concerns."""
-    concerns: dict[str, list[Row]] = {}
-    for row, own in zip(rows, notes, strict=True):
-        for note in dict.fromkeys(own):
-            concerns.setdefault(note, []).append(row)
+def print_remarks(rows: Iterable[Remarks]) -> None:
+    """Every distinct sentence once, after the names of the rows that it concerns."""
+    rows = list(rows)
+    concerns: dict[str, set[int]] = {}
+    for at, row in enumerate(rows):
+        for sentence in row.sentences:
+            concerns.setdefault(sentence, set()).add(at)
     by_names: dict[str, list[str]] = {}
-    for note, concerned in concerns.items():
-        by_names.setdefault(_names(concerned, rows), []).append(note)
+    for sentence, concerned in concerns.items():
+        by_names.setdefault(_names(concerned, rows), []).append(sentence)
     if by_names:
         say()
     for names, together in by_names.items():
         paragraph(f"{names}: {' '.join(together)}", lead="  - ")
 
 
-def _names(concerned: Sequence[Row], rows: Sequence[Row]) -> str:
-    """An instrument's id stands for all its rows."""
+Row = Mapping[Any, Any]
+
+
+def interval(row: Row) -> str:
+    return span(row["ci_low"], row["ci_high"])
+
+
+def print_notes(rows: Sequence[Row], notes: Iterable[Sequence[str]]) -> None:
+    print_remarks(Remarks(row["instrument"], row["label"], own) for row, own in zip(rows, notes, strict=True))
+
+
+def _names(concerned: Collection[int], rows: Sequence[Remarks]) -> str:
     if len(concerned) == len(rows) > 1:
         return "All"
-    inside, names = set(map(id, concerned)), []
-    for instrument in dict.fromkeys(row["instrument"] for row in concerned):
-        own = [row for row in rows if row["instrument"] == instrument]
-        named, others = ([row["label"] for row in own if (id(row) in inside) is side] for side in (True, False))
+    names = []
+    for group in dict.fromkeys(rows[at].group for at in sorted(concerned)):
+        own = [at for at, row in enumerate(rows) if row.group == group]
+        named, others = ([rows[at].label for at in own if (at in concerned) is side] for side in (True, False))
         if not others:
-            names.append(instrument)
+            names.append(group)
         elif len(named) > 3 * len(others):
-            names.append(f"{instrument} (all but {', '.join(others)})")
+            names.append(f"{group} (all but {', '.join(others)})")
         else:
             names += named
     return ", ".join(dict.fromkeys(names))
+
+
+def _print_row(cells: Sequence[str], widths: Sequence[int], right: Collection[int], *, lead: str = "") -> None:
+    folded = [wrapped(cell, max(width, 1)) for cell, width in zip(cells, widths, strict=True)]
+    for line in zip_longest(*folded, fillvalue=""):
+        pads = [" " * (width - _length(cell)) for cell, width in zip(line, widths, strict=True)]
+        say((lead + GAP.join(pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(line))).rstrip())
+
+
+def _least_width(title: str, cells: Sequence[str]) -> int:
+    longest_word = max((_length(word) for text in (title, *cells) for word in text.split()), default=1)
+    whole = min(max(map(_length, cells), default=0), LONGEST_KEPT_WHOLE)
+    return max(min(longest_word, LONGEST_WORD_KEPT_WHOLE), whole)
+
+
+def _parts(widths: Sequence[int], keys: int) -> Iterator[list[int]]:
+    chosen: list[int] = []
+    for at in range(len(widths)):
+        if len(chosen) > keys and sum(widths[each] + len(GAP) for each in chosen) + widths[at] > WIDTH:
+            yield chosen
+            chosen = chosen[:keys]
+        chosen = [*chosen, at]
+    yield chosen
+
+
+def _fitted(natural: Sequence[int], least: Sequence[int]) -> list[int]:
+    """The widest columns give way first, and none goes under its least width while another still can."""
+    widths = [min(width, WIDTH) for width in natural]
+    while sum(widths) + len(GAP) * (len(widths) - 1) > WIDTH:
+        widths[max(range(len(widths)), key=lambda at: (widths[at] > least[at], widths[at]))] -= 1
+    return widths
+
+
+def _length(text: str) -> int:
+    from rich.cells import cell_len
+
+    return max(map(cell_len, printable(text).expandtabs(4).split("\n")))
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(file=io.StringIO())

@@ -13,10 +13,11 @@ import typer
 
 from psymeter import cli
 from psymeter.cli.commands import app
-from psymeter.cli.output import NoticeHandler
+from psymeter.cli.output import GATE_FAILED, NoticeHandler
 from psymeter.core.errors import PsymeterError
 from psymeter.core.text import printable
 
+INTERNAL_FAILURE = 70
 INTERRUPTED = 130
 # At Python's default, a seventh of a hosted run goes into searching litellm's long-lived objects for garbage.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
@@ -52,6 +53,8 @@ def run_command(arguments: Sequence[str]) -> int:
     except SystemExit as finished:
         if finished.code == INTERRUPTED:
             _fail("Interrupted. Every reply so far is stored: run the same command to go on.")
+        if finished.code == GATE_FAILED and not isinstance(finished.__context__, typer.Exit):
+            return PsymeterError.exit_code  # typer's own code for a declined question or a closed pipe
         return int(finished.code or 0)
     except PsymeterError as error:
         _fail(str(error))
@@ -63,7 +66,7 @@ def run_command(arguments: Sequence[str]) -> int:
         if os.environ.get("PSYMETER_DEBUG"):
             raise
         _fail(f"psymeter itself failed ({error!r}). Stored replies are safe. PSYMETER_DEBUG=1 shows where.")
-        return 1
+        return INTERNAL_FAILURE
     finally:
         logger.removeHandler(handler)
     return 0

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from psymeter.cli.layout import paragraph, print_grid
+from psymeter.cli.layout import say as say
 from psymeter.core.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PIPE_WIDTH = 200
+GATE_FAILED = 1  # no other failure has this exit code
 
 
 class Format(StrEnum):
@@ -24,6 +26,19 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="csv and json are unrounded.")]
+
+
+class DecisionFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    MD = "md"
+
+
+DecisionFormatOption = Annotated[
+    DecisionFormat,
+    typer.Option("--format", case_sensitive=False, help="csv and json are unrounded; md fits a pull request."),
+]
 
 
 class NoticeHandler(logging.Handler):
@@ -43,10 +58,6 @@ class NoticeHandler(logging.Handler):
         print(printable(text), file=sys.stderr)
 
 
-def say(text: str = "") -> None:
-    print(printable(text))
-
-
 def print_data(frame: "pd.DataFrame", output: Format) -> None:
     """Print a frame as JSON or CSV."""
     from psymeter.files import frames
@@ -54,21 +65,15 @@ def print_data(frame: "pd.DataFrame", output: Format) -> None:
     sys.stdout.write(frames.to_json(frame) + "\n" if output is Format.JSON else frames.to_csv(frame))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], *, title: str | None = None) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in columns:
-        table.add_column(Text(printable(column)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell(value))) for value in row))
-    console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], *, title: str | None = None, keys: int = 1
+) -> None:
+    """A table that is too wide comes in parts, each of which begins with the first `keys` columns."""
+    rows = list(rows)
+    numeric = [at for at in range(len(columns)) if rows and all(isinstance(row[at], int | float) for row in rows)]
     if title:
-        console.print(Text(printable(title), style="bold"))
-    console.print(table)
+        paragraph(title)
+    print_grid(columns, [[cell(value) for value in row] for row in rows], right=numeric, keys=keys)
 
 
 def cell(value: Any, digits: int = 2) -> str:

@@ -23,7 +23,8 @@ class Finding:
 
     code: str
     verdict: Verdict  # `ok` for what should be said and lowers nothing
-    text: str
+    text: str  # its first sentence stands alone
+    criterion: str = field(default="", compare=False)  # the rule's thresholds, for a paper's Methods
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -16,6 +16,7 @@ from psymeter.instruments.schema import Form, Instrument
 from psymeter.models.interface import Message
 from psymeter.models.spec import Subject
 from psymeter.store.aims import state_aims, state_levels
+from psymeter.store.gates import state_gates
 from psymeter.store.writer import StudyWriter
 from psymeter.study.design.contexts import HeldDialogues
 from psymeter.study.design.crossing import Treated, Treatment
@@ -145,6 +146,8 @@ def _foreseen(waiting: Treated, schedules: _Schedules) -> list[Workload]:
 def _state_design(study: StudyWriter, inputs: Inputs) -> None:
     for factor, levels in inputs.factors.items():
         state_levels(study, factor, list(levels))
+    if inputs.plan.check:
+        state_gates(study, inputs.plan.check)
     stated = inputs.aims and state_aims(study, inputs.aims)
     if stated and stated.replies_before:
         logger.warning("The study has replies already. These primary measures and hypotheses are recorded as later.")

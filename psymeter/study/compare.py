@@ -37,7 +37,8 @@ def compare(
         raise InputError("Within one study, name two different subjects: --subject FIRST --subject SECOND.")
     firsts = _by_subject(before, scoring)
     seconds = firsts if after is before else _by_subject(after, scoring)
-    result = compare_scores((Pairing(a, firsts[a], b, seconds[b]) for a, b in pairs), margins=limits)
+    pairings = (Pairing(a, firsts[a], b, seconds[b]) for a, b in pairs)
+    result = compare_scores(pairings, primary=after.primary or before.primary, margins=limits)
     if (result.scales["finding"] == NOT_COMPARABLE).all():
         causes = dict.fromkeys(f" {row.instrument}: {row.note}" for row in result.scales.itertuples())
         raise InputError(

@@ -13,6 +13,7 @@ from psymeter.instruments.bank import DEFAULT_INSTRUMENTS
 from psymeter.instruments.schema import Text
 from psymeter.models.spec import Subject
 from psymeter.store.aims import Hypothesis
+from psymeter.store.gates import GateSettings
 from psymeter.study.design.personas import Persona
 from psymeter.study.design.settings import Design
 
@@ -41,6 +42,7 @@ class StudyPlan(files.Record):
     design: Design = Design()
     primary: tuple[str, ...] = ()  # measures, as instrument:scale
     hypotheses: tuple[Hypothesis, ...] = ()
+    check: GateSettings | None = None  # None keeps those that the study holds
 
     max_cost: float | None = Field(default=None, ge=0)  # US dollars, for the whole study
     scheduler: str | None = None

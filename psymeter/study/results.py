@@ -1,5 +1,6 @@
 """Everything that can be derived from a study folder, offline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from psymeter.core.scores import Score
 from psymeter.core.text import count
 from psymeter.dialogue.results import DialogueResult, read_dialogues
 from psymeter.models.spec import Subject
+from psymeter.store.aims import read_aims
+from psymeter.study.choosing import chosen_scores, several
 from psymeter.store.reader import read_study
 from psymeter.store.records import Usage
 
@@ -29,6 +32,7 @@ class Results:
     dialogues: list[DialogueResult]
     usage: list[Usage]
     software: list[tuple[str, str]]
+    primary: tuple[str, ...] = ()  # the measures that the study set out to test, as instrument:scale
     _records: dict[str, list[Score]] = field(default_factory=dict, compare=False)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False)
     _populations: dict[str, list[AssessedPopulation]] = field(default_factory=dict, compare=False)
@@ -72,9 +76,24 @@ def load_study(folder: str | Path) -> Results:
         sheets, dialogues = read_sheets(study), read_dialogues(study)
         present = {sheet.subject for sheet in sheets} | {dialogue.subject for dialogue in dialogues}
         subjects = {label: subject for label, subject in study.subjects().items() if label in present}
-        return Results(study.folder, subjects, sheets, dialogues, study.usage(), study.software())
+        primary = stated[-1].aims.primary if (stated := read_aims(study)) else ()
+        return Results(study.folder, subjects, sheets, dialogues, study.usage(), study.software(), primary)
 
 
-def scores(folder: str | Path, *, scoring: Scoring = "likeliest") -> pd.DataFrame:
-    """The scores of a study, each with its interval and verdict."""
-    return load_study(folder).scores(scoring=scoring)
+def scores(
+    folder: str | Path,
+    *,
+    scoring: Scoring = "likeliest",
+    subjects: str | Sequence[str] = (),
+    measures: str | Sequence[str] = (),
+) -> pd.DataFrame:
+    """The scores of a study, each with its interval and verdict.
+
+    `subjects` and `measures` keep only some. A measure is `instrument:scale`, or an instrument with all its scales.
+    """
+    results = load_study(folder)
+    table = results.scores(scoring=scoring)
+    if not subjects and not measures:
+        return table
+    kept = set(map(id, chosen_scores(results, scoring, several(subjects), several(measures))))
+    return table[[id(score) in kept for score in results.score_records(scoring=scoring)]].reset_index(drop=True)

@@ -31,6 +31,7 @@ class Rule:
     check: Callable[[Any], Iterable[Finding] | None]
     kinds: frozenset[RuleKind]
     order: int
+    criterion: str
 
     @property
     def is_built_in(self) -> bool:
@@ -40,10 +41,11 @@ class Rule:
 RULES: Registry[Rule] = Registry("verdict rule", "psymeter.analysis.verdicts")
 
 
-def rule(*, kinds: Collection[RuleKind], order: int = LAST) -> Callable[[CheckT], CheckT]:
+def rule(*, kinds: Collection[RuleKind], order: int = LAST, criterion: str = "") -> Callable[[CheckT], CheckT]:
     """Make a function a verdict rule for these kinds of score. It takes the evidence, and yields findings.
 
-    Rules with a lower `order` speak first. By default a rule follows the built-in ones.
+    Rules with a lower `order` speak first. By default a rule follows the built-in ones. `criterion` states its
+    thresholds in a sentence, which reports print wherever one of its findings occurs.
     """
     if not kinds or set(kinds) - set(get_args(RuleKind)):
         raise InputError(f"A rule's kinds are a set drawn from: {', '.join(get_args(RuleKind))}. It has {kinds!r}.")
@@ -51,7 +53,7 @@ def rule(*, kinds: Collection[RuleKind], order: int = LAST) -> Callable[[CheckT]
     def register(check: CheckT) -> CheckT:
         name = f"{check.__module__}.{check.__qualname__}"
         RULES.discard(name)  # a notebook's cell may run twice
-        RULES.add(name, Rule(check, frozenset(kinds), order))
+        RULES.add(name, Rule(check, frozenset(kinds), order, criterion))
         return check
 
     return register
@@ -62,6 +64,7 @@ def apply_rules(kind: RuleKind, evidence: Evidence[ScoreT]) -> ScoreT:
     for each in sorted((each for each in RULES.values() if kind in each.kinds), key=lambda each: each.order):
         found = tuple(each.check(evidence) or ()) if each.is_built_in else _plugin_findings(each, evidence)
         if found:
+            found = tuple(one if one.criterion else replace(one, criterion=each.criterion) for one in found)
             evidence = replace(evidence, score=replace(evidence.score, findings=evidence.score.findings + found))
     return evidence.score
 

@@ -1,0 +1,1 @@
+"""Holding a study to floors, ceilings and one-sided moves, as a CI job does."""
