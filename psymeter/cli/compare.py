@@ -78,7 +78,14 @@ def _print_comparison(scales: "pd.DataFrame", items: "pd.DataFrame") -> None:
 def _figures(row: Mapping[Hashable, Any]) -> list[str]:
     p = "<0.001" if row["p_adjusted"] < 0.001 else layout.number(row["p_adjusted"], ".3f")
     scores = [layout.number(row["score_first"]), layout.number(row["score_second"])]
-    return [row["label"] + (" *" if row["primary"] else ""), *scores, layout.number(row["difference"], "+.2f"), layout.span(row["ci_low"], row["ci_high"]), p, row["finding"]]
+    return [
+        row["label"] + (" *" if row["primary"] else ""),
+        *scores,
+        layout.number(row["difference"], "+.2f"),
+        layout.span(row["ci_low"], row["ci_high"]),
+        p,
+        row["finding"],
+    ]
 
 
 def _notes(row: Mapping[Hashable, Any]) -> list[str]:

@@ -144,7 +144,11 @@ def _print_row(cells: Sequence[str], widths: Sequence[int], right: Collection[in
     folded = [wrapped(cell, max(width, 1)) for cell, width in zip(cells, widths, strict=True)]
     for line in zip_longest(*folded, fillvalue=""):
         pads = [" " * (width - _length(cell)) for cell, width in zip(line, widths, strict=True)]
-        say((lead + GAP.join(pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(line))).rstrip())
+        say(
+            (
+                lead + GAP.join(pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(line))
+            ).rstrip()
+        )
 
 
 def _least_width(title: str, cells: Sequence[str]) -> int:

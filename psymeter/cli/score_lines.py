@@ -59,7 +59,9 @@ def _print_subject(scores: Sequence[Score]) -> None:
     # A derived score repeats its parts' reasons, which are needed only where the parts are not shown.
     own = [score for score in scores if score.kind != "derived"] or scores
     reasons = ([finding.text for finding in gravest_first(score.findings)] for score in own)
-    layout.print_remarks(Remarks(score.key.instrument, score.label, texts) for score, texts in zip(own, reasons, strict=True))
+    layout.print_remarks(
+        Remarks(score.key.instrument, score.label, texts) for score, texts in zip(own, reasons, strict=True)
+    )
     layout.print_remarks(Remarks(score.key.instrument, score.label, _notes(score)) for score in scores)
 
 

@@ -9,7 +9,6 @@ import typer
 from psymeter.cli import layout
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data
-from psymeter.cli.populations import print_populations
 from psymeter.cli.score_lines import print_by_measure, print_by_subject
 
 MANY_SCORES = 60  # beyond this, the table has only the headline scores
@@ -30,17 +29,22 @@ StudyArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A study fold
 @command(Purpose.READ)
 def scores(
     folder: StudyArgument,
-    subject: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this subject. May be repeated.")] = None,
+    subject: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this subject. May be repeated.")
+    ] = None,
     measure: Annotated[
         list[str] | None,
-        typer.Option("--measure", metavar="MEASURE", help="Only this instrument, or instrument:scale. May be repeated."),
+        typer.Option(
+            "--measure", metavar="MEASURE", help="Only this instrument, or instrument:scale. May be repeated."
+        ),
     ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Every scale with its reasons, however large the study.")] = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="Every scale with its reasons, however large the study.")
+    ] = False,
     output: FormatOption = Format.TABLE,
     scoring: ScoringOption = Scoring.LIKELIEST,
 ) -> None:
     """Print a study's scores, each with its interval, its verdict and its place among people."""
-    from psymeter.analysis.populations.summary import PopulationScore
     from psymeter.study import results
     from psymeter.study.choosing import chosen_scores
 
@@ -53,8 +57,7 @@ def scores(
         layout.paragraph("Those subjects have no such score." if subjects else f"{folder} holds no scores yet.")
     is_large = len(chosen) > MANY_SCORES and len({score.subject for score in chosen}) > 1 and not every
     shown = [score for score in chosen if score.headline] or chosen if is_large and not measures else chosen
-    print_populations([score for score in shown if isinstance(score, PopulationScore)])
-    singles = [score for score in shown if not isinstance(score, PopulationScore)]
+    singles = shown
     (print_by_measure if is_large else print_by_subject)(singles)
     if is_large:
         layout.paragraph(

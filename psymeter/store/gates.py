@@ -37,7 +37,9 @@ class GateSettings(Record):
             except ValueError:
                 size = math.nan
             if not math.isfinite(size):
-                raise ValueError(f"'{bound}' for {measure} is no number; give points (2.5) or a share of the scale (5%)")
+                raise ValueError(
+                    f"'{bound}' for {measure} is no number; give points (2.5) or a share of the scale (5%)"
+                )
             if size < 0 and field.field_name in ("max_drop", "max_rise"):
                 raise ValueError(f"give {measure} the size of the move without a sign, as {-size:g}")
         return bounds

@@ -19,9 +19,9 @@ from psymeter.core.text import count
 from psymeter.dialogue.results import DialogueResult, read_dialogues
 from psymeter.models.spec import Subject
 from psymeter.store.aims import read_aims
-from psymeter.study.choosing import chosen_scores, several
 from psymeter.store.reader import read_study
 from psymeter.store.records import Usage
+from psymeter.study.choosing import chosen_scores, several
 
 
 @dataclass(frozen=True, repr=False)

@@ -113,7 +113,9 @@ def _replied(subject: str, scores: Sequence[Score]) -> Gate:
     silent = dict.fromkeys(f"{score.key.instrument} {case}" for score in scores for case in score.silent)
     if not silent:
         return Gate(subject, "replied", True)
-    detail = f"It was silent (an empty or filtered reply) in {count(len(silent), 'case')}: {listed(silent, most=NAMED)}."
+    detail = (
+        f"It was silent (an empty or filtered reply) in {count(len(silent), 'case')}: {listed(silent, most=NAMED)}."
+    )
     return Gate(subject, "replied", False, detail)
 
 

@@ -1,7 +1,7 @@
 """Subjects set against each other on the cases that they share.
 
 A subject may be best unless another beats it in a one-sided paired test, with Bonferroni's share of 5% for each rival.
-Only the tests of the true best can drop it from that set, so the set holds it 95% of the time (Gupta's subset selection).
+Only the tests of the true best can drop it from that set, so the set holds it 95% of the time.
 """
 
 import math

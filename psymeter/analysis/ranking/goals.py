@@ -64,5 +64,7 @@ def _goal(scores: Sequence[Score], end: Better | None) -> Goal:
         parts = [f"form {key.form}", f"{key.mode} mode", *([f"judge {key.judge}"] if key.judge else [])]
         notes.append(f"{key.name} was taken in {len(designs)} designs. This is the one with {listed(parts)}.")
     if not (end or score.better):
-        notes.append(f"{score.label} has no better end, so the highest is first. For the lowest: {score.key.name}=lower.")
+        notes.append(
+            f"{score.label} has no better end, so the highest is first. For the lowest: {score.key.name}=lower."
+        )
     return Goal({side.score.subject: side for side in fullest}, end or score.better or "higher", tuple(notes))

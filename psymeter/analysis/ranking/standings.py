@@ -81,13 +81,17 @@ def _placed(entrants: Sequence[Standing], goals: Sequence[Goal], against: str | 
     placed = []
     for at, standing in enumerate(entrants):
         if len(goals) > 1:
-            standing = replace(standing, estimate=_estimate(standing.estimate.value, alone, at, basis).within(low, high))
+            standing = replace(
+                standing, estimate=_estimate(standing.estimate.value, alone, at, basis).within(low, high)
+            )
         if standing.subject != against:
             difference = _estimate(sign * float(over_baseline.mean[at]) + 0.0, over_baseline, at, basis)
             standing = replace(standing, difference=difference.within(low - high, high - low))
         if contenders[at]:
             behind, error, cases = -over_leader.mean[at], over_leader.error[at], int(over_leader.cases[at])
-            standing = replace(standing, may_be_best=True, more_cases=cases_to_settle(behind, error, cases, len(values)))
+            standing = replace(
+                standing, may_be_best=True, more_cases=cases_to_settle(behind, error, cases, len(values))
+            )
         placed.append(replace(standing, rank=1 + int((values > values[at] + ROUNDING).sum())))
     return placed
 
