@@ -40,6 +40,8 @@ def test_a_chinese_option_is_read_in_any_quotation_marks(frame, quotes):
         "如果你常常这样，就选择{}。",
         "选择{}意味着什么？",
         "您可以选{}。",
+        "对于外向的人来说，答案是{}。",
+        "例如，回答{}，就很常见。",
     ],
 )
 def test_a_chinese_option_that_is_denied_or_anothers_is_never_read(frame, quotes):
