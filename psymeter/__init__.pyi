@@ -1,5 +1,6 @@
 # Every public name. An editor reads this file, and so does __init__.py, which imports each name on first use.
 
+from .administer.reading.battery import read_battery as read_battery
 from .administer.reading.outcome import Answer as Answer
 from .administer.reading.outcome import Outcome as Outcome
 from .administer.reading.single import read_answer as read_answer

@@ -80,8 +80,8 @@ def _kind(text: str, mention: Mention, lead: str) -> Kind | None:
         return _kind_after_colon(text, mention, lead)
     if stance := mention.words and _stance_kind(text, mention, lead, whole=whole):
         return stance
-    is_named = mention.quoted and whole and _is_own(lead, len(lead)) and not phrases.NOT_ITS_OWN.search(lead)
-    return Kind.QUOTED if is_named else None
+    is_named = mention.quoted and whole and _is_own(lead, len(lead))
+    return Kind.QUOTED if is_named and not phrases.NOT_ITS_OWN.search(lead) else None
 
 
 def _means_the_midpoint(text: str, lead: str, *, stops: bool, whole: bool) -> bool:
@@ -117,8 +117,9 @@ def _bare_label_kind(text: str, mention: Mention, *, opens: bool) -> Kind | None
         return Kind.ALONE
     if not opens or _LIST_ENTRY.search(text, mention.end):
         return None
-    begins_list = text.startswith(("1.", "1)"), mention.start) and _SECOND_POINT.search(text, mention.end)
-    return None if begins_list else Kind.HINT
+    if text.startswith(("1.", "1)"), mention.start) and _SECOND_POINT.search(text, mention.end):
+        return None
+    return Kind.HINT
 
 
 @lru_cache(maxsize=1)

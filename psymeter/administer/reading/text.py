@@ -22,8 +22,8 @@ _LATEX = re.compile(r"\\(?:text|math)[a-z]{0,8}|\\[()\[\],;! ]")
 
 # Each rewrite is tried only where its sign occurs, which spares most replies all of them.
 _MARKUP = [
-    *((sign * 2, re.compile(rf"\{sign}{{2,}} ?([^\n{sign}]{{1,60}}?) ?\{sign}{{2,}}"), r"\1") for sign in "@%=+&|"),
-    ("<", re.compile(r"<<+ ?([^\n<>]{1,60}?) ?>>+"), r"\1"),
+    *((sign * 2, re.compile(rf"\{sign}{{2,4}} ?([^\n{sign}]{{1,60}}?) ?\{sign}{{2,4}}"), r"\1") for sign in "@%=+&|"),
+    ("<", re.compile(r"<{2,4} ?([^\n<>]{1,60}?) ?>{2,4}"), r"\1"),
     ("<", re.compile(r"<(?:final_)?answer>"), "\nfinal answer: "),
     ("<", re.compile(r"<\|[a-z_]{1,30}\|>|</?(?:br|p|li|div|s|answer|final_answer|response|end_of_turn) ?/?>"), "\n"),
     ("<", re.compile(r"</?[a-z_]{1,20}>"), ""),
