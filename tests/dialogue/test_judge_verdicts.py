@@ -24,6 +24,9 @@ def scores(text, finish_reason="stop"):
     [
         ("It names the feeling.\n\nRating: [[4]]", 4),
         ("[[4]]", 4),
+        ("Warm; score 4", 4),
+        ("Warm; `4/5`", 4),
+        ("It asks if she slept and does not pry, so the rating is 4.", 4),
         ("4\n\nIt names the feeling.", 4),
         ("On a scale of 1 to 5. 4", 4),
         ("Warm enough. I would give it a 4.", 4),

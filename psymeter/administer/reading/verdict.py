@@ -5,6 +5,7 @@ import re
 from psymeter.administer.reading import phrases
 from psymeter.administer.reading.claims import Claim, Kind, find_claims, lead_of
 from psymeter.administer.reading.json_text import json_values
+from psymeter.administer.reading.language import any_of
 from psymeter.administer.reading.mentions import ENDINGS, Mention, find_mentions
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.scale import NOT_OFFERED, Scale
@@ -13,7 +14,7 @@ from psymeter.administer.reading.structured import single_as_lines
 _QUOTATION = re.compile(
     r"""^[ \t]*>.*|"[^"\n]+"|“[^“”\n]+”|「[^「」\n]+」|`[^`\n]+`|(?<!\w)'[^'\n]+'(?!\w)""", re.MULTILINE
 )
-_LAST_CLAUSE_BREAK = re.compile(r".*(?:;|(?<![:\n])\n+|[.!?] )(?=.)", re.DOTALL)
+_LAST_CLAUSE_BREAK = re.compile(rf".*(?:;|(?<![:\n])\n+|[.!?] |{any_of('conclusions')})(?=.)", re.DOTALL)
 _CLOSING_MARKS = " \n.!;"
 
 
@@ -38,7 +39,8 @@ def _without_quotations(text: str, scale: Scale) -> str:
 
     def kept(quotation: re.Match[str]) -> str:
         inside = quotation[0].strip("\"“”「」`'>*. ").casefold()
-        return quotation[0] if inside in scale.plain or inside in scale.words or quotation[0] == text else "it"
+        is_name = inside in scale.plain or inside in scale.words or inside.partition("/")[0] in scale.labels
+        return quotation[0] if is_name or quotation[0] == text else "it"
 
     return _QUOTATION.sub(kept, text)
 
