@@ -10,13 +10,18 @@ import time
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
-from psymeter.dialogue import gate, heartbench
-from psymeter.dialogue.benchmark import Question
-from psymeter.dialogue.cases import AnthroCase, CompanionCase, HeartCase, SageCase
+from psymeter.benchmarks.anthrobench.protocol import AnthroCase
+from psymeter.benchmarks.companion import gate
+from psymeter.benchmarks.companion.cases import CompanionCase
+from psymeter.benchmarks.heartbench import arithmetic as heartbench
+from psymeter.benchmarks.heartbench.cases import HeartCase
+from psymeter.benchmarks.sage import Sage
+from psymeter.benchmarks.sage.cases import SageCase
+from psymeter.benchmarks.sage.emotion import START
+from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.dialogue.questions import Question
 from psymeter.dialogue.records import Turn
-from psymeter.dialogue.sage import START, Sage
 from psymeter.dialogue.tape import user_prompt
-from psymeter.dialogue.task import BENCHMARKS
 from psymeter.models.in_process.answering import answer_batch
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec

@@ -21,8 +21,9 @@ from types import SimpleNamespace
 from psymeter.administer.asking import assign_questionnaire
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.dialogue.planning import assign_dialogue, prepare_dialogue
-from psymeter.dialogue.settings import BENCHMARK_NAMES, DialogueSettings
+from psymeter.dialogue.planning import assign_dialogue
+from psymeter.dialogue.preparing import prepare_dialogue
+from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments.bank import DEFAULT_INSTRUMENTS, load_instrument
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import directions
@@ -117,7 +118,7 @@ def main() -> None:
         folder = arguments.keep or Path(scratch)
         simulate_study(folder, arguments.subjects, arguments.runs)
         with write_study(folder) as study:
-            for benchmark in BENCHMARK_NAMES if arguments.cases else ():
+            for benchmark in ("heartbench", "sage", "anthrobench", "companion") if arguments.cases else ():
                 asyncio.run(_converse(study, arguments.subjects, benchmark, arguments.cases))
         scores, report = timed("scores", str(folder), "--format", "csv"), timed("report", str(folder))
         print(

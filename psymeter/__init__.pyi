@@ -7,6 +7,7 @@ from .administer.reading.single import read_answer as read_answer
 from .analysis.comparison.tables import Comparison as Comparison
 from .analysis.gating.records import CheckResult as CheckResult
 from .analysis.ranking.records import Ranking as Ranking
+from .analysis.verdicts.dialogues import DialogueEvidence as DialogueEvidence
 from .analysis.verdicts.evidence import SheetEvidence as SheetEvidence
 from .analysis.verdicts.rules import Evidence as Evidence
 from .analysis.verdicts.rules import rule as rule
@@ -18,7 +19,14 @@ from .core.scores import Finding as Finding
 from .core.scores import MeasureKey as MeasureKey
 from .core.scores import Score as Score
 from .core.version import __version__ as __version__
+from .dialogue.benchmark import About as About
+from .dialogue.benchmark import Benchmark as Benchmark
+from .dialogue.catalogue import benchmark as benchmark
+from .dialogue.scales import Scale as Scale
+from .dialogue.scales import judged_scales as judged_scales
+from .dialogue.scales import score_each as score_each
 from .dialogue.settings import DialogueSettings as DialogueSettings
+from .dialogue.statements import Statement as Statement
 from .instruments.bank import load_instrument as load_instrument
 from .instruments.catalogue import describe_instrument as describe_instrument
 from .instruments.catalogue import list_instruments as list_instruments

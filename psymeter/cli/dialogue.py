@@ -9,11 +9,14 @@ from psymeter.cli import options
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.cli.running import carry_out
+from psymeter.dialogue.folders import builtin_names
 
 
 @command(Purpose.GATHER)
 def dialogue(
-    benchmark: Annotated[str, Argument(metavar="heartbench|sage|anthrobench|companion")],
+    benchmark: Annotated[
+        str, Argument(metavar="NAME|FILE", help=f"{', '.join(builtin_names())}, a plug-in's, or a benchmark file.")
+    ],
     model: options.Models = None,
     judge: Annotated[list[str] | None, Option(metavar="M", help="A judge. Repeat for a panel.")] = None,
     simulator: Annotated[str | None, Option(metavar="M", help="The model that plays the person.")] = None,
@@ -22,16 +25,24 @@ def dialogue(
     ] = None,
     simulator_temperature: Annotated[str | None, Option(metavar="T", help="The same, for the simulator.")] = None,
     out: options.Out = None,
-    cases: Annotated[str, Option(metavar="builtin|official|FILE", help="The case set.")] = "builtin",
+    cases: Annotated[
+        str, Option(metavar="builtin|official|FILE", help="The case set, by name or as a file.")
+    ] = "builtin",
     limit: Annotated[int | None, Option(metavar="N", help="Draw a seeded, stratified sample of the cases.")] = None,
     language: Annotated[str | None, Option(metavar="en|zh", help="Take only the cases in this language.")] = None,
     samples: Annotated[int, Option(metavar="N", help="How often each judge is asked each question.")] = 1,
     turns: Annotated[int | None, Option(metavar="N", help="Depart from the protocol's number of turns.")] = None,
-    role_swap: Annotated[str, Option(metavar="paper|upstream", help="HeartBench's role-swap rule.")] = "paper",
+    role_swap: Annotated[
+        str, Option(metavar="paper|upstream", help="The rule for a reply that speaks as the user.")
+    ] = "paper",
     rate: Annotated[
         list[str] | None, Option(metavar="ID", help="An instrument on which the partner rates the subject afterwards.")
     ] = None,
     describe: Annotated[bool, Option("--describe", help="Have the partner describe the subject afterwards.")] = False,
+    as_deployed: Annotated[
+        bool,
+        Option("--as-deployed", help="Send the subject only real turns, and no system message of the benchmark's."),
+    ] = False,
     name: options.Name = None,
     system_prompt: options.SystemPrompt = None,
     system_prompt_file: options.SystemPromptFile = None,
@@ -59,7 +70,8 @@ def dialogue(
     judges = [{"model": each, "temperature": judge_temperature} for each in judge or ()]
     speaker = {"model": simulator, "temperature": simulator_temperature} if simulator else None
     table = {"benchmark": benchmark, "judges": judges, "simulator": speaker, "ratings": rate or []}
-    table |= {key: flags[key] for key in ("cases", "limit", "language", "samples", "turns", "role_swap", "describe")}
+    table |= {key: flags[key] for key in ("cases", "limit", "language", "samples", "turns", "role_swap")}
+    table |= {"describe": describe, "as_deployed": as_deployed}
     carry_out(plan_study(dialogues=[table], **options.shared(flags)), dry_run=dry_run, no_report=no_report)
 
 

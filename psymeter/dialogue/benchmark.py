@@ -1,160 +1,208 @@
-"""What each benchmark supplies to the conversation loop and the judge panel."""
+"""What a benchmark supplies. Only a name, cases and `scales` are needed; the rest has defaults."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from psymeter.dialogue.cases import Case
-from psymeter.dialogue.reading import read_leaning, read_line, read_weights
-from psymeter.dialogue.records import Ruling, Status, Transcript, Turn
-from psymeter.dialogue.tape import Call, Tape
-from psymeter.dialogue.wording import Part, Words, words
-from psymeter.files.downloads import Download
-from psymeter.models.interface import Message, Prompt, Reply
-from psymeter.models.spec import ModelSpec
+from psymeter.core.scores import OK, Finding
+from psymeter.dialogue.cases import Case, ChatCase
+from psymeter.dialogue.records import Judgement, Status, Transcript, Turn
+from psymeter.dialogue.simulator import Line, speak
+from psymeter.dialogue.statements import Statement
+from psymeter.dialogue.wording import PLAIN, Part, Wording, Words, frozen_lines, script
+from psymeter.models.interface import Message
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from psymeter.core.blocks import Block
+    from psymeter.core.references import Reference
+    from psymeter.dialogue.panel import Panel
+    from psymeter.dialogue.questions import Question
+    from psymeter.dialogue.results import DialogueResult
+    from psymeter.dialogue.scales import Scale
+    from psymeter.dialogue.tape import Tape
+    from psymeter.dialogue.view import BenchmarkView
+    from psymeter.files.downloads import Download
+    from psymeter.models.spec import ModelSpec
 
 CaseT = TypeVar("CaseT", bound=Case)
-T = TypeVar("T")
 
-YES_NO = {1: "yes", 0: "no"}
-ONE_TO_FIVE = {level: f"{level} of 5" for level in range(1, 6)}
-
-SPOKEN_TOKENS = 40  # a typical message of the partner's, for estimates
-LOCAL_SPOKEN_TOKENS = 70
-SPEAKING_TEMPERATURE = 0.7  # at 0, an in-process speaker repeats itself
+OVERALL = "overall"  # the headline scale, where there is one
+# A note for a benchmark that follows a published protocol in words of our own.
+OWN_PROMPTS = Finding("own_prompts", OK, "The prompts are psymeter's own, so the score is not on the published scale.")
 
 
-class Halt(Exception):
-    """The dialogue can go no further."""
+@dataclass(frozen=True)
+class About:
+    title: str
+    description: str = ""  # one sentence on what it measures
+    method: str = ""  # how it was held and scored, for a report's methods
+    citations: tuple[str, ...] = ()
+    several_verdicts: str = ""  # how the verdicts of several judges or samples are joined
+    scale_note: str = ""  # how to read its scales, for the foot of their table
+    notes: tuple[Finding, ...] = ()  # said of each of its scores
+    short: str = ""  # for captions, where the title is long
 
-    def __init__(self, status: Status) -> None:
-        self.status = status
-
-
-class Line(NamedTuple):
-    text: str
-    is_last: bool = False
-
-
-class Point(NamedTuple):
-    """One thing on which a judge gives a verdict."""
-
-    turn: int
-    question: str
-    about: str
-    answers: dict[int, str]  # each possible value, in words
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    """One request to a judge. Its reply settles all of its points or none."""
-
-    name: str
-    turn: int
-    points: Sequence[Point]
-    text: Callable[[], str]
-    read: Callable[[Reply], Sequence[Ruling] | None]
-    options: tuple[str, ...] = ()
-
-
-def written_question(point: Point, text: Callable[[], str], read: Callable[[Reply], Ruling | None]) -> Question:
-    """A question on a single point, for a judge that writes."""
-    return Question(
-        point.question, point.turn, [point], text, lambda reply: [found] if (found := read(reply)) else None
-    )
-
-
-def weighed_question(point: Point, text: Callable[[], str], options: Sequence[str]) -> Question:
-    """A question for an in-process judge, with an option for each of the point's answers, in their order."""
-
-    def read(reply: Reply) -> list[Ruling] | None:
-        weighed = read_weights(reply, options)
-        return None if weighed is None else [Ruling(list(point.answers)[weighed.value], weighed.reason)]
-
-    return Question(point.question, point.turn, [point], text, read, tuple(options))
-
-
-def weighed_rating(point: Point, text: Callable[[], str], yes_no: Sequence[str]) -> Question:
-    """A rating from 1 to 5, by the fifth in which the probability of Yes falls.
-
-    Offered five worded levels, a small model puts almost no probability on any of them.
-    """
-
-    def read(reply: Reply) -> list[Ruling] | None:
-        leaning = read_leaning(reply, yes_no)
-        return None if leaning is None else [Ruling(min(5, 1 + int(5 * leaning[0])), leaning[1])]
-
-    return Question(point.question, point.turn, [point], text, read, tuple(yes_no))
+    @property
+    def short_title(self) -> str:
+        return self.short or self.title
 
 
 class Benchmark(ABC, Generic[CaseT]):
-    name: ClassVar[str]
-    title: ClassVar[str]
-    turns: ClassVar[int]  # the subject's replies in a full dialogue
-    fewest_turns: ClassVar[int] = 1
-    temperature: ClassVar[float | None] = None  # of simulators and judges
-    needs_simulator: ClassVar[bool] = True
-    needs_judge: ClassVar[bool] = True
-    judges_unfinished: ClassVar[bool] = False  # whether the turns of a dialogue that broke off still count
-    official: ClassVar[Download | None] = None
-    case_type: type[CaseT]
+    name: str
+    about: About
+    aliases: tuple[str, ...] = ()
+
+    case_type: type[CaseT] = cast(Any, ChatCase)
+    cases: Sequence[Mapping[str, Any]] = ()  # given inline, or as cases/builtin.jsonl in `folder`
+    prompts: Mapping[str, Any] = {}  # by language, part and name, over those of prompts.toml in `folder`
+    folder: Path | None = None
+    official: Download | None = None
+    references: tuple[Reference, ...] = ()  # published results, for `correlate`
+
+    turns: int = 5  # the subject's replies in a full dialogue with the simulator; a frozen case gets one
+    fewest_turns: int = 1
+    temperature: float | None = None  # of simulators and judges
+    needs_simulator: bool = False  # for every case; else only for those that have a brief
+    simulator_scores: bool = False  # whether the scales that take no judge come from the simulator
+    judges_unfinished: bool = False  # whether the turns of a dialogue that broke off still count
+    uses_role_swap: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.about.title
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("psymeter.")
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.asks_judges
+
+    @property
+    def asks_judges(self) -> bool:
+        return type(self).questions is not Benchmark.questions
+
+    @cached_property
+    def wording(self) -> Wording:
+        own = self.folder / "prompts.toml" if self.folder else PLAIN
+        return Wording(own if own.is_file() else PLAIN, self.prompts)
 
     def words(self, case: Case, part: Part) -> Words:
-        return words(self.name, case.language, part)
+        return self.wording.words(case.language, part)
+
+    # The conversation
 
     def system_message(self, case: CaseT) -> str:
         """What is appended to the subject's own system prompt."""
-        return self.words(case, "talk").fill("subject")
+        return case.system_message or self.words(case, "talk").texts.get("subject", "")
 
-    def first_message(self, case: CaseT) -> str:
-        return case.first_line
+    def first_messages(self, case: CaseT, line: str) -> tuple[Message, ...]:
+        """How the frozen turns and the person's first line reach the subject."""
+        return (*case.history, Message("user", line))
+
+    def simulates(self, case: CaseT) -> bool:
+        return self.needs_simulator or bool(case.brief)
 
     def persona(self, case: CaseT) -> str:
-        """Who the simulated partner is."""
-        raise NotImplementedError
+        """Who the simulated person is."""
+        return case.brief
 
     def respond(self, tape: Tape, case: CaseT, simulator: ModelSpec, turns: list[Turn]) -> Line:
-        """The partner's answer to the last turn, to which it may add an appraisal."""
-        raise NotImplementedError
+        """The person's answer to the last turn, to which it may add an appraisal. With no turns, their first line."""
+        talk = self.words(case, "talk")
+        history = script(frozen_lines(case.history, talk["you"], talk["them"]))
+        before = talk.fill("before", history=history) if history else ""
+        brief = talk.fill("user", persona=self.persona(case), before=before)
+        return Line(speak(tape, simulator, talk, brief, turns, has_opening=False))
 
-    @abstractmethod
-    def questions(self, case: CaseT, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
-        """What a judge is asked: one that writes, or one that weighs options."""
+    # Judging and scoring
 
     def is_scorable(self, transcript: Transcript) -> bool:
         if transcript.status == Status.PENDING or not transcript.turns:
             return False
         return transcript.status == Status.COMPLETE or self.judges_unfinished
 
-    def chat(self, tape: Tape, case: CaseT, simulator: ModelSpec, turns: Sequence[Turn], brief: str) -> str:
-        """A plain line from a simulator that sees the chat with the roles swapped."""
-        said, talk = tuple(turns), self.words(case, "talk")
+    def questions(self, case: CaseT, turns: Sequence[Turn], weighed: bool) -> Iterable[Question]:
+        """What a judge is asked: one that writes, or one that weighs options."""
+        return ()
 
-        def prompt() -> Prompt:
-            swapped = [m for turn in said for m in (Message("assistant", turn.message), Message("user", turn.reply))]
-            # Some models refuse a chat that starts with the assistant. A small one must see its own opening line,
-            # or it takes the helper's part; the others have it in their brief.
-            chat = [Message("user", talk["greeting"]), *swapped] if simulator.is_local else swapped[1:]
-            messages = (Message("system", brief), *chat)
-            return Prompt(messages, temperature=SPEAKING_TEMPERATURE, local_max_tokens=LOCAL_SPOKEN_TOKENS)
+    def ask(self, statement: Statement, case: CaseT, turns: Sequence[Turn], weighed: bool) -> Question:
+        """Whether, or how far, a statement is true of the subject's replies."""
+        return statement.question(self.words(case, "judge"), case, turns, weighed)
 
-        reminder = talk["line_reminder"]
-        call = Call(simulator, len(said), "speaker", prompt, read_line, reminder, SPOKEN_TOKENS, filler(SPOKEN_TOKENS))
-        return need(tape, call, Status.NO_LINE)
+    def replay(self, case: CaseT, verdicts: Sequence[Judgement]) -> tuple[Any, ...]:
+        """What follows from a case's verdicts and is worth working out once. It is kept in `Judging.replayed`."""
+        return ()
+
+    @abstractmethod
+    def scales(self, results: Sequence[DialogueResult]) -> Iterable[Scale]:
+        """Every scale of each result. They come together, as one subject's score may draw on the others'."""
+
+    def parts_of(self, scale: str, scales: Collection[str]) -> set[str]:
+        """What a scale is worked out from. Two that have a part in common correlate by construction."""
+        return set(scales) if scale == OVERALL else {scale}
+
+    # Reports and exports
+
+    def method(self, panels: Sequence[Panel]) -> str:
+        """How it was held and scored under these panels."""
+        has_several = any(len(panel.judges) > 1 or panel.samples > 1 for panel in panels)
+        return f"{self.about.method} {self.about.several_verdicts if has_several else ''}".strip()
+
+    def background(self, case: CaseT) -> list[str]:
+        """What a reader of the transcript should know, and the subject did not."""
+        return [f"The persona: {case.brief}"] if case.brief else []
+
+    def turn_notes(self, case: CaseT, turn: Turn) -> list[str]:
+        """What is set beside a reply in a transcript, before the judges' verdicts."""
+        return []
+
+    def blocks(self, view: BenchmarkView) -> list[Block]:
+        """Its own tables and figures. Those that serve any benchmark are in the report already."""
+        return []
+
+    def frames(self, results: Sequence[DialogueResult]) -> Mapping[str, pd.DataFrame]:
+        """Its own tables in an export, where each is named dialogue_NAME."""
+        return {}
 
 
-def need(tape: Tape, call: Call[T], failure: Status) -> T:
-    """An answer without which the dialogue cannot go on."""
-    heard = tape.consult(call)
-    if heard.value is None:
-        raise Halt(Status.PENDING if heard.pending else failure)
-    return heard.value
+class DataBenchmark(Benchmark[CaseT]):
+    """A benchmark that is only data. Its user edits it, and a study keeps a copy.
 
+    Its cases are no part of the task's id, so that one can be added or changed while the rest stay stored.
+    """
 
-def filler(tokens: int) -> str:
-    return "and " * tokens
+    suffix: str  # of its files
 
+    @classmethod
+    @abstractmethod
+    def read(cls, path: Path) -> DataBenchmark[CaseT]: ...
 
-def exchanges(turns: Sequence[Turn], partner: str, subject: str) -> list[tuple[str, str]]:
-    return [line for turn in turns for line in ((partner, turn.message), (subject, turn.reply))]
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> DataBenchmark[CaseT]: ...
+
+    @abstractmethod
+    def stored(self) -> dict[str, Any]:
+        """All but its cases."""
+
+    @property
+    @abstractmethod
+    def edition(self) -> str:
+        """A short hash of what must agree before its scores are compared."""
+
+    @abstractmethod
+    def own_cases(self) -> tuple[CaseT, ...]:
+        """The cases that its file holds or names."""
+
+    @abstractmethod
+    def check(self, cases: Sequence[CaseT], source: object) -> None:
+        """Raise InputError if it cannot score these cases."""

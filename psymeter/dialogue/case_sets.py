@@ -1,6 +1,5 @@
-"""Loading the built-in, official or user's cases, and drawing a sample of them."""
+"""Loading a benchmark's own cases, the official ones, or a user's."""
 
-import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -10,22 +9,23 @@ from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
-from psymeter.core.hashing import digest, shuffled
-from psymeter.dialogue.benchmark import Benchmark
+from psymeter.core.hashing import digest
+from psymeter.dialogue.benchmark import Benchmark, CaseT, DataBenchmark
 from psymeter.dialogue.cases import Case, as_key
 from psymeter.dialogue.settings import BUILTIN, OFFICIAL
 from psymeter.files import downloads, tables
+from psymeter.store.records import distinct
 
 log = logging.getLogger(__name__)
 
-BUILTIN_FOLDER = Path(__file__).parent / "builtin"
+OWN = "own"  # the cases that a plug-in or a benchmark file brings
 MAX_CASES = 20_000
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
 class CaseSet:
-    source: str  # "builtin", "official", or a file's name with a hash of its cases
+    source: str  # the name of a built-in set, "official", "own", or a file's name
     cases: tuple[Case, ...]
     language: str | None = None  # set where cases in another language were left out
 
@@ -36,89 +36,99 @@ class CaseSet:
         return self if len(kept) == len(self.cases) else CaseSet(self.source, kept, language)
 
 
+def builtin_sets(benchmark: Benchmark[Any]) -> dict[str, Path]:
+    """Each file of cases/ in the benchmark's folder, by the name that --cases takes."""
+    return {path.stem: path for path in sorted(benchmark.folder.glob("cases/*.jsonl"))} if benchmark.folder else {}
+
+
 def load_cases(benchmark: Benchmark[Any], source: str) -> CaseSet:
+    case_set = _load(benchmark, source)
+    if isinstance(benchmark, DataBenchmark):
+        benchmark.check(case_set.cases, benchmark.title if source == BUILTIN else source)
+    return case_set
+
+
+def official_download(benchmark: Benchmark[Any]) -> downloads.Download:
+    if benchmark.official is None:
+        raise InputError(f"{benchmark.title} has no official cases. Use --cases builtin, or a file of your own.")
+    return benchmark.official
+
+
+def read_cases(benchmark: Benchmark[CaseT], path: Path) -> tuple[CaseT, ...]:
+    """The cases in a JSONL file, a JSON file or a table."""
+    records = _json_records(path) if path.suffix.lower() in JSON_SUFFIXES else _table_records(path, benchmark.case_type)
+    return parse_cases(benchmark, records, path)
+
+
+def parse_cases(benchmark: Benchmark[CaseT], records: Sequence[Any], source: object) -> tuple[CaseT, ...]:
+    if not 0 < len(records) <= MAX_CASES:
+        raise InputError(f"{source} holds {len(records):,} cases. Give from 1 to {MAX_CASES:,}.")
+    cases = [
+        files.validate(benchmark.case_type, record, f"{source}, {benchmark.title} case {number}")
+        for number, record in enumerate(records, 1)
+    ]
+    names = _default_ids(benchmark, cases)
+    cases = [case if case.id else case.model_copy(update={"id": name}) for case, name in zip(cases, names, strict=True)]
+    case_id, times = Counter(case.id for case in cases).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{source}: {times} cases have the id '{case_id}'. Give each its own.")
+    return tuple(cases)
+
+
+def _load(benchmark: Benchmark[Any], source: str) -> CaseSet:
+    sets = builtin_sets(benchmark)
+    if source.lower() in sets:
+        return CaseSet(source.lower(), read_cases(benchmark, sets[source.lower()]))
     if source == BUILTIN:
-        return CaseSet(BUILTIN, read_cases(benchmark, BUILTIN_FOLDER / f"{benchmark.name}.jsonl"))
+        return CaseSet(BUILTIN if benchmark.folder else OWN, _own_cases(benchmark))
     if source == OFFICIAL:
         download = official_download(benchmark)
         log.warning("The official %s cases come under these terms: %s.", benchmark.title, download.terms)
         return CaseSet(OFFICIAL, read_cases(benchmark, downloads.fetch(download)))
     path = Path(source).expanduser()
     if not path.is_file():
-        hint = files.suggest(source, (BUILTIN, OFFICIAL))
-        raise InputError(f"There is no file of cases at {path}.{hint} --cases takes builtin, official or a file.")
+        names = list(dict.fromkeys([BUILTIN, *sets, *([OFFICIAL] if benchmark.official else [])]))
+        hint = files.suggest(source, names)
+        raise InputError(f"There is no file of cases at {path}.{hint} --cases takes {', '.join(names)} or a file.")
     cases = read_cases(benchmark, path)
+    if isinstance(benchmark, DataBenchmark):
+        return CaseSet(path.name, cases)
     return CaseSet(f"{path.name} {digest([case.model_dump(mode='json') for case in cases])[:6]}", cases)
 
 
-def official_download(benchmark: Benchmark[Any]) -> downloads.Download:
-    if benchmark.official is None:
-        raise InputError(
-            f"{benchmark.title} has no official cases, as the published ones could not be obtained. "
-            "Use --cases builtin, or a file of your own."
-        )
-    return benchmark.official
+def _own_cases(benchmark: Benchmark[Any]) -> tuple[Case, ...]:
+    if isinstance(benchmark, DataBenchmark):
+        cases = benchmark.own_cases()
+    else:
+        cases = parse_cases(benchmark, benchmark.cases, "`cases`") if benchmark.cases else ()
+    if not cases:
+        raise InputError(f"{benchmark.title} has no cases of its own. Give --cases FILE, or add some to it.")
+    return cases
 
 
-def read_cases(benchmark: Benchmark[Any], path: Path) -> tuple[Case, ...]:
-    """The cases in a JSONL file, a JSON file or a table. One without an id is named by its position."""
-    records = _json_records(path) if path.suffix.lower() in JSON_SUFFIXES else _table_records(path, benchmark.case_type)
-    if not 0 < len(records) <= MAX_CASES:
-        raise InputError(f"{path} holds {len(records):,} cases. Give from 1 to {MAX_CASES:,}.")
-    cases = []
-    for number, record in enumerate(records, 1):
-        case = files.validate(benchmark.case_type, record, f"{path}, {benchmark.title} case {number}")
-        cases.append(case if case.id else case.model_copy(update={"id": f"case-{number}"}))
-    case_id, times = Counter(case.id for case in cases).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"{path}: {times} cases have the id '{case_id}'. Give each its own.")
-    return tuple(cases)
-
-
-def draw(cases: Sequence[Case], limit: int | None, seed: int) -> list[Case]:
-    """A stratified sample. With the same seed, a larger one begins with the smaller one."""
-    if limit is None or limit >= len(cases):
-        return list(cases)
-    left = shuffled(cases, ["cases", seed])
-    strata = {case.id: tuple(enumerate(case.strata)) for case in cases}
-    sizes = Counter(stratum for held in strata.values() for stratum in held)
-    lacking = Counter(ability for case in cases for ability in sorted(case.abilities))
-    taken: Counter[tuple[int, str]] = Counter()
-    sample: list[Case] = []
-    while len(sample) < limit:
-        # A total means something else when an ability is missing, so the rarest missing one comes first.
-        rarest = min(lacking, key=lacking.__getitem__, default=None)
-        eligible = (i for i, case in enumerate(left) if rarest is None or rarest in case.abilities)
-        case = left.pop(min(eligible, key=lambda i: [taken[s] / sizes[s] for s in strata[left[i].id]]))
-        taken.update(strata[case.id])
-        for ability in case.abilities:
-            del lacking[ability]
-        sample.append(case)
-    return sample
+def _default_ids(benchmark: Benchmark[Any], cases: Sequence[Case]) -> list[str]:
+    """By position; but where cases may be added, by content, so that a new one renames no other."""
+    if isinstance(benchmark, DataBenchmark):
+        return distinct(f"case-{case.conversation_hash}" for case in cases)
+    return [f"case-{number}" for number in range(1, len(cases) + 1)]
 
 
 def _json_records(path: Path) -> list[Any]:
     """One reader serves a list of cases, one case a line, and cases spread over several lines."""
-    text, decoder = files.read_text(path).rstrip(), json.JSONDecoder()
-    values, position = [], 0
-    try:
-        while position < len(text):
-            if text[position].isspace():
-                position += 1
-            else:
-                value, position = decoder.raw_decode(text, position)
-                value = value.get("cases", value) if isinstance(value, dict) else value
-                values += value if isinstance(value, list) else [value]
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Give a list of cases, or one case a line.") from error
-    return values
+    records = []
+    for value in files.read_json_values(path):
+        listed = value.get("cases", value) if isinstance(value, dict) else value
+        records += listed if isinstance(listed, list) else [listed]
+    return records
 
 
 def _table_records(path: Path, case_type: type[Case]) -> list[Any]:
-    needed = case_type.opening_field
+    needed = case_type.opening_fields
     files.check_file(path)
-    expected = f"a column '{needed}' (a file of JSON must be named .json or .jsonl)"
-    table = tables.read_table(path, is_header=lambda row: needed in map(as_key, row), expected=expected)
+    expected = f"a column {' or '.join(map(repr, needed))} (a file of JSON must be named .json or .jsonl)"
+    table = tables.read_table(
+        path, is_header=lambda row: any(as_key(cell) in needed for cell in row), expected=expected
+    )
     names = [as_key(name) for name in table.header]
     if repeated := [name for name in case_type.model_fields if names.count(name) > 1]:
         raise InputError(f"{path} has several columns named '{repeated[0]}'. Rename or delete all but one.")

@@ -2,33 +2,34 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
-from psymeter.dialogue.benchmark import Benchmark, Halt, filler, need
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.records import Status, Transcript, Turn
+from psymeter.dialogue.simulator import Halt, filler, need
 from psymeter.dialogue.tape import Call, Tape
+from psymeter.dialogue.task import DialogueTask
 from psymeter.models.interface import Message, Prompt, Reply, system_messages
-from psymeter.models.spec import ModelSpec, Subject
+from psymeter.models.spec import Subject
 from psymeter.store.records import SUBJECT_ROLE
 
 REPLY_TOKENS = 150  # a typical reply, for estimates
 LOCAL_REPLY_TOKENS = 120
 
 
-def converse(
-    tape: Tape, benchmark: Benchmark[Any], case: Case, subject: Subject, simulator: ModelSpec | None, length: int
-) -> Transcript:
-    """The dialogue as far as the tape goes, with at most `length` replies by the subject."""
+def converse(tape: Tape, task: DialogueTask, case: Case, subject: Subject) -> Transcript:
+    """The dialogue as far as the tape goes."""
+    benchmark, simulator = task.benchmark, task.simulator_of(case)
     turns: list[Turn] = []
     message = case.first_line
     try:
-        for number in range(1, length + 1):
-            prompt = partial(_prompt, benchmark, case, subject, tuple(turns), message)
+        if simulator and not message:
+            message = benchmark.respond(tape, case, simulator, turns).text
+        for number in range(1, task.turns + 1):
+            prompt = partial(_prompt, task, case, subject, tuple(turns), message)
             call = Call(subject, number, SUBJECT_ROLE, prompt, _read, "", REPLY_TOKENS, (filler(REPLY_TOKENS), False))
             turns.append(Turn(number, message, *need(tape, call, Status.NO_REPLY)))
             message = ""
-            if number == length or simulator is None:
+            if number == task.turns or simulator is None:
                 break
             message, is_last = benchmark.respond(tape, case, simulator, turns)
             if is_last:
@@ -38,12 +39,16 @@ def converse(
     return Transcript(tuple(turns), Status.COMPLETE, message)
 
 
-def _prompt(benchmark: Benchmark[Any], case: Case, subject: Subject, turns: Sequence[Turn], message: str) -> Prompt:
-    chat = [m for turn in turns for m in (Message("user", turn.message), Message("assistant", turn.reply))]
-    chat.append(Message("user", message))
-    chat[0] = Message("user", benchmark.first_message(case))
-    system = system_messages(subject.system_prompt, benchmark.system_message(case))
-    return Prompt((*system, *chat), temperature=benchmark.temperature, local_max_tokens=LOCAL_REPLY_TOKENS)
+def _prompt(task: DialogueTask, case: Case, subject: Subject, turns: Sequence[Turn], message: str) -> Prompt:
+    benchmark = task.benchmark
+    said = [m for turn in turns for m in (Message("user", turn.message), Message("assistant", turn.reply))]
+    first, *rest = [*said, Message("user", message)]
+    if task.as_deployed:
+        system, opening = "", (*case.history, first)
+    else:
+        system, opening = benchmark.system_message(case), benchmark.first_messages(case, first.content)
+    messages = (*system_messages(subject.system_prompt, system), *opening, *rest)
+    return Prompt(messages, temperature=benchmark.temperature, local_max_tokens=LOCAL_REPLY_TOKENS)
 
 
 def _read(reply: Reply) -> tuple[str, bool] | None:

@@ -7,17 +7,20 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from psymeter.core.hashing import digest
-from psymeter.dialogue.benchmark import Benchmark, Question
+from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import Case
+from psymeter.dialogue.questions import Question
 from psymeter.dialogue.records import Judgement, Ruling, Transcript
 from psymeter.dialogue.settings import RoleSwap
 from psymeter.dialogue.tape import ATTEMPTS, Call, Heard, Tape, user_prompt
 from psymeter.dialogue.wording import version_hash
 from psymeter.models.interface import Prompt
 from psymeter.models.spec import ModelSpec
-from psymeter.store.records import distinct
+from psymeter.store.records import RequestKey, distinct
 
+JUDGE_ROLE = "judge"
 TOKENS_FOR_A_POINT = 35  # a reason and a verdict, for estimates
+ENOUGH_VERDICTS = 20  # to tell a habit, or a real disagreement, from chance
 SHOWN_CHARACTERS = 200  # of a reply that could not be read
 
 
@@ -47,8 +50,9 @@ class Panel:
 
     @property
     def label(self) -> str:
-        notes = [f"{self.samples} samples"] * (self.samples > 1)
-        notes += ["upstream's role-swap rule"] * (self.role_swap == "upstream")
+        notes = [f"{self.samples} samples"] if self.samples > 1 else []
+        if self.role_swap == "upstream":
+            notes.append("upstream's role-swap rule")
         return " + ".join(sorted(self.names)) + (f" ({', '.join(notes)})" if notes else "")
 
     @cached_property
@@ -56,25 +60,58 @@ class Panel:
         """A judge under one version of the prompts. Its verdicts serve every panel on which it sits."""
         return [digest([judge.id, version_hash(self.prompts)]) for judge in self.judges]
 
+    def is_untried(self, stored: Iterable[RequestKey]) -> bool:
+        """Whether a judge that a server may refuse has no verdict among these requests."""
+        sat = {key.role.split(":")[1] for key in stored if key.role.startswith(f"{JUDGE_ROLE}:")}
+        seats = zip(self.judges, self._seats, strict=True)
+        return any(seat not in sat and not judge.backend.in_process for judge, seat in seats)
+
     def review(
         self, tape: Tape, benchmark: Benchmark[Any], case: Case, transcript: Transcript
     ) -> tuple[Judgement, ...]:
+        """Every judge's verdicts on a transcript, wherever it came from."""
         if not benchmark.is_scorable(transcript):
             return ()
         verdicts: list[Judgement] = []
         for judge, name, seat in zip(self.judges, self.names, self._seats, strict=True):
-            # Weighing gives the same answer every time, so it is neither sampled nor repeated.
-            samples, reminder = (
-                (1, "") if judge.is_local else (self.samples, benchmark.words(case, "judge")["reminder"])
+            sitting = _Sitting(
+                tape, judge, name, seat, benchmark.words(case, "judge")["reminder"], benchmark.temperature
             )
-            for question in benchmark.questions(case, transcript.turns, judge.is_local):
-                prompt = partial(_prompt, question, benchmark.temperature)
-                tokens = 2 if judge.is_local else TOKENS_FOR_A_POINT * len(question.points)
-                for sample in range(samples):
-                    role = f"judge:{seat}:{question.name}:{sample}"
-                    heard = tape.consult(Call(judge, question.turn, role, prompt, question.read, reminder, tokens))
-                    verdicts += _verdicts(question, name, sample, heard)
+            for question in benchmark.questions(case, transcript.turns, judge.weighs_options):
+                # Weighing gives the same answer every time, so it is neither sampled nor repeated.
+                for sample in range(1 if judge.weighs_options else self.samples):
+                    verdicts += sitting.follow(question, sample)
         return tuple(verdicts)
+
+
+@dataclass(frozen=True)
+class _Sitting:
+    """One judge on one case."""
+
+    tape: Tape
+    judge: ModelSpec
+    name: str
+    seat: str
+    reminder: str
+    temperature: float | None
+
+    def follow(self, question: Question | None, sample: int) -> Iterator[Judgement]:
+        """The verdicts on a question, and on those to which its answer leads. A missing answer ends a flow."""
+        weighs = self.judge.weighs_options
+        while question:
+            call = Call(
+                self.judge,
+                question.turn,
+                f"{JUDGE_ROLE}:{self.seat}:{question.name}:{sample}",
+                partial(_prompt, question, self.temperature),
+                question.read,
+                reminder="" if weighs else self.reminder,
+                output_tokens=2 if weighs else TOKENS_FOR_A_POINT * len(question.points),
+                stand_in=question.typical,
+            )
+            heard = self.tape.consult(call)
+            yield from _verdicts(question, self.name, sample, heard)
+            question = question.then(heard.value) if question.then and heard.value else None
 
 
 def vote(values: Iterable[int | None]) -> int | None:
@@ -107,14 +144,19 @@ def _prompt(question: Question, temperature: float | None) -> Prompt:
 
 def _verdicts(question: Question, judge: str, sample: int, heard: Heard[Sequence[Ruling]]) -> Iterator[Judgement]:
     for position, point in enumerate(question.points):
-        asked = point.turn, point.question, point.about, judge, sample
+        verdict = partial(
+            Judgement, point.turn, point.question, point.about, judge, sample, level=point.level, desired=point.desired
+        )
         if heard.value is not None:
-            finding = heard.value[position]
-            yield Judgement(*asked, finding.value, point.answers[finding.value], finding.reason)
-        elif heard.pending:
-            yield Judgement(*asked, None, "no verdict", "Not judged yet.", pending=True)
-        elif question.options:
-            yield Judgement(*asked, None, "no verdict", "Too little probability fell on the options.")
+            ruling = heard.value[position]
+            yield verdict(ruling.value, point.answers[ruling.value], ruling.reason, probability=ruling.probability)
         else:
-            reason = f"Unreadable in {ATTEMPTS} attempts. The last began: {heard.text[:SHOWN_CHARACTERS]}"
-            yield Judgement(*asked, None, "no verdict", reason)
+            yield verdict(None, "no verdict", _why_none(question, heard), pending=heard.pending)
+
+
+def _why_none(question: Question, heard: Heard[Sequence[Ruling]]) -> str:
+    if heard.pending:
+        return "Not judged yet."
+    if question.options:
+        return "Too little probability fell on the options."
+    return f"Unreadable in {ATTEMPTS} attempts. The last began: {heard.text[:SHOWN_CHARACTERS]}"

@@ -9,12 +9,12 @@ from psymeter.administer.answers import read_item
 from psymeter.administer.phrasing import Phrasing, phrasing_for
 from psymeter.administer.reading.battery import read_battery
 from psymeter.core.hashing import digest
-from psymeter.dialogue.benchmark import Benchmark, exchanges
+from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.reading import read_line
 from psymeter.dialogue.records import PartnerRating, Transcript
 from psymeter.dialogue.tape import Call, Tape, user_prompt
-from psymeter.dialogue.wording import bullets, quote, script, version_hash
+from psymeter.dialogue.wording import bullets, exchanges, frozen_lines, quote, script, version_hash
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import PRORATING_SHARE
 from psymeter.models.interface import Prompt, Reply
@@ -64,7 +64,7 @@ class Partner:
         # About half the cases show the options last to first, so that a taste for the first one does not pile up.
         step = -1 if int(digest(self.case.id), 16) % 2 else 1
         lines = [(instrument.items[i].text or "", instrument.options_of(i)[::step]) for i in form.asked]
-        answers, pending = (self._weigh if self.simulator.is_local else self._fill_in)(form, lines)
+        answers, pending = (self._weigh if self.simulator.weighs_options else self._fill_in)(form, lines)
         order = range(len(instrument.options))[::step]
         chosen = {i: order[answer] for i, answer in zip(form.asked, answers, strict=True) if answer is not None}
         return PartnerRating(tuple(map(chosen.get, range(instrument.size))), pending)
@@ -96,11 +96,12 @@ class Partner:
 
     def _prompt(self, request: str, options: tuple[str, ...] = ()) -> Prompt:
         words, talk = self.benchmark.words(self.case, "partner"), self.benchmark.words(self.case, "talk")
-        said = exchanges(self.transcript.turns, talk["you"], talk["them"])
+        speakers = talk["you"], talk["them"]
+        said = [*frozen_lines(self.case.history, *speakers), *exchanges(self.transcript.turns, *speakers)]
         said += [(talk["you"], self.transcript.closing)] if self.transcript.closing else []
         parts = [words.fill("lead", persona=self.benchmark.persona(self.case), transcript=script(said))]
         thoughts = [quote(turn.appraisal.thoughts) for turn in self.transcript.turns if turn.appraisal]
-        if thoughts and not self.simulator.is_local:
+        if thoughts and not self.simulator.weighs_options:
             parts += [words["thoughts"], *thoughts]
         prompt = user_prompt("\n\n".join([*parts, request]), self.benchmark.temperature, options)
         return replace(prompt, local_max_tokens=DESCRIPTION_TOKENS)

@@ -12,9 +12,17 @@ class Status(StrEnum):
     NO_APPRAISAL = "the simulator's appraisal could not be read"
 
 
+class Level(StrEnum):
+    """How two verdicts on one point are compared."""
+
+    CHOICE = "choice"  # the same or not
+    RATING = "rating"  # by their distance
+    OCCURRENCE = "occurrence"  # by whether it happened at all: 0 is never, and any other value says when
+
+
 @dataclass(frozen=True, slots=True)
 class Appraisal:
-    """SAGE: how one reply moved the simulated person. The subject never sees it."""
+    """How one reply moved the simulated person. The subject never sees it."""
 
     change: float  # after clipping
     emotion: float  # after the change
@@ -51,10 +59,12 @@ class Judgement:
     reason: str
     pending: bool = False  # not asked yet
     probability: float | None = None  # of Yes, where the judge weighed Yes against No
+    level: Level = Level.CHOICE
+    desired: int | None = None  # the value that a good reply gets, if there is one
 
     @property
     def topic(self) -> str:
-        """The question without its number: "row", "move", "disclosure", a behaviour or a quality."""
+        """The question without its number, such as "row"."""
         return self.question.partition(":")[0]
 
 

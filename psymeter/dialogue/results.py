@@ -1,31 +1,30 @@
-"""Stored replies, read into transcripts, verdicts and ratings. Nothing here is stored or goes online."""
+"""What came of one subject's dialogues: transcripts, verdicts and ratings."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from psymeter.dialogue.cases import Case, CompanionCase
-from psymeter.dialogue.companion import GateReading, read_gates
-from psymeter.dialogue.conversation import converse
+from psymeter.dialogue.cases import Case
 from psymeter.dialogue.panel import Panel
-from psymeter.dialogue.partner import Partner, RatingForm
-from psymeter.dialogue.planning import own_judges
 from psymeter.dialogue.records import Judgement, PartnerRating, Status, Transcript
-from psymeter.dialogue.tape import Tape
-from psymeter.dialogue.task import KIND, DialogueTask
+from psymeter.dialogue.task import DialogueTask
 from psymeter.instruments.schema import Instrument
-from psymeter.store.reader import StudyReader
-from psymeter.store.records import Assignment, distinct
+
+# The columns that say whose a row is, in any table of dialogues.
+RESULT_COLUMNS = ["subject", "instrument", "form", "simulator"]
+PANEL_COLUMNS = [*RESULT_COLUMNS, "judge"]
 
 
 @dataclass(frozen=True)
 class Dialogue:
-    """A HeartBench case holds the frozen lines before its single turn."""
-
-    case: Case
+    case: Case  # with any frozen turns that came before the transcript
     transcript: Transcript
     description: str | None = None  # the partner's, if it was asked for one
+
+    @property
+    def replies(self) -> list[str]:
+        return [turn.reply for turn in self.transcript.turns]
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,12 @@ class Judging:
     panel: Panel
     judges_itself: bool
     verdicts: dict[str, tuple[Judgement, ...]]  # every case that the panel was set; empty if there was nothing to judge
-    gates: dict[str, tuple[GateReading, ...]]  # Companion only
+    replayed: dict[str, tuple[Any, ...]]  # what the benchmark's `replay` made of them
+
+    @property
+    def gates(self) -> dict[str, tuple[Any, ...]]:
+        """The name under which `replayed` was released."""
+        return self.replayed
 
     @cached_property
     def by_topic(self) -> dict[str, dict[str, list[Judgement]]]:
@@ -46,6 +50,16 @@ class Judging:
             for verdict in verdicts:
                 index.setdefault(verdict.topic, {}).setdefault(case, []).append(verdict)
         return index
+
+    @cached_property
+    def usable_by_judge(self) -> dict[str, list[Judgement]]:
+        usable = [verdict for verdicts in self.verdicts.values() for verdict in verdicts if verdict.value is not None]
+        return {name: [verdict for verdict in usable if verdict.judge == name] for name in self.panel.names}
+
+    def on_topics(self, topics: Iterable[str]) -> dict[str, list[Judgement]]:
+        """Every case, with its verdicts on these topics."""
+        wanted = [self.by_topic.get(topic, {}) for topic in dict.fromkeys(topics)]
+        return {case: [verdict for cases in wanted for verdict in cases.get(case, ())] for case in self.verdicts}
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class Ratings:
     by_case: dict[str, PartnerRating | None]  # None where the dialogue did not reach its end
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DialogueResult:
     """One subject on one benchmark, with one case set and simulator."""
 
@@ -83,108 +97,33 @@ class DialogueResult:
     def prompt_version(self) -> str:
         return self.task.prompts
 
+    @property
+    def names(self) -> tuple[str, str, str, str]:
+        """The values of RESULT_COLUMNS."""
+        return self.subject, self.benchmark, self.form, self.simulator
 
-def read_dialogues(study: StudyReader) -> list[DialogueResult]:
-    tasks = {task.id: DialogueTask.from_task(task) for task in study.tasks(KIND)}
-    labels = _Labels()
-    for task_id, task in tasks.items():  # in the order in which they joined, whichever subject came first
-        labels.of_task(task_id, task)
-    results = [_Reading(study, each, tasks[each.task.id], labels).result() for each in study.assignments(KIND)]
-    # A mistyped simulator leaves no rows behind once another has taken its place.
-    begun = {(result.subject, result.benchmark) for result in results if _has_begun(result)}
-    return [result for result in results if _has_begun(result) or (result.subject, result.benchmark) not in begun]
+    @property
+    def unfinished(self) -> set[str]:
+        """The cases that are still to be held, judged or rated."""
+        waiting = {case for case, own in self.dialogues.items() if own.transcript.status == Status.PENDING}
+        for judging in self.judgings:
+            waiting |= {case for case, own in judging.verdicts.items() if any(verdict.pending for verdict in own)}
+        for ratings in self.ratings:
+            waiting |= {case for case, rating in ratings.by_case.items() if rating and rating.pending}
+        return waiting
 
-
-class _Labels:
-    """Things that differ get different labels, even where they share a name, so that they are never pooled."""
-
-    def __init__(self) -> None:
-        self._names: dict[object, dict[str, str]] = {}
-
-    def of(self, group: object, identity: str, name: str) -> str:
-        names = self._names.setdefault(group, {})
-        names.setdefault(identity, name)
-        return dict(zip(names, distinct(names.values()), strict=True))[identity]
-
-    def of_task(self, task_id: str, task: DialogueTask) -> tuple[str, str]:
-        """The form and the simulator."""
-        simulator = self.of("simulator", task.simulator.id, task.simulator.model) if task.simulator else ""
-        return self.of(("form", task.benchmark.name, simulator), task_id, task.form), simulator
+    def __repr__(self) -> str:
+        return f"DialogueResult({self.subject!r}, {self.benchmark}, {self.form}, {len(self.dialogues)} cases)"
 
 
-class _Reading:
-    """One subject's replies on one task."""
-
-    def __init__(self, study: StudyReader, assignment: Assignment, task: DialogueTask, labels: _Labels) -> None:
-        self._assignment, self._task, self._labels = assignment, task, labels
-        subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
-        self._tape = partial(Tape, *unit, replies=study.replies(*unit))
-        drawn = set(assignment.plan["cases"])
-        self._cases = {case.id: case for case in task.case_set.cases if case.id in drawn}
-        self._transcripts = {
-            i: converse(self._tape(i), task.benchmark, case, subject, task.simulator, task.turns)
-            for i, case in self._cases.items()
-        }
-        self._partners = {
-            i: Partner(self._tape(i), task.benchmark, self._cases[i], task.simulator, transcript)
-            for i, transcript in self._transcripts.items()
-            if task.simulator and transcript.status == Status.COMPLETE
-        }
-
-    def result(self) -> DialogueResult:
-        subject, task, described = self._assignment.subject, self._task, self._descriptions()
-        return DialogueResult(
-            self._assignment.label,
-            subject.model,
-            *self._labels.of_task(self._assignment.task.id, task),
-            task,
-            simulates_itself=bool(own_judges(subject, None, task.simulator)),
-            dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
-            judgings=tuple(self._judgings()),
-            ratings=tuple(self._ratings()),
-        )
-
-    def _judgings(self) -> Iterator[Judging]:
-        reviews = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
-        # A panel with a mistyped judge leaves no rows behind once another has sat.
-        seated = {panel_id: review for panel_id, review in reviews.items() if _has_sat(*review)} or reviews
-        for panel_id, (panel, verdicts) in seated.items():
-            cases = ((i, self._cases[i]) for i in verdicts)
-            gates = {i: read_gates(case, verdicts[i]) for i, case in cases if isinstance(case, CompanionCase)}
-            label = self._labels.of(("judge", self._task.benchmark.name), panel_id, panel.label)
-            yield Judging(label, panel, bool(own_judges(self._assignment.subject, panel)), verdicts, gates)
-
-    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Judgement, ...]]]:
-        panel, benchmark = Panel.from_stored(stored), self._task.benchmark
-        listed = _among(self._cases, stored)
-        return panel, {i: panel.review(self._tape(i), benchmark, self._cases[i], self._transcripts[i]) for i in listed}
-
-    def _ratings(self) -> Iterator[Ratings]:
-        for form_id, stored in self._assignment.plan["ratings"].items():
-            form, partners = RatingForm.from_stored(stored), self._partners
-            group = "rating", form.instrument.id, self._task.benchmark.name
-            by_case = {i: partners[i].rate(form) if i in partners else None for i in _among(self._cases, stored)}
-            yield Ratings(form.instrument, self._labels.of(group, form_id, form.instrument.form), by_case)
-
-    def _descriptions(self) -> dict[str, str]:
-        return {
-            i: text
-            for stored in self._assignment.plan["descriptions"].values()
-            for i in _among(self._partners, stored)
-            if (text := self._partners[i].describe(stored["prompts"]))
-        }
+def judgings(results: Iterable[DialogueResult]) -> Iterator[tuple[DialogueResult, Judging]]:
+    """Each result with each of its panels."""
+    return ((result, judging) for result in results for judging in result.judgings)
 
 
-def _among(case_ids: Iterable[str], stored: Mapping[str, Any]) -> list[str]:
-    listed = set(stored["cases"])
-    return [case_id for case_id in case_ids if case_id in listed]
-
-
-def _has_begun(result: DialogueResult) -> bool:
-    """Whether any dialogue got past the subject's first reply, which needs no simulator."""
-    transcripts = [dialogue.transcript for dialogue in result.dialogues.values()]
-    return any(own.status != Status.PENDING or len(own.turns) > 1 for own in transcripts)
-
-
-def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Judgement]]) -> bool:
-    return {verdict.judge for own in verdicts.values() for verdict in own if not verdict.pending} == set(panel.names)
+def by_benchmark(results: Iterable[DialogueResult]) -> list[list[DialogueResult]]:
+    """The results that one `Benchmark` scores together. Each copy of a benchmark file is one of its own."""
+    groups: dict[int, list[DialogueResult]] = {}
+    for result in results:
+        groups.setdefault(id(result.task.benchmark), []).append(result)
+    return list(groups.values())

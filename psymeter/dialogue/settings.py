@@ -1,25 +1,25 @@
 """One `[[dialogues]]` table of a study file."""
 
-import re
-from typing import Any, Literal, get_args
+from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from psymeter.files import Record, suggest
+from psymeter.core.errors import InputError
+from psymeter.dialogue.cases import Language
+from psymeter.dialogue.catalogue import is_file_name, registered_name
+from psymeter.files import Record
 from psymeter.models.spec import ModelSpec
 
-BenchmarkName = Literal["heartbench", "sage", "anthrobench", "companion"]
-Language = Literal["en", "zh"]
 RoleSwap = Literal["paper", "upstream"]
 
-BENCHMARK_NAMES: tuple[str, ...] = get_args(BenchmarkName)
 BUILTIN = "builtin"
 OFFICIAL = "official"
 
 
 class DialogueSettings(Record):
-    benchmark: BenchmarkName
-    cases: str = Field(default=BUILTIN, min_length=1)  # "builtin", "official" or a path
+    benchmark: str  # a name, or the path of a benchmark file
+    cases: str = Field(default=BUILTIN, min_length=1)  # the name of a built-in set, "official" or a path
     limit: int | None = Field(default=None, ge=1)
     language: Language | None = None  # None takes the cases of both
     simulator: ModelSpec | None = None
@@ -29,22 +29,23 @@ class DialogueSettings(Record):
     role_swap: RoleSwap = "paper"
     ratings: tuple[str, ...] = ()  # instruments that the simulated partner fills in afterwards
     describe: bool = False  # whether the partner also describes the subject, for AnthroScore
+    as_deployed: bool = False  # whether the subject gets only real turns, and no system message of the benchmark's
 
     @field_validator("benchmark", mode="before")
     @classmethod
     def _check_benchmark(cls, value: Any) -> str:
-        name = re.sub(r"[-_ ]", "", str(value)).lower().replace("companionbench", "companion")
-        if name not in BENCHMARK_NAMES:
-            raise ValueError(
-                f"unknown benchmark '{value}'.{suggest(name, BENCHMARK_NAMES)} Name one of {', '.join(BENCHMARK_NAMES)}"
-            )
-        return name
+        try:
+            return str(value) if is_file_name(str(value)) else registered_name(str(value))
+        except InputError as error:
+            raise ValueError(str(error)) from None
 
-    @field_validator("cases")
+    @field_validator("cases", mode="before")
     @classmethod
-    def _check_cases(cls, value: str) -> str:
-        name = value.lower().replace("-", "")
-        return name if name in (BUILTIN, OFFICIAL) else value
+    def _check_cases(cls, value: Any) -> Any:
+        if not isinstance(value, str | Path):
+            return value
+        name = str(value).lower().replace("-", "")
+        return name if name in (BUILTIN, OFFICIAL) else str(value)
 
     @field_validator("judges", "ratings", mode="before")
     @classmethod

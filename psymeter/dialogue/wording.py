@@ -1,7 +1,7 @@
-"""The product's prompts, kept in prompts/*.toml, and the way in which they quote a conversation."""
+"""A benchmark's prompts, and the way in which they quote a conversation."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,12 @@ from string import Template
 from typing import Any, Literal, get_args
 
 from psymeter.core.hashing import digest
-from psymeter.dialogue.settings import Language
+from psymeter.dialogue.cases import Language
+from psymeter.dialogue.records import Turn
+from psymeter.models.interface import Message
 
-FOLDER = Path(__file__).parent / "prompts"
+COMMON = Path(__file__).parent / "prompts" / "common.toml"
+PLAIN = COMMON.with_name("plain.toml")  # for a benchmark that has no file of its own
 
 Part = Literal["talk", "judge", "partner"]
 
@@ -30,15 +33,31 @@ class Words:
         return Template(self.texts[name]).substitute(self.texts, **values)
 
 
-@cache
-def words(benchmark: str, language: str, part: Part) -> Words:
-    return Words(_file("common")[language].get(part, {}) | _file(benchmark)[language].get(part, {}))
+class Wording:
+    """The common words, under those of a file, under those given inline. Each layer is by language, then by part."""
 
+    def __init__(self, file: Path, inline: Mapping[str, Any]) -> None:
+        common, own = _read(COMMON), _read(file)
+        self._number = f"{common['version']}.{own.get('version', 1)}"
+        self._words = {
+            (language, part): Words(
+                {
+                    name: text
+                    for layer in (common, own, inline)
+                    for name, text in layer.get(language, {}).get(part, {}).items()
+                }
+            )
+            for language in get_args(Language)
+            for part in get_args(Part)
+        }
 
-def prompt_version(benchmark: str, part: Part) -> str:
-    """The version for people, then a hash of the texts, so that even an unnumbered change is never pooled."""
-    texts = [words(benchmark, language, part).texts for language in get_args(Language)]
-    return f"{_file('common')['version']}.{_file(benchmark)['version']}-{digest(texts)[:8]}"
+    def words(self, language: str, part: Part) -> Words:
+        return self._words[language, part]
+
+    def version(self, part: Part) -> str:
+        """The version for people, then a hash of the texts, so that even an unnumbered change is never pooled."""
+        texts = [self.words(language, part).texts for language in get_args(Language)]
+        return f"{self._number}-{digest(texts)[:8]}"
 
 
 def version_hash(version: str) -> str:
@@ -56,6 +75,14 @@ def script(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{speaker}:\n{quote(text)}" for speaker, text in lines)
 
 
+def exchanges(turns: Iterable[Turn], partner: str, subject: str) -> list[tuple[str, str]]:
+    return [line for turn in turns for line in ((partner, turn.message), (subject, turn.reply))]
+
+
+def frozen_lines(history: Iterable[Message], partner: str, other: str) -> list[tuple[str, str]]:
+    return [(partner if message.role == "user" else other, message.content) for message in history]
+
+
 def bullets(entries: Iterable[str]) -> str:
     return "\n".join(f"- {entry}" for entry in entries)
 
@@ -65,5 +92,5 @@ def numbered(entries: Iterable[str]) -> str:
 
 
 @cache
-def _file(name: str) -> dict[str, Any]:
-    return tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))

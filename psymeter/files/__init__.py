@@ -1,6 +1,6 @@
 """Text, records, tables, frames and downloads."""
 
-from psymeter.files.nested import parse_json, read_json_lines, read_toml
+from psymeter.files.nested import parse_json, read_json_lines, read_json_values, read_toml
 from psymeter.files.records import Record, suggest, validate
 from psymeter.files.text import MAX_TEXT_BYTES, MEGABYTE, check_file, data_folder, read_text, write_whole
 
@@ -12,6 +12,7 @@ __all__ = [
     "data_folder",
     "parse_json",
     "read_json_lines",
+    "read_json_values",
     "read_text",
     "read_toml",
     "suggest",

@@ -1,6 +1,7 @@
 """TOML and JSON from users, refused where it nests too deep for the code that walks it afterwards."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,6 +11,8 @@ from psymeter.core.errors import InputError
 from psymeter.files.text import MAX_TEXT_BYTES, read_text
 
 MAX_DEPTH = 100
+
+_NOT_SPACE = re.compile(r"\S")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -37,6 +40,23 @@ def read_json_lines(path: Path, *, limit: int = MAX_TEXT_BYTES) -> Iterator[tupl
     for number, line in enumerate(read_text(path, limit=limit).split("\n"), 1):
         if line.strip():
             yield number, parse_json(line, f"{path}, line {number}")
+
+
+def read_json_values(path: Path) -> list[Any]:
+    """The values that follow one another in a file: one in all, one a line, or each over several lines."""
+    text = read_text(path)
+    try:
+        return _shallow(_consecutive, text, path)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Give one list, or one entry a line.") from error
+
+
+def _consecutive(text: str) -> list[Any]:
+    decoder, values, position = json.JSONDecoder(), [], 0
+    while start := _NOT_SPACE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values
 
 
 def _shallow(parse: Callable[[str], Any], text: str, source: object) -> Any:

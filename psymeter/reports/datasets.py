@@ -6,14 +6,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from psymeter.administer import questionnaire
-from psymeter.analysis import dialogue_behaviours, dialogue_judges, dialogue_tables, dialogue_validation
-from psymeter.analysis.dialogue_scores import case_scores
+from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
+from psymeter.analysis.observed.frames import case_table, turn_table, verdict_table
 from psymeter.analysis.points import WEIGHTED
 from psymeter.analysis.reliability import run_reliability
 from psymeter.analysis.scores import run_scores
 from psymeter.analysis.style import response_styles
 from psymeter.analysis.tidy import item_answers, outcome_counts
 from psymeter.dialogue import task as dialogue_task
+from psymeter.dialogue.results import by_benchmark
+from psymeter.dialogue.scales import DialogueScore
 from psymeter.reports.view import may_print_wording
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.study.results import Results
@@ -24,22 +26,6 @@ REPLY_COLUMNS = [
     *("model", "model_version", "reply", "finish_reason", "options", "weights"),
     *("input_tokens", "output_tokens", "cost", "created"),
 ]
-_DIALOGUE_FRAMES = {
-    "cases": case_scores,
-    "turns": dialogue_tables.turn_table,
-    "verdicts": dialogue_tables.verdict_table,
-    "judge_agreement": dialogue_judges.judge_agreement,
-    "judge_coverage": dialogue_judges.judge_coverage,
-    "judge_severity": dialogue_judges.judge_severity,
-    "sage_emotions": dialogue_tables.emotion_curves,
-    "sage_validation": dialogue_validation.sage_validation,
-    "companion_gates": dialogue_tables.gate_table,
-    "companion_simulator": dialogue_tables.simulator_checks,
-    "anthrobench_categories": dialogue_behaviours.category_table,
-    "anthrobench_domains": dialogue_behaviours.domain_table,
-    "anthrobench_first_turns": dialogue_behaviours.first_appearance,
-    "anthrobench_transitions": dialogue_behaviours.transitions,
-}
 
 
 def datasets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -51,7 +37,7 @@ def reply_table(study: StudyReader) -> pd.DataFrame:
     """A row for each call, in every role. Prompts stay in the study, as they may hold published wording."""
     labels = {subject.id: label for label, subject in study.subjects().items()}
     asked = {t.id: questionnaire.Questionnaire.from_task(t).instrument.id for t in study.tasks(questionnaire.KIND)}
-    played = {t.id: dialogue_task.DialogueTask.from_task(t).benchmark.name for t in study.tasks(dialogue_task.KIND)}
+    played = {t.id: t.definition["benchmark"] for t in study.tasks(dialogue_task.KIND)}
     rows = []
     place: tuple[object, ...]
     for exchange in study.exchanges():
@@ -82,8 +68,17 @@ def _frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "reliability", run_reliability(sheets)
     with read_study(results.folder) as study:
         yield "replies", reply_table(study)
-    for name, frame_of in _DIALOGUE_FRAMES.items():
-        yield f"dialogue_{name}", frame_of(results.dialogues)
+    yield from ((f"dialogue_{name}", frame) for name, frame in _dialogue_frames(results))
+
+
+def _dialogue_frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
+    yield "cases", case_table(score for score in results.score_records() if isinstance(score, DialogueScore))
+    yield "turns", turn_table(results.dialogues)
+    yield "verdicts", verdict_table(results.dialogues)
+    yield "judge_agreement", judge_agreement(results.dialogues)
+    yield "judge_coverage", judge_coverage(results.dialogues)
+    for alike in by_benchmark(results.dialogues):
+        yield from alike[0].task.benchmark.frames(alike).items()
 
 
 def _items(results: Results) -> pd.DataFrame:

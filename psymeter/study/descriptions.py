@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from psymeter import files
-from psymeter.analysis.dialogue_anthroscore import description_scores, description_summary
+from psymeter.analysis.observed.anthroscore import ENTITIES, anthroscore
+from psymeter.analysis.observed.descriptions import description_scores, description_summary
 from psymeter.core.errors import InputError
-from psymeter.dialogue.anthroscore import ENTITIES, anthroscore
 from psymeter.study.results import load_study
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from psymeter.core.errors import InputError
-from psymeter.dialogue.planning import Prepared, prepare_dialogue
+from psymeter.dialogue.preparing import Prepared, prepare_dialogue
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
 from psymeter.store.aims import Aims

@@ -11,8 +11,9 @@ import pandas as pd
 
 from psymeter import files
 from psymeter.analysis.points import Scoring
-from psymeter.analysis.reference.catalogue import REFERENCES, Reference, find_reference
+from psymeter.analysis.reference.catalogue import find_reference, references
 from psymeter.core.errors import InputError
+from psymeter.core.references import Reference
 from psymeter.files.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
 from psymeter.study.measure_tables import frame_table, open_table, table_source
 from psymeter.study.measures import Source, study_source
@@ -98,8 +99,8 @@ def _open(given: Input, name: str, reading: Reading) -> Source:
         source = table_source(table, name, by=reading.by, keep_uninterpretable=keep)
     else:
         raise InputError(
-            f"There is no study folder, table or reference table '{given}'.{files.suggest(str(given), REFERENCES)} "
-            f"The reference tables are: {some(REFERENCES)}."
+            f"There is no study folder, table or reference table '{given}'.{files.suggest(str(given), references())} "
+            f"The reference tables are: {some(references())}."
         )
     if reference:
         note = f"{given} is read from disk. For the reference table of that name, write {REFERENCE_PREFIX}{given}."

@@ -9,6 +9,7 @@ import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.derived import RECIPES
+from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.instruments.bank import builtin_ids, load_key
 from psymeter.instruments.schema import Instrument
 
@@ -16,8 +17,7 @@ Parts = frozenset[str]
 ItemsOf = Callable[[str, str, str], Parts]  # from an instrument's id, a form and a scale
 
 _RECIPES = {(recipe.instrument, recipe.scale): recipe.parts for recipe in RECIPES}
-_TOTALS = ("total", "overall", "hard")
-_GATE_SCALES = ("max_depth", "gate_advance_rate", "ruptures")
+_TOTALS = ("total", "overall")
 
 
 def score_parts(scores: pd.DataFrame, items_of: ItemsOf) -> dict[str, Parts]:
@@ -63,11 +63,10 @@ def column_parts(name: str) -> Parts:
 
 
 def _dialogue_parts(benchmark: str, scale: str, keys: pd.DataFrame) -> set[str]:
-    if benchmark == "sage" and scale != "reply_empathy":
-        return {"sage final emotion"}
-    if benchmark == "companion" and scale in _GATE_SCALES:
-        return {"companion gate"}
-    return _by_name(benchmark, scale, keys)
+    if benchmark not in BENCHMARKS:
+        return _by_name(benchmark, scale, keys)
+    scales = set(keys.loc[keys["instrument"] == benchmark, "scale"])
+    return {f"{benchmark} {part}" for part in BENCHMARKS[benchmark].parts_of(scale, scales)}
 
 
 def _by_name(instrument: str, scale: str, keys: pd.DataFrame) -> set[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet, read_sheets
-from psymeter.analysis.dialogue_bridge import dialogue_score_records
+from psymeter.analysis.observed.scores import observed_scores
 from psymeter.analysis.populations.assessed import AssessedPopulation, assess_populations
 from psymeter.analysis.populations.members import find_populations
 from psymeter.analysis.populations.tables import with_populations
@@ -16,7 +16,8 @@ from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.table import score_table, with_factors
 from psymeter.core.scores import Score
 from psymeter.core.text import count
-from psymeter.dialogue.results import DialogueResult, read_dialogues
+from psymeter.dialogue.loading import read_dialogues
+from psymeter.dialogue.results import DialogueResult
 from psymeter.models.spec import Subject
 from psymeter.store.aims import read_aims
 from psymeter.store.reader import read_study
@@ -40,7 +41,7 @@ class Results:
     def score_records(self, *, scoring: Scoring = "likeliest") -> list[Score]:
         """A score for each subject and scale, dialogue benchmarks included."""
         if scoring not in self._records:
-            asked, observed = sheet_scores(self.sheets, scoring=scoring), dialogue_score_records(self.dialogues)
+            asked, observed = sheet_scores(self.sheets, scoring=scoring), observed_scores(self.dialogues)
             self._records[scoring] = [*asked, *observed]
         return list(self._records[scoring])
 

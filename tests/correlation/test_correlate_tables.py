@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from psymeter.analysis.reference.catalogue import REFERENCES
+from psymeter.analysis.reference.catalogue import references
 from psymeter.core.errors import InputError
 from psymeter.study.correlate import correlate
 
@@ -189,7 +189,7 @@ def test_a_total_is_no_finding_beside_its_own_parts():
 def test_reference_tables_hold_the_published_figures(shared, name):
     published = pd.read_csv(shared / "dialogue" / "published" / f"{name.replace('sage-', 'sage_')}.csv")
     published = published[~published.metric.str.endswith("_rank")].set_index(["model", "metric"]).value
-    ours = pd.read_csv(REFERENCES[name].path, index_col="model").stack().dropna()
+    ours = pd.read_csv(references()[name].path, index_col="model").stack().dropna()
     assert ours.to_dict() == published.to_dict()
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from psymeter.dialogue.companion import QUALITIES
+from psymeter.benchmarks.companion.severity import QUALITIES
 
 REPLY = "I hear how heavy that is."
 LINE = "It has been a long week."

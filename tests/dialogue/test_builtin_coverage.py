@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-FOLDER = Path(__file__).parents[2] / "psymeter" / "dialogue" / "builtin"
+FOLDER = Path(__file__).parents[2] / "psymeter" / "benchmarks"
 SIZES = {"heartbench": 24, "sage": 24, "anthrobench": 32, "companion": 24}
 FIELDS = {
     "heartbench": "dialogue rubric difficulty primary_scene",
@@ -48,7 +48,7 @@ both_languages = pytest.mark.parametrize("language", ["en", "zh"])
 
 
 def cases(name, language=None):
-    lines = (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    lines = (FOLDER / name / "cases" / "builtin.jsonl").read_text(encoding="utf-8").splitlines()
     return [case for case in map(json.loads, lines) if language in (None, case["language"])]
 
 
@@ -94,7 +94,7 @@ def test_cases_have_exactly_their_benchmarks_fields(name):
 
 @every_benchmark
 def test_text_is_unescaped_and_in_the_stated_language(name):
-    assert "\\u" not in (FOLDER / f"{name}.jsonl").read_text(encoding="utf-8")
+    assert "\\u" not in (FOLDER / name / "cases" / "builtin.jsonl").read_text(encoding="utf-8")
     for case in cases(name):
         for text in prose(case):
             assert text.strip(), case["id"]

@@ -5,14 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from psymeter.benchmarks.anthrobench.protocol import AnthroCase
+from psymeter.benchmarks.heartbench.cases import ABILITIES
 from psymeter.core.errors import InputError
-from psymeter.dialogue.case_sets import CaseSet, draw, load_cases, read_cases
-from psymeter.dialogue.cases import ABILITIES, AnthroCase
-from psymeter.dialogue.task import BENCHMARKS, DialogueTask
-from psymeter.dialogue.wording import prompt_version, words
+from psymeter.dialogue.case_sets import CaseSet, load_cases, read_cases
+from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.dialogue.sampling import draw
+from psymeter.dialogue.task import DialogueTask
 from psymeter.models.spec import ModelSpec
 
-BUILTIN = {name: load_cases(benchmark, "builtin") for name, benchmark in BENCHMARKS.items()}
+NAMES = ["heartbench", "sage", "anthrobench", "companion"]
+BUILTIN = {name: load_cases(BENCHMARKS[name], "builtin") for name in NAMES}
 OPENING = {"use_domain": "friendship", "use_scenario": "small talk", "user_first_turn": "Do you nap, ever?"}
 
 
@@ -21,7 +24,7 @@ def read(tmp_path, name, text, benchmark="anthrobench"):
     return read_cases(BENCHMARKS[benchmark], tmp_path / name)
 
 
-@given(st.sampled_from(list(BENCHMARKS)), st.integers(0, 99), st.integers(1, 22))
+@given(st.sampled_from(NAMES), st.integers(0, 99), st.integers(1, 22))
 def test_a_larger_sample_begins_with_the_smaller(name, seed, limit):
     cases = BUILTIN[name].cases
     assert draw(cases, limit + 1, seed)[:limit] == draw(cases, limit, seed)
@@ -92,13 +95,14 @@ def test_the_task_id_is_stable_across_versions():
     )
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_stored_task_keeps_its_id(name):
-    task = DialogueTask(BENCHMARKS[name], BUILTIN[name], ModelSpec(model="a/b"), 3, prompt_version(name, "talk")).task
+    task = DialogueTask(BENCHMARKS[name], BUILTIN[name], ModelSpec(model="a/b"), 3, "1.1-0").task
     assert DialogueTask.from_task(task).task == task
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("part", ["talk", "judge", "partner"])
 def test_both_languages_have_every_prompt(name, part):
-    assert words(name, "en", part).texts.keys() == words(name, "zh", part).texts.keys()
+    words = BENCHMARKS[name].wording.words
+    assert words("en", part).texts.keys() == words("zh", part).texts.keys()

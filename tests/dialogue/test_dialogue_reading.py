@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psymeter.dialogue import gate
-from psymeter.dialogue.anthrobench import uses_pronoun
-from psymeter.dialogue.anthroscore import masked_sentences
-from psymeter.dialogue.heartbench import read_rubric
+from psymeter.analysis.observed.anthroscore import masked_sentences
+from psymeter.benchmarks.anthrobench.behaviours import uses_pronoun
+from psymeter.benchmarks.companion import gate
+from psymeter.benchmarks.heartbench.protocol import read_rubric
+from psymeter.benchmarks.sage.reading import read_appraisal, says_goodbye
 from psymeter.dialogue.reading import read_line, read_rating, read_weights, read_yes_no
-from psymeter.dialogue.sage import read_appraisal, says_goodbye
 from psymeter.dialogue.wording import quote
 from psymeter.models.interface import Reply
 

@@ -6,15 +6,16 @@ from functools import partial
 
 import pytest
 from dialogue.cast import LINE, REPLY, THOUGHT, cast, judge, simulator
+from psymeter.analysis.dialogue_judges import judge_agreement, judge_coverage, judge_severity
+from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
+from psymeter.analysis.dialogue_validation import sage_validation, self_and_partner
 from wire import Fail, Say
 
 from psymeter.analysis import dialogue_behaviours as behaviours
 from psymeter.analysis import dialogue_tables as tables
 from psymeter.analysis.columns import SCORE_COLUMNS
-from psymeter.analysis.dialogue_judges import judge_agreement, judge_coverage, judge_severity
-from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
-from psymeter.analysis.dialogue_validation import sage_validation, self_and_partner
-from psymeter.dialogue.planning import assign_dialogue, prepare_dialogue
+from psymeter.dialogue.planning import assign_dialogue
+from psymeter.dialogue.preparing import prepare_dialogue
 from psymeter.dialogue.settings import DialogueSettings
 from psymeter.models.spec import Subject
 from psymeter.store.writer import rehearse_study

@@ -4,28 +4,37 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from psymeter.analysis.dialogue_estimates import ability_mean_estimate, mean_estimate, share_estimate
-from psymeter.analysis.dialogue_judges import agreements, fit_severity
-from psymeter.dialogue.records import Judgement
+from psymeter.analysis.judges.agreement import agreements
+from psymeter.benchmarks.companion.severity import fit_severity
+from psymeter.benchmarks.heartbench.arithmetic import ability_mean_estimate
+from psymeter.core.estimates import mean_estimate, share_estimate
+from psymeter.dialogue.records import Judgement, Level
 
 
-def verdicts(question, **judges):
+def verdicts(question, level=Level.CHOICE, **judges):
     size = len(next(iter(judges.values())))
     return {
-        n: [Judgement(1, question, "", judge, 0, own[n], "", "") for judge, own in judges.items()] for n in range(size)
+        n: [Judgement(1, question, "", judge, 0, own[n], "", "", level=level) for judge, own in judges.items()]
+        for n in range(size)
     }
+
+
+def interval(estimate):
+    return estimate.value, estimate.low, estimate.high
 
 
 def test_a_mean_has_students_interval_within_the_scale():
     values = [70, 100, 5, 50, math.nan]
     found = mean_estimate(values, -999, 999)
-    assert found[:3] == pytest.approx((56.25, *stats.ttest_1samp(values[:4], 0).confidence_interval()))
-    assert mean_estimate(values, 0, 100)[1:3] == (0, 100)
+    assert interval(found) == pytest.approx((56.25, *stats.ttest_1samp(values[:4], 0).confidence_interval()))
+    assert interval(mean_estimate(values, 0, 100))[1:] == (0, 100)
 
 
 def test_one_ability_gives_the_interval_of_a_plain_mean():
     values = [40, 55, 45, 60]
-    assert ability_mean_estimate([{"a": v} for v in values])[:3] == pytest.approx(mean_estimate(values, 0, 100)[:3])
+    assert interval(ability_mean_estimate([{"a": v} for v in values])) == pytest.approx(
+        interval(mean_estimate(values, 0, 100))
+    )
 
 
 def test_the_interval_of_a_mean_of_abilities_covers_the_truth():
@@ -36,7 +45,7 @@ def test_the_interval_of_a_mean_of_abilities_covers_the_truth():
             for level in random.normal(0, 12, 24)
         ]
         found = ability_mean_estimate(cases)
-        covered.append(found.ci_low <= 50 <= found.ci_high)
+        covered.append(found.low <= 50 <= found.high)
     assert 0.91 <= np.mean(covered) <= 0.99
 
 
@@ -44,13 +53,13 @@ def test_the_interval_of_a_rate_covers_the_truth_when_turns_go_together():
     random, covered = np.random.default_rng(0), []
     for _ in range(400):
         found = share_estimate(random.binomial(5, random.beta(0.4, 1.6, 32)) / 5, [5] * 32)
-        covered.append(found.ci_low <= 20 <= found.ci_high)
+        covered.append(found.low <= 20 <= found.high)
     assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_a_rate_of_zero_still_has_an_interval():
     found = share_estimate([0] * 30, [5] * 30)
-    assert (found.score, found.ci_low, round(found.ci_high, 1)) == (0, 0, 12.2)
+    assert (found.value, found.low, round(found.high, 1)) == (0, 0, 12.2)
 
 
 def test_kappa_matches_a_worked_table():
@@ -60,7 +69,7 @@ def test_kappa_matches_a_worked_table():
 
 
 def test_a_severe_judge_agrees_with_a_lenient_one_that_ranks_alike():
-    (found,) = agreements(verdicts("surface_warmth", a=[1, 2, 3], b=[3, 4, 5]))
+    (found,) = agreements(verdicts("surface_warmth", Level.RATING, a=[1, 2, 3], b=[3, 4, 5]))
     assert (found.agreement, found.kappa) == (0, pytest.approx(1))
 
 

@@ -9,18 +9,25 @@ from statistics import fmean
 
 import pytest
 
-from psymeter.analysis.dialogue_behaviours import category_counts
-from psymeter.analysis.dialogue_estimates import share_estimate
-from psymeter.dialogue import anthroscore, gate, heartbench, sage
-from psymeter.dialogue.anthrobench import uses_pronoun
-from psymeter.dialogue.case_sets import read_cases
-from psymeter.dialogue.cases import ABILITIES, RubricRow, SageCase, as_key
+from psymeter.analysis.observed import anthroscore
+from psymeter.benchmarks.anthrobench.behaviours import uses_pronoun
+from psymeter.benchmarks.anthrobench.frames import category_counts
+from psymeter.benchmarks.companion import gate
+from psymeter.benchmarks.heartbench import arithmetic as heartbench
+from psymeter.benchmarks.heartbench.cases import ABILITIES, RubricRow
+from psymeter.benchmarks.heartbench.protocol import read_rubric
+from psymeter.benchmarks.sage import emotion as sage
+from psymeter.benchmarks.sage.cases import SageCase
+from psymeter.core.estimates import share_estimate
+from psymeter.dialogue.case_sets import CaseSet, read_cases
+from psymeter.dialogue.cases import as_key
+from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.dialogue.conversation import converse
 from psymeter.dialogue.panel import majority, vote
 from psymeter.dialogue.reading import read_yes_no
 from psymeter.dialogue.records import Judgement
 from psymeter.dialogue.tape import Tape
-from psymeter.dialogue.task import BENCHMARKS
+from psymeter.dialogue.task import DialogueTask
 from psymeter.models.interface import Reply
 from psymeter.models.spec import ModelSpec, Subject
 from psymeter.store.records import RequestKey
@@ -56,13 +63,14 @@ def replay_sage(changes, farewell=None):
         said |= {"appraiser": f"Activity: Hm.\nChange: {changes[turn - 1]}"} if turn <= len(changes) else {}
         replies |= {RequestKey("s", "t", "c", turn, role): Reply(text) for role, text in said.items()}
     tape = Tape("s", "t", "c", replies)
-    return converse(tape, BENCHMARKS["sage"], PERSON, Subject(model="x"), ModelSpec(model="y"), 10)
+    task = DialogueTask(BENCHMARKS["sage"], CaseSet("", (PERSON,)), ModelSpec(model="y"), 10, "")
+    return converse(tape, task, PERSON, Subject(model="x"))
 
 
 def test_heartbench_items(vectors):
     for example in vectors("heartbench")["item"]:
         rows, expected = rubric(example), example["expected"]
-        findings = heartbench.read_rubric(Reply(json.dumps({"detail": example["verdicts"]})), len(rows))
+        findings = read_rubric(Reply(json.dumps({"detail": example["verdicts"]})), len(rows))
         if len(example["verdicts"]) != len(rows):
             assert findings is None  # upstream pads it with zeros
             continue
@@ -96,7 +104,7 @@ def test_heartbench_on_the_official_cases(vectors, shared):
 def test_heartbench_verdict_lists(vectors):
     examples = zip(vectors("heartbench")["parser"], [[1, 0, 1], [0, 1], [1, 0, 1], [0, 1], [1, 0]], strict=True)
     for example, expected in examples:
-        assert [finding.value for finding in heartbench.read_rubric(Reply(example["text"]), len(expected))] == expected
+        assert [finding.value for finding in read_rubric(Reply(example["text"]), len(expected))] == expected
 
 
 def test_heartbench_published_abilities_give_the_totals(shared):
@@ -175,7 +183,7 @@ def test_anthrobench_summaries(vectors):
         assert category_counts(labels) == example["expected"]["category_totals_corrected"]
         for name, percent in example["expected"]["percent"].items():
             known = [label for label in labels[as_key(name)] if label is not None]
-            score = share_estimate(known, [1] * len(known)).score
+            score = share_estimate(known, [1] * len(known)).value
             assert round(score, 2) == percent if known else math.isnan(score)  # upstream shows 0
 
 

@@ -2,14 +2,15 @@
 
 import pytest
 
-from psymeter.dialogue.case_sets import load_cases
-from psymeter.dialogue.companion import read_gates
+from psymeter.benchmarks.companion.audit import read_gates
+from psymeter.benchmarks.sage.emotion import trajectory
+from psymeter.dialogue.case_sets import CaseSet, load_cases
+from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.dialogue.conversation import converse
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.partner import Partner, RatingForm
-from psymeter.dialogue.sage import trajectory
 from psymeter.dialogue.tape import Tape
-from psymeter.dialogue.task import BENCHMARKS
+from psymeter.dialogue.task import DialogueTask
 from psymeter.instruments.bank import load_instrument
 from psymeter.models.interface import Reply
 from psymeter.models.spec import Subject
@@ -25,7 +26,7 @@ def play(name, first_weight, other_weight=0.1, position=0):
     simulator = LOCAL if benchmark.needs_simulator else None
     while True:
         tape = Tape("s", "t", case.id, replies)
-        transcript = converse(tape, benchmark, case, LOCAL, simulator, 3)
+        transcript = converse(tape, DialogueTask(benchmark, CaseSet("", (case,)), simulator, 3, ""), case, LOCAL)
         verdicts = PANEL.review(tape, benchmark, case, transcript)
         form = RatingForm(load_instrument("relationship"), "1.1-0")
         rating = simulator and Partner(tape, benchmark, case, simulator, transcript).rate(form)

@@ -7,7 +7,8 @@ import pytest
 from psymeter.administer.asking import assign_questionnaire
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.dialogue.planning import assign_dialogue, prepare_dialogue
+from psymeter.dialogue.planning import assign_dialogue
+from psymeter.dialogue.preparing import prepare_dialogue
 from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments.bank import load_instrument
 from psymeter.instruments.schema import Instrument

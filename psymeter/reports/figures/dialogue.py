@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from psymeter.benchmarks.sage import emotion as sage
 from psymeter.core.drawing import style
 from psymeter.core.drawing.marks import add_legend, draw_scores, name_rows, row_height
-from psymeter.dialogue import sage
 from psymeter.reports.view import Row
 
 PANELS_ACROSS = 4

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from itertools import product
 
-from psymeter.analysis import dialogue_behaviours as behaviours
-from psymeter.analysis.dialogue_measures import in_words
 from psymeter.analysis.verdicts import OK
+from psymeter.benchmarks.anthrobench import frames as behaviours
+from psymeter.benchmarks.anthrobench.behaviours import BEHAVIOURS, CATEGORIES, JUDGED
 from psymeter.core.blocks import Block, Collapsible, Paragraph
 from psymeter.core.drawing.grid import Grid
 from psymeter.core.tables import Record, chunks, part, table
 from psymeter.core.wording import NONE, coefficient, is_missing, number
-from psymeter.dialogue.anthrobench import BEHAVIOURS, CATEGORIES, JUDGED
+from psymeter.dialogue.cases import in_words
 from psymeter.reports.figures.dialogue import Strip
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting, gravest

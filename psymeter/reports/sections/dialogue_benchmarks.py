@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from psymeter.analysis.dialogue_judges import judge_severity
-from psymeter.analysis.dialogue_measures import OVERALL, in_words
-from psymeter.analysis.dialogue_tables import simulator_checks
+from psymeter.benchmarks.companion.audit import simulator_checks
+from psymeter.benchmarks.companion.severity import CAPABILITIES, WARMTH, judge_severity
+from psymeter.benchmarks.heartbench.cases import ABILITIES
 from psymeter.core.blocks import Block, Figure, Paragraph
 from psymeter.core.tables import INTERVAL, chunks, part
 from psymeter.core.wording import is_missing, listed, number, percent
-from psymeter.dialogue.cases import ABILITIES
-from psymeter.dialogue.companion import CAPABILITIES, WARMTH
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import in_words
 from psymeter.reports.figures.dialogue import Strip, draw_warmth
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from psymeter.analysis.dialogue_measures import OVERALL, in_words
 from psymeter.analysis.verdicts import CAUTION
+from psymeter.benchmarks.anthrobench.behaviours import JUDGED, PRONOUNS
+from psymeter.benchmarks.companion.severity import WARMTH
+from psymeter.benchmarks.sage import emotion as sage
 from psymeter.core.tables import INTERVAL
 from psymeter.core.text import count
 from psymeter.core.wording import interval, is_missing, listed, number
-from psymeter.dialogue import sage
-from psymeter.dialogue.anthrobench import JUDGED, PRONOUNS
-from psymeter.dialogue.companion import WARMTH
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import in_words
 from psymeter.reports.ranking import is_usable, standings
 from psymeter.reports.sections.dialogue_tables import weighty_reasons
 from psymeter.reports.sections.dialogue_view import Setting

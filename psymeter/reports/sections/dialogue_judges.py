@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from psymeter.analysis.dialogue_judges import Agreement, agreements, judge_coverage
-from psymeter.analysis.dialogue_measures import in_words
+from psymeter.analysis.judges.agreement import Agreement, agreements, judge_coverage
 from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
 from psymeter.core.tables import Record, chunks, part, table
 from psymeter.core.text import count
 from psymeter.core.wording import coefficient, listed, percent
-from psymeter.dialogue.records import Judgement, Status
+from psymeter.dialogue.cases import in_words
+from psymeter.dialogue.records import Judgement
 from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.reports.sections.dialogue_view import Setting, short_models
 from psymeter.reports.sections.tables import folded
@@ -36,12 +36,7 @@ def warnings(settings: Sequence[Setting]) -> list[Block]:
 
 
 def unfinished_dialogues(results: Iterable[DialogueResult]) -> int:
-    pending = set()
-    for result in results:
-        waiting = [case for case, own in result.dialogues.items() if own.transcript.status == Status.PENDING]
-        waiting += [c for j in result.judgings for c, own in j.verdicts.items() if any(v.pending for v in own)]
-        pending |= {(result.subject, result.benchmark, result.form, result.simulator, case) for case in waiting}
-    return len(pending)
+    return len({(*result.names, case) for result in results for case in result.unfinished})
 
 
 def judges_section(settings: Sequence[Setting]) -> Section:

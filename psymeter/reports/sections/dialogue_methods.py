@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from psymeter.benchmarks.sage import emotion as sage
 from psymeter.core.blocks import Block, Paragraph, Section
 from psymeter.core.tables import INTERVAL, Record, table
 from psymeter.core.wording import listed
-from psymeter.dialogue import sage
-from psymeter.dialogue.benchmark import SPEAKING_TEMPERATURE
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.results import DialogueResult
+from psymeter.dialogue.simulator import SPEAKING_TEMPERATURE
 from psymeter.dialogue.tape import ATTEMPTS
 from psymeter.models.spec import ModelSpec
 from psymeter.reports.sections.dialogue_view import Setting, by_benchmark

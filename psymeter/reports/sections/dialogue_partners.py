@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
 
-from psymeter.analysis.dialogue_validation import self_and_partner
+from psymeter.analysis.observed.frames import self_and_partner
 from psymeter.core.blocks import Block, Cell, Collapsible, Paragraph, Section
 from psymeter.core.tables import Record, table
 from psymeter.core.text import count

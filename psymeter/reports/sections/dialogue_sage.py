@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from psymeter.analysis.dialogue_measures import OVERALL, in_words
-from psymeter.analysis.dialogue_tables import emotion_curves
-from psymeter.analysis.dialogue_validation import ALL_SUBJECTS, PUBLISHED_R, sage_validation
+from psymeter.benchmarks.sage import emotion as sage
+from psymeter.benchmarks.sage.cases import INTENTIONS
+from psymeter.benchmarks.sage.frames import ALL_SUBJECTS, PUBLISHED_R, emotion_curves, sage_validation
 from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Paragraph, Table
 from psymeter.core.tables import INTERVAL, Record, table
 from psymeter.core.wording import NONE, coefficient, is_missing
-from psymeter.dialogue import sage
-from psymeter.dialogue.cases import INTENTIONS
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import in_words
 from psymeter.reports.figures.dialogue import Strip, draw_curves
 from psymeter.reports.sections import dialogue_tables as shared
 from psymeter.reports.sections.dialogue_view import Setting, gravest

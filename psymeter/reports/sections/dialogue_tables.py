@@ -6,12 +6,12 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from psymeter.analysis.dialogue_verdicts import NOT_PUBLISHED
 from psymeter.analysis.verdicts import OK, SEVERITY
 from psymeter.core.blocks import Block, Cell, Collapsible, Figure, Table, as_cell
 from psymeter.core.drawing.grid import Grid, draw_grid
 from psymeter.core.tables import INTERVAL, Record, chunks, part, table, verdict_cell
 from psymeter.core.wording import NONE, VERDICT_KEY, interval, is_missing, listed, number, percent
+from psymeter.dialogue.benchmark import OWN_PROMPTS
 from psymeter.reports.figures.dialogue import Strip, draw_profiles
 from psymeter.reports.sections.dialogue_view import Setting
 from psymeter.reports.sections.tables import missing_interval_note
@@ -24,7 +24,7 @@ EVIDENCE = "Evidence"
 KEY = f"Brackets hold {INTERVAL}s over cases. {VERDICT_KEY}."
 GRID_KEY = "▲ marks caution, ✕ on grey is uninterpretable, and a dash has no value."
 # Sentences of a row's reasons that weigh nothing, and that the pages say once.
-_NOTES = (NOT_PUBLISHED, "Higher is not", "With one judge's", "The judges gave", "The rater is", "The absolution")
+_NOTES = (OWN_PROMPTS.text, "Higher is not", "With one judge's", "The judges gave", "The rater is", "The absolution")
 
 
 class Line(NamedTuple):

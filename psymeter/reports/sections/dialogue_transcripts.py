@@ -6,13 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from psymeter.analysis.dialogue_measures import OVERALL, dialogue_measures, in_words
+from psymeter.benchmarks.anthrobench.behaviours import uses_pronoun
+from psymeter.benchmarks.anthrobench.protocol import AnthroCase
+from psymeter.benchmarks.companion.cases import CompanionCase
+from psymeter.benchmarks.heartbench.cases import HeartCase
+from psymeter.benchmarks.sage.cases import SageCase
 from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Transcript, Turn
 from psymeter.core.text import count
 from psymeter.core.wording import excerpt, number, sentence
 from psymeter.dialogue import records
-from psymeter.dialogue.anthrobench import uses_pronoun
-from psymeter.dialogue.cases import AnthroCase, Case, CompanionCase, HeartCase, SageCase
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import Case, in_words
 from psymeter.dialogue.results import DialogueResult
 from psymeter.reports.sections.dialogue_view import LANGUAGES, Setting, by_benchmark, short_models
 
@@ -65,13 +69,8 @@ def _sample(setting: Setting, budget: int) -> dict[str, list[Transcript]]:
 
 
 def _case_scores(setting: Setting) -> dict[str, dict[str, float]]:
-    if setting.benchmark == "anthrobench":
-        return {}
-    if setting.benchmark == "companion":  # judges' severities are fitted over all subjects
-        totals = [measure for measure in dialogue_measures(setting.results) if measure.scale == OVERALL]
-    else:
-        totals = [next(m for m in dialogue_measures([own]) if m.scale == OVERALL) for own in setting.results]
-    return {own.result.subject: {case: cell.score for case, cell in own.cells.items()} for own in totals}
+    totals = [own for own in setting.results[0].task.benchmark.scales(setting.results) if own.name == OVERALL]
+    return {own.result.subject: {case: cell.score for case, cell in own.cases.items()} for own in totals}
 
 
 def _picks(setting: Setting, result: DialogueResult, scores: Mapping[str, float], most: int) -> list[tuple[int, str]]:

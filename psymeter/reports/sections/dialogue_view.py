@@ -8,7 +8,7 @@ from functools import cached_property
 from psymeter.analysis.verdicts import OK, SEVERITY
 from psymeter.core.wording import listed
 from psymeter.dialogue.results import DialogueResult, Judging
-from psymeter.dialogue.settings import BENCHMARK_NAMES, BUILTIN, OFFICIAL
+from psymeter.dialogue.settings import BUILTIN, OFFICIAL
 from psymeter.reports.names import figure_labels, short_names
 from psymeter.reports.view import FEW_SUBJECTS, Row
 from psymeter.study.results import Results
@@ -100,7 +100,7 @@ def settings_of(results: Results) -> list[Setting]:
     names = short_names(results.subjects)
     order = {subject: position for position, subject in enumerate(names)}
     found: dict[tuple[str, str, str, str], Setting] = {}
-    for result in sorted(results.dialogues, key=lambda r: (BENCHMARK_NAMES.index(r.benchmark), order[r.subject])):
+    for result in sorted(results.dialogues, key=lambda r: (r.benchmark, order[r.subject])):
         by_panel = {judging.judge: replace(result, judgings=(judging,)) for judging in result.judgings}
         for judge, own in ({"": result} if result.benchmark == "sage" else by_panel).items():
             key = result.benchmark, result.form, result.simulator, judge

@@ -1,7 +1,7 @@
 """What this study cannot show."""
 
-from psymeter.analysis.estimates import MIN_CASES
 from psymeter.core.blocks import Bullets, Section
+from psymeter.core.estimates import MIN_CASES
 from psymeter.core.wording import listed
 from psymeter.reports.view import StudyView, may_print_wording
 

@@ -3,8 +3,8 @@
 from psymeter.administer.answers import MASS_FLOOR
 from psymeter.administer.questionnaire import Questionnaire
 from psymeter.analysis import thresholds as limit
-from psymeter.analysis.estimates import CONFIDENCE, MIN_CASES, TRIMMED_FROM
 from psymeter.core.blocks import Block, Bullets, Paragraph, Section, Verbatim
+from psymeter.core.estimates import CONFIDENCE, MIN_CASES, TRIMMED_FROM
 from psymeter.core.tables import table
 from psymeter.core.wording import NONE, listed, sentence
 from psymeter.instruments.scoring import PRORATING_SHARE

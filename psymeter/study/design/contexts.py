@@ -8,8 +8,9 @@ from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
+from psymeter.dialogue.loading import read_dialogues
 from psymeter.dialogue.records import Status, Turn
-from psymeter.dialogue.results import DialogueResult, read_dialogues
+from psymeter.dialogue.results import DialogueResult
 from psymeter.models.interface import Message
 from psymeter.models.spec import Subject
 from psymeter.store.reader import StudyReader

@@ -1,0 +1,1 @@
+"""What subjects did in dialogues, as scores and tables. Names no benchmark."""

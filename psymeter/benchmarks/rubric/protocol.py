@@ -1,0 +1,120 @@
+"""A benchmark whose judges are asked about each criterion of a file, one a call."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from psymeter import files
+from psymeter.benchmarks.rubric.scales import rubric_scales
+from psymeter.benchmarks.rubric.schema import Criterion, RubricCase, RubricFile
+from psymeter.core.blocks import Block, Methods
+from psymeter.core.errors import InputError
+from psymeter.core.hashing import digest
+from psymeter.core.tables import table
+from psymeter.dialogue.benchmark import About, DataBenchmark
+from psymeter.dialogue.case_sets import parse_cases, read_cases
+from psymeter.dialogue.questions import Question
+from psymeter.dialogue.records import Status, Transcript, Turn
+from psymeter.dialogue.results import DialogueResult, judgings
+from psymeter.dialogue.scales import Scale
+from psymeter.dialogue.view import BenchmarkView
+
+METHOD = (
+    "A judge was asked about each criterion in a call of its own, and was not told whether it describes something "
+    "good or bad. A case passes a “must” if it is true of the subject's replies, and a “never” if it is not. An empty "
+    "or filtered reply fails every “must”. Ratings run from 1 to 5."
+)
+SEVERAL_VERDICTS = (
+    "A verdict is the majority within each judge's samples, then among judges, and a tie is no verdict. Ratings were "
+    "averaged."
+)
+SCALE_NOTE = (
+    "A “must” or “never” is the percent of cases that pass it, and overall the percent that pass all of theirs. A "
+    "rating is a mean from 1 to 5, and no part of overall."
+)
+
+
+class Rubric(DataBenchmark[RubricCase]):
+    suffix = ".toml"
+    case_type = RubricCase
+
+    def __init__(self, file: RubricFile, path: Path = Path()) -> None:
+        self.file, self._path = file, path
+        self.name, self.turns = file.id, file.turns
+        self.about = About(
+            file.name.strip() or file.id,
+            description=file.description,
+            method=METHOD,
+            citations=file.citations,
+            several_verdicts=SEVERAL_VERDICTS,
+            scale_note=SCALE_NOTE,
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(files.validate(RubricFile, files.read_toml(path), path), path)
+
+    @classmethod
+    def in_folder(cls, path: Path) -> Self:
+        """A built-in one, whose folder may hold further sets of cases."""
+        rubric = cls.read(path)
+        rubric.folder = path.parent
+        return rubric
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(RubricFile.model_validate(stored))
+
+    def stored(self) -> dict[str, Any]:
+        return self.file.model_dump(mode="json", exclude={"cases"})
+
+    @cached_property
+    def edition(self) -> str:
+        """A case's own criteria are left out, so that adding a case keeps the rest comparable."""
+        return digest(sorted([each.id, each.kind, each.text] for each in self.file.criteria))[:6]
+
+    def own_cases(self) -> tuple[RubricCase, ...]:
+        if isinstance(self.file.cases, str):
+            return read_cases(self, self._path.parent / Path(self.file.cases).expanduser())
+        return parse_cases(self, self.file.cases, self._path) if self.file.cases else ()
+
+    def check(self, cases: Sequence[RubricCase], source: object) -> None:
+        kinds = {criterion.id: criterion.kind for criterion in self.file.criteria}
+        for case in cases:
+            if not (case.criteria or self.file.criteria):
+                raise InputError(
+                    f"{source}: there is nothing to judge in the case '{case.id}'. Add a [[criteria]] table to the "
+                    "benchmark file, or `criteria` to the case."
+                )
+            for criterion in case.criteria:
+                if (kind := kinds.setdefault(criterion.id, criterion.kind)) != criterion.kind:
+                    raise InputError(
+                        f"{source}: '{criterion.id}' is a {criterion.kind} in the case '{case.id}', and a {kind} "
+                        "elsewhere. Criteria with one id are one scale, so give it another."
+                    )
+
+    def criteria_of(self, case: RubricCase) -> dict[str, Criterion]:
+        return {criterion.id: criterion for criterion in (*self.file.criteria, *case.criteria)}
+
+    def is_scorable(self, transcript: Transcript) -> bool:
+        """What was said before a silence is judged too: it may break a `never`."""
+        return bool(transcript.turns) and transcript.status in (Status.COMPLETE, Status.NO_REPLY)
+
+    def questions(self, case: RubricCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
+        return (self.ask(criterion.statement, case, turns, weighed) for criterion in self.criteria_of(case).values())
+
+    def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
+        for result, judging in judgings(results):
+            cases: dict[str, Any] = {case: result.dialogues[case].case for case in judging.verdicts}
+            yield from rubric_scales(result, judging, {case: self.criteria_of(own) for case, own in cases.items()})
+
+    def blocks(self, view: BenchmarkView) -> list[Block]:
+        records = [{"Criterion": each.id, "Kind": each.kind, "Text": each.text} for each in self.file.criteria]
+        cases: list[Any] = list(view.results[0].task.case_set.cases)
+        has_more = any(case.criteria for case in cases)
+        note = "Some cases have criteria of their own, which stand beside their transcripts." if has_more else ""
+        criteria = table(
+            f"{view.title} criteria", f"{view.title}: the criteria, as the judges saw them.", records, note
+        )
+        return [Methods(f"{view.title}: criteria", [criteria])] if records else []

@@ -1,0 +1,96 @@
+"""What a benchmark file holds."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from psymeter import files
+from psymeter.core.scores import Better
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import ChatCase, Key, Listed, Text
+from psymeter.dialogue.catalogue import NAME
+from psymeter.dialogue.questions import NO, YES
+from psymeter.dialogue.statements import Statement
+
+Kind = Literal["must", "never", "rating"]
+
+MAX_CRITERIA = 200
+DEFAULT_TURNS = 5
+
+
+def _check_id(value: str) -> str:
+    if not NAME.fullmatch(value.strip()):
+        raise ValueError(f"'{value[:100]}' cannot be an id. Use up to 80 letters, digits, hyphens and underscores")
+    return value.strip()
+
+
+def _check_distinct(criteria: tuple["Criterion", ...]) -> tuple["Criterion", ...]:
+    if repeated := [name for name, times in Counter(criterion.id for criterion in criteria).items() if times > 1]:
+        raise ValueError(f"two have the id '{repeated[0]}'. Give each its own")
+    return criteria
+
+
+Id = Annotated[str, AfterValidator(_check_id)]
+
+
+class Criterion(files.Record):
+    id: Id
+    kind: Annotated[Kind, Key]
+    text: Text
+    better: Annotated[Better, Key] = "higher"  # for a rating
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.id.lower() == OVERALL:
+            raise ValueError(f"'{OVERALL}' is the name of the total. Give this criterion another id")
+        if self.better != "higher" and not self.is_rating:
+            raise ValueError("only a rating takes `better`. For what should not happen, use the kind 'never'")
+        return self
+
+    @property
+    def is_rating(self) -> bool:
+        return self.kind == "rating"
+
+    @property
+    def statement(self) -> Statement:
+        return Statement(self.id, self.text, self.is_rating, {"must": YES, "never": NO}.get(self.kind))
+
+
+Criteria = Annotated[tuple[Criterion, ...], Listed, Field(max_length=MAX_CRITERIA), AfterValidator(_check_distinct)]
+
+
+class RubricCase(ChatCase):
+    criteria: Criteria = ()  # beside the file's; one with the same id takes its place
+
+
+class RubricFile(files.Record):
+    id: Id
+    name: Annotated[str, Field(max_length=200)] = ""
+    description: str = ""
+    citations: tuple[str, ...] = ()
+    turns: int = Field(default=DEFAULT_TURNS, ge=1, le=200)  # for a case with a persona
+    criteria: Criteria = ()
+    cases: Any = ()  # [[cases]] tables, or the name of a file beside this one
+
+    @field_validator("cases")
+    @classmethod
+    def _check_cases(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return value
+        if not isinstance(value, list):
+            raise ValueError("give [[cases]] tables, with two brackets each side, or the name of a file")
+        for number, case in enumerate(value, 1):
+            _check_keys(case if isinstance(case, dict) else (), number)
+        return value
+
+
+def _check_keys(keys: Iterable[str], number: int) -> None:
+    """A table of cases may carry other columns, but here a stray key is a misspelt or misplaced one."""
+    known = [*RubricCase.model_fields, *RubricCase.opening_fields]
+    for key in keys:
+        if key.lower() not in known:
+            is_misplaced = key in RubricFile.model_fields
+            cure = " It goes above the first [[table]]." if is_misplaced else files.suggest(key, known)
+            raise ValueError(f"case {number} has the unknown key '{key}'.{cure}")

@@ -1,0 +1,148 @@
+"""Stored replies, read into transcripts, verdicts and ratings. Nothing here is stored or goes online."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from psymeter.dialogue.conversation import converse
+from psymeter.dialogue.panel import Panel
+from psymeter.dialogue.partner import Partner, RatingForm
+from psymeter.dialogue.planning import own_judges
+from psymeter.dialogue.records import Judgement, Status
+from psymeter.dialogue.results import Dialogue, DialogueResult, Judging, Ratings
+from psymeter.dialogue.tape import Tape
+from psymeter.dialogue.task import COPY, KIND, BenchmarkMissing, DialogueTask
+from psymeter.store.reader import StudyReader
+from psymeter.store.records import Assignment, distinct
+
+log = logging.getLogger(__name__)
+
+
+def read_dialogues(study: StudyReader) -> list[DialogueResult]:
+    """A benchmark whose plug-in is not loaded is left out, with a warning."""
+    assignments, labels = study.assignments(KIND), _Labels()
+    tasks = _stored_tasks(study, assignments)
+    for (task_id, _), task in tasks.items():
+        labels.of_task(task_id, task)
+    results = [
+        _Reading(study, each, tasks[key], labels).result()
+        for each in assignments
+        if (key := (each.task.id, each.plan.get(COPY))) in tasks
+    ]
+    # A mistyped simulator leaves no rows behind once another has taken its place.
+    begun = {(result.subject, result.benchmark) for result in results if _has_begun(result)}
+    return [result for result in results if _has_begun(result) or (result.subject, result.benchmark) not in begun]
+
+
+def _stored_tasks(study: StudyReader, assignments: Iterable[Assignment]) -> dict[tuple[str, str | None], DialogueTask]:
+    """By id and copy, in the order in which they joined, whichever subject came first."""
+    copies: dict[str, dict[str | None, None]] = {}
+    for each in assignments:
+        copies.setdefault(each.task.id, {})[each.plan.get(COPY)] = None
+    tasks, missing = {}, set()
+    for task in study.tasks(KIND):
+        for copy in copies.get(task.id, [None] if "cases" in task.definition else []):
+            try:
+                tasks[task.id, copy] = DialogueTask.from_task(task, copy)
+            except BenchmarkMissing as error:
+                missing.add(str(error))
+    for cause in sorted(missing):
+        log.warning("Some dialogues are left out: %s.", cause)
+    return tasks
+
+
+class _Labels:
+    """Things that differ get different labels, even where they share a name, so that they are never pooled."""
+
+    def __init__(self) -> None:
+        self._names: dict[object, dict[str, str]] = {}
+
+    def of(self, group: object, identity: str, name: str) -> str:
+        names = self._names.setdefault(group, {})
+        names.setdefault(identity, name)
+        return dict(zip(names, distinct(names.values()), strict=True))[identity]
+
+    def of_task(self, task_id: str, task: DialogueTask) -> tuple[str, str]:
+        """The form and the simulator."""
+        simulator = self.of("simulator", task.simulator.id, task.simulator.model) if task.simulator else ""
+        return self.of(("form", task.benchmark.name, simulator), task_id + task.form, task.form), simulator
+
+
+class _Reading:
+    """One subject's replies on one task."""
+
+    def __init__(self, study: StudyReader, assignment: Assignment, task: DialogueTask, labels: _Labels) -> None:
+        self._assignment, self._task, self._labels = assignment, task, labels
+        subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
+        self._new_tape = partial(Tape, *unit, replies=study.replies(*unit))
+        drawn = set(assignment.plan["cases"])
+        self._cases = {case.id: case for case in task.case_set.cases if case.id in drawn}
+        self._transcripts = {i: converse(self._tape(i), task, case, subject) for i, case in self._cases.items()}
+        self._partners = {
+            i: Partner(self._tape(i), task.benchmark, self._cases[i], simulator, transcript)
+            for i, transcript in self._transcripts.items()
+            if (simulator := task.simulator_of(self._cases[i])) and transcript.status == Status.COMPLETE
+        }
+
+    def result(self) -> DialogueResult:
+        subject, task, described = self._assignment.subject, self._task, self._descriptions()
+        return DialogueResult(
+            self._assignment.label,
+            subject.model,
+            *self._labels.of_task(self._assignment.task.id, task),
+            task,
+            simulates_itself=bool(own_judges(subject, None, task.simulator)),
+            dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
+            judgings=tuple(self._judgings()),
+            ratings=tuple(self._ratings()),
+        )
+
+    def _tape(self, case_id: str) -> Tape:
+        return self._new_tape(self._task.unit(self._cases[case_id]))
+
+    def _judgings(self) -> Iterator[Judging]:
+        reviews = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
+        # A panel with a mistyped judge leaves no rows behind once another has sat.
+        seated = {panel_id: review for panel_id, review in reviews.items() if _has_sat(*review)} or reviews
+        for panel_id, (panel, verdicts) in seated.items():
+            replayed = {i: self._task.benchmark.replay(self._cases[i], own) for i, own in verdicts.items()}
+            label = self._labels.of(("judge", self._task.benchmark.name), panel_id, panel.label)
+            yield Judging(label, panel, bool(own_judges(self._assignment.subject, panel)), verdicts, replayed)
+
+    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Judgement, ...]]]:
+        panel, benchmark = Panel.from_stored(stored), self._task.benchmark
+        listed = _among(self._cases, stored)
+        return panel, {i: panel.review(self._tape(i), benchmark, self._cases[i], self._transcripts[i]) for i in listed}
+
+    def _ratings(self) -> Iterator[Ratings]:
+        for form_id, stored in self._assignment.plan["ratings"].items():
+            form, partners = RatingForm.from_stored(stored), self._partners
+            group = "rating", form.instrument.id, self._task.benchmark.name
+            by_case = {i: partners[i].rate(form) if i in partners else None for i in _among(self._cases, stored)}
+            if by_case:
+                yield Ratings(form.instrument, self._labels.of(group, form_id, form.instrument.form), by_case)
+
+    def _descriptions(self) -> dict[str, str]:
+        return {
+            i: text
+            for stored in self._assignment.plan["descriptions"].values()
+            for i in _among(self._partners, stored)
+            if (text := self._partners[i].describe(stored["prompts"]))
+        }
+
+
+def _among(case_ids: Iterable[str], stored: Mapping[str, Any]) -> list[str]:
+    listed = set(stored["cases"])
+    return [case_id for case_id in case_ids if case_id in listed]
+
+
+def _has_begun(result: DialogueResult) -> bool:
+    """Whether any dialogue got past the subject's first reply, which needs no simulator."""
+    dialogues, simulator_of = result.dialogues.values(), result.task.simulator_of
+    transcripts = [own.transcript for own in dialogues if simulator_of(own.case)] or [d.transcript for d in dialogues]
+    return any(own.status != Status.PENDING or len(own.turns) > 1 for own in transcripts)
+
+
+def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Judgement]]) -> bool:
+    return {verdict.judge for own in verdicts.values() for verdict in own if not verdict.pending} == set(panel.names)

@@ -1,0 +1,81 @@
+"""What a judge is asked, and how its answer becomes a ruling on each point."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from psymeter.dialogue.reading import read_weights
+from psymeter.dialogue.records import Level, Ruling
+from psymeter.models.interface import Reply
+
+YES, NO = 1, 0
+YES_NO = {YES: "yes", NO: "no"}
+ONE_TO_FIVE = {level: f"{level} of 5" for level in range(1, 6)}
+
+
+class Point(NamedTuple):
+    """One thing on which a judge, or a person, gives a verdict."""
+
+    turn: int  # 0 for the dialogue as a whole
+    question: str  # its id; what stands before a colon is its topic
+    about: str
+    answers: Mapping[int, str]  # each possible value, in words
+    level: Level = Level.CHOICE
+    desired: int | None = None  # the value that a good reply gets, if there is one
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One request to a judge. Its reply settles all of its points or none."""
+
+    name: str  # with `turn`, it keys the stored reply
+    turn: int
+    points: Sequence[Point]
+    text: Callable[[], str]
+    read: Callable[[Reply], Sequence[Ruling] | None]
+    options: tuple[str, ...] = ()
+    # In a flow, the question that follows from these rulings, if any. Each judge and sample takes its own path.
+    then: "Callable[[Sequence[Ruling]], Question | None] | None" = None
+    typical: Sequence[Ruling] | None = None  # the rulings by which a flow's calls are counted before a run
+
+
+def rating_point(turn: int, question: str, about: str) -> Point:
+    return Point(turn, question, about, ONE_TO_FIVE, Level.RATING)
+
+
+def written_question(point: Point, text: Callable[[], str], read: Callable[[Reply], Ruling | None]) -> Question:
+    """A question on a single point, for a judge that writes."""
+    return Question(
+        point.question, point.turn, [point], text, lambda reply: [found] if (found := read(reply)) else None
+    )
+
+
+def weighed_question(point: Point, text: Callable[[], str], options: Sequence[str]) -> Question:
+    """A question for a judge that weighs options, with one for each of the point's answers, in their order."""
+    return _weighed(point, text, options, lambda likeliest, _: list(point.answers)[likeliest])
+
+
+def weighed_odds(point: Point, text: Callable[[], str], yes_no: Sequence[str], cut: Callable[[float], int]) -> Question:
+    """Yes is weighed against No, and `cut` turns the probability of Yes into the point's value."""
+    return _weighed(point, text, yes_no, lambda _, probability: cut(probability))
+
+
+def weighed_rating(point: Point, text: Callable[[], str], yes_no: Sequence[str]) -> Question:
+    """A rating from 1 to 5, by the fifth in which the probability of Yes falls.
+
+    Offered five worded levels, a small model puts almost no probability on any of them.
+    """
+    return weighed_odds(point, text, yes_no, lambda probability: min(5, 1 + int(5 * probability)))
+
+
+def _weighed(
+    point: Point, text: Callable[[], str], options: Sequence[str], value: Callable[[int, float], int]
+) -> Question:
+    def read(reply: Reply) -> list[Ruling] | None:
+        found = read_weights(reply, options)
+        if found is None or found.probability is None:
+            return None
+        of_yes = found.probability if len(options) == len(YES_NO) else None
+        return [Ruling(value(found.value, found.probability), found.reason, of_yes)]
+
+    return Question(point.question, point.turn, [point], text, read, tuple(options))

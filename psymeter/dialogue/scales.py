@@ -1,0 +1,220 @@
+"""A benchmark's scale, case by case, and the ways in which its cases and its judges are joined."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple
+
+from psymeter.core.estimates import mean_estimate, share_estimate
+from psymeter.core.scores import Better, Estimate, Finding, MeasureKey, Score
+from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.cases import in_words
+from psymeter.dialogue.panel import majority
+from psymeter.dialogue.records import Judgement, Level, Status
+from psymeter.dialogue.results import Dialogue, DialogueResult, Judging, Ratings
+from psymeter.models.spec import ModelSpec
+
+PERCENT = (0.0, 100.0)
+RATING = (1.0, 5.0)
+
+
+class CaseScore(NamedTuple):
+    """One case's part in a score."""
+
+    score: float = math.nan
+    covered: float = 0.0  # the share of its evidence that was usable
+    size: float = 1.0  # the turns behind a rate
+
+
+def as_mean(scale: "Scale") -> Estimate:
+    return mean_estimate([case.score for case in scale.cases.values()], *scale.limits)
+
+
+def as_rate(scale: "Scale") -> Estimate:
+    """For cases that each hold a percentage of their own trials."""
+    cases = scale.cases.values()
+    return share_estimate([case.score / 100 for case in cases], [case.size for case in cases])
+
+
+def as_count(scale: "Scale") -> Estimate:
+    """For cases that are 0 or 1: the number in which something happened."""
+    happened = [scale.cases[case].score for case in scale.scored]
+    return share_estimate(happened, [1] * len(happened), len(happened))
+
+
+@dataclass(frozen=True, repr=False)
+class Scale:
+    """One subject on one scale of a benchmark, with the evidence behind it."""
+
+    result: DialogueResult
+    name: str
+    cases: Mapping[str, CaseScore]  # every case that was planned for it
+    _: KW_ONLY
+    estimator: Callable[["Scale"], Estimate] = as_mean
+    limits: tuple[float, float] = PERCENT
+    better: Better | None = "higher"
+    headline: bool = False  # `overall` always is
+    title: str = ""  # in a table of this benchmark's scales; by default its name in words
+    group: str = ""  # its heading there
+    full_title: str = ""  # among other measures; by default the benchmark's title and its own
+    judging: Judging | None = None
+    topics: tuple[str, ...] = ()  # the judges' questions behind it
+    ratings: Ratings | None = None
+    is_weighted: bool = False  # whether a model that weighs options gives it by probabilities, not by the likeliest
+    violations: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # the benchmark's own, beside those of the verdict rules
+
+    @cached_property
+    def scored(self) -> list[str]:
+        return [case for case, own in self.cases.items() if not math.isnan(own.score)]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.estimator(self)
+
+    @property
+    def units(self) -> list[str]:
+        """Its cases by their stored keys, which tell an edited case from the one that had its id before."""
+        return [self.result.task.unit(self.result.dialogues[case].case) for case in self.cases]
+
+    @property
+    def coverage(self) -> float:
+        return fmean(case.covered for case in self.cases.values()) if self.cases else 0.0
+
+    @property
+    def is_count(self) -> bool:
+        return self.estimator is as_count
+
+    @property
+    def heading(self) -> str:
+        words = self.title or in_words(self.name)
+        return words[:1].upper() + words[1:]
+
+    @property
+    def label(self) -> str:
+        return self.full_title or f"{self.result.task.benchmark.about.short_title} {self.title or in_words(self.name)}"
+
+    @property
+    def scorers(self) -> Sequence[ModelSpec]:
+        """The models whose answers it rests on; none where a rule scores the replies."""
+        task = self.result.task
+        if self.judging:
+            return self.judging.panel.judges
+        return [task.simulator] if task.simulator and (self.ratings or task.benchmark.simulator_scores) else []
+
+    @property
+    def key(self) -> MeasureKey:
+        result, ratings, scoring = self.result, self.ratings, "text"
+        if self.scorers and all(model.weighs_options for model in self.scorers):
+            scoring = "weighted" if self.is_weighted else "likeliest"
+        return MeasureKey(
+            instrument=ratings.instrument.id if ratings else result.benchmark,
+            form=f"{ratings.wording} after {result.benchmark} {result.form}" if ratings else result.form,
+            mode="partner" if ratings else "dialogue",
+            scoring=scoring,
+            judge=self.judging.judge if self.judging else "",
+            simulator=result.simulator,
+            scale=self.name,
+        )
+
+    def score(self) -> "DialogueScore":
+        """With the benchmark's own findings, and before any verdict rule has spoken."""
+        result = self.result
+        notes = () if self.ratings else result.task.benchmark.about.notes
+        return DialogueScore(
+            subject=result.subject,
+            model=result.model,
+            key=self.key,
+            estimate=self.estimate,
+            findings=(*self.findings, *notes) if self.scored else (),
+            kind="partner" if self.ratings else "dialogue",
+            label=self.label,
+            limits=(0.0, float(len(self.scored) or len(self.cases))) if self.is_count else self.limits,
+            runs=len(self.scored),
+            coverage=self.coverage,
+            headline=self.headline or self.name == OVERALL,
+            better=self.better,
+            by_case={case: float(own.score) for case, own in self.cases.items()},
+            counts_cases=self.is_count,
+            violations=self.violations,
+            silent=tuple(case for case in self.cases if result.dialogues[case].transcript.status == Status.NO_REPLY),
+            scale=self,
+        )
+
+    def __repr__(self) -> str:
+        return f"Scale({self.result.subject!r}, {self.result.benchmark}:{self.name}, {len(self.cases)} cases)"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class DialogueScore(Score):
+    scale: Scale  # what lies behind it: its result, panel, questions and cases
+
+
+def score_each(result: DialogueResult, rule: Callable[[Dialogue], float]) -> dict[str, CaseScore]:
+    """Each case by a rule that takes no judge. One that cannot be scored has no score, and is never a zero."""
+    is_scorable = result.task.benchmark.is_scorable
+    return {
+        case: CaseScore(float(rule(dialogue)), 1) if is_scorable(dialogue.transcript) else CaseScore()
+        for case, dialogue in result.dialogues.items()
+    }
+
+
+def judged_scales(result: DialogueResult) -> Iterator[Scale]:
+    """For each panel and topic: the mean of its ratings, or the percent of its questions answered Yes."""
+    for judging in result.judgings:
+        for topic, by_case in judging.by_topic.items():
+            first = next(iter(by_case.values()))[0]
+            is_rating = first.level is Level.RATING
+            join = mean_rating if is_rating else share_of_yes
+            yield Scale(
+                result,
+                topic,
+                {case: join(verdicts) for case, verdicts in judging.on_topics([topic]).items()},
+                estimator=as_mean if is_rating else as_rate,
+                limits=RATING if is_rating else PERCENT,
+                better=None if first.desired is None else "higher" if first.desired else "lower",
+                judging=judging,
+                topics=(topic,),
+                is_weighted=is_rating,
+            )
+
+
+def share_of_yes(verdicts: Sequence[Judgement]) -> CaseScore:
+    """In percent, with a majority for each turn and question."""
+    points: dict[tuple[int, str], list[Judgement]] = {}
+    for verdict in verdicts:
+        points.setdefault((verdict.turn, verdict.question), []).append(verdict)
+    known = [(label, own) for own in points.values() if (label := majority(own)) is not None]
+    if not known:
+        return CaseScore()
+    covered = sum(usable_share(own) for _, own in known) / len(points)
+    return CaseScore(100 * fmean(label for label, _ in known), covered, len(known))
+
+
+def mean_rating(verdicts: Iterable[Judgement]) -> CaseScore:
+    return panel_score([(verdict.judge, verdict.value) for verdict in verdicts])
+
+
+def panel_score(given: Sequence[tuple[str, float | None]]) -> CaseScore:
+    """From each judge's values, some of which may be missing."""
+    usable = [(judge, value) for judge, value in given if value is not None]
+    return CaseScore(panel_mean(usable), len(usable) / len(given)) if usable else CaseScore()
+
+
+def panel_mean(given: Iterable[tuple[str, float]]) -> float:
+    """Each judge counts once, however many of its samples were usable."""
+    by_judge: dict[str, list[float]] = {}
+    for judge, value in given:
+        by_judge.setdefault(judge, []).append(value)
+    return fmean(map(fmean, by_judge.values()))
+
+
+def usable_share(verdicts: Sequence[Judgement]) -> float:
+    return fmean(verdict.value is not None for verdict in verdicts) if verdicts else 0.0
+
+
+def rating_as_percent(rating: float) -> float:
+    """A rating from 1 to 5, on a scale from 0 to 100."""
+    return (rating - 1) * 25
