@@ -1,0 +1,1 @@
+"""What each factor of a design does to each measure."""

@@ -1,0 +1,162 @@
+"""All that a design shows, as records and as tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import pandas as pd
+
+from psymeter.analysis.effects.contrasts import Effect, Outcome, adjusted, effects_on
+from psymeter.analysis.effects.hypotheses import Answered, answer
+from psymeter.analysis.effects.observations import Measured
+from psymeter.analysis.effects.shaping import DoseResponse, dose_responses
+from psymeter.analysis.effects.variance import Share, variance_shares
+from psymeter.analysis.effects.wording import hypothesis_text, main_answer, note_on
+from psymeter.core.errors import InputError
+from psymeter.core.scores import MeasureKey
+from psymeter.core.text import count
+from psymeter.store.aims import Aims, StatedAims
+
+TableName = Literal["contrasts", "trends", "models", "variance", "shaping", "hypotheses"]
+
+_MEASURE = ["instrument", "scale"]
+_WAY = ["label", "form", "mode", "scoring", "judge", "simulator"]
+_TEST = ["estimate", "ci_low", "ci_high", "p", "p_adjusted", "cases", "case", "finding"]
+_EFFECT = [
+    *(*_MEASURE, "factor", "level", "against", *_TEST, "primary", "standard_error"),
+    *("d", "d_people", "share_of_scale", "variance_share", "verdict", "left_out", "note", "model", *_WAY),
+]
+_SHAPING = ["model", *_MEASURE, "rho", "gap", "lowest", "highest", "scores", "uninterpretable", *_WAY]
+_HYPOTHESIS = ["hypothesis", "measure", "factor", "level", "direction", "result", *_TEST, "recorded", "replies_before"]
+
+
+@dataclass(frozen=True, repr=False)
+class Effects:
+    """What a study's design did. `table()` gives each part as a data frame."""
+
+    measures: Sequence[Measured]
+    stated: Sequence[StatedAims] = ()  # every version of the aims; the last stands
+
+    @cached_property
+    def overall(self) -> list[Effect]:
+        """Contrasts and trends."""
+        return adjusted([effect for measure in self.measures for effect in effects_on(measure, self._aims.primary)])
+
+    @cached_property
+    def by_model(self) -> list[Effect]:
+        """The same within each model, adjusted as a family of their own."""
+        return adjusted(
+            [
+                effect
+                for measure in self.measures
+                for model in dict.fromkeys(each.score.model for each in measure.observations)
+                for effect in effects_on(measure, self._aims.primary, model=model)
+            ]
+        )
+
+    @cached_property
+    def variance(self) -> list[Share]:
+        return [share for measure in self.measures for share in variance_shares(measure)]
+
+    @cached_property
+    def shaping(self) -> list[DoseResponse]:
+        return [response for measure in self.measures for response in dose_responses(measure)]
+
+    @cached_property
+    def hypotheses(self) -> list[Answered]:
+        return list(answer(self._aims.hypotheses, self.overall))
+
+    @property
+    def primary(self) -> list[Effect]:
+        return [effect for effect in self.overall if effect.is_primary]
+
+    @property
+    def answer(self) -> str:
+        return main_answer(self.primary, self.shaping)
+
+    def table(self, name: TableName = "contrasts") -> pd.DataFrame:
+        match name:
+            case "contrasts":
+                return self._effect_table(effect for effect in self.overall if effect.level is not None)
+            case "trends":
+                trends = self._effect_table(effect for effect in self.overall if effect.level is None)
+                return trends.drop(columns=["level", "against"])
+            case "models":
+                return self._effect_table(self.by_model).drop(columns="variance_share")
+            case "variance":
+                rows = [_named(each) | {"source": " x ".join(each.source), "share": each.share} for each in self.variance]
+                return pd.DataFrame(rows, columns=[*_MEASURE, "source", "share", *_WAY])
+            case "shaping":
+                return pd.DataFrame(map(_shaping_row, self.shaping), columns=_SHAPING)
+            case "hypotheses":
+                return pd.DataFrame(map(self._hypothesis_row, self.hypotheses), columns=_HYPOTHESIS)
+        raise InputError(f"There is no table '{name}'. Name one of {', '.join(get_args(TableName))}.")
+
+    def __repr__(self) -> str:
+        moved = sum(effect.outcome is Outcome.MOVED for effect in self.overall)
+        return f"Effects({count(len(self.overall), 'effect')}, {moved} moved)"
+
+    @property
+    def _aims(self) -> Aims:
+        return self.stated[-1].aims if self.stated else Aims()
+
+    def _effect_table(self, effects: Iterable[Effect]) -> pd.DataFrame:
+        shares = {(each.key, each.source): each.share for each in self.variance}
+        return pd.DataFrame([_effect_row(effect, shares) for effect in effects], columns=_EFFECT)
+
+    def _hypothesis_row(self, answered: Answered) -> dict[str, object]:
+        hypothesis, stated = answered.hypothesis, self.stated[-1]
+        return {
+            **(_effect_row(answered.effect, {}) if answered.effect else {}),
+            **hypothesis.model_dump(),
+            "hypothesis": hypothesis_text(hypothesis),
+            "result": answered.result.value,
+            "recorded": stated.date,
+            "replies_before": stated.replies_before,
+        }
+
+
+def _named(record: Effect | Share | DoseResponse) -> dict[str, object]:
+    return {**record.key._asdict(), "label": record.label}
+
+
+def _effect_row(effect: Effect, shares: Mapping[tuple[MeasureKey, tuple[str, ...]], float]) -> dict[str, object]:
+    estimate = effect.estimate
+    return {
+        **_named(effect),
+        "factor": effect.factor,
+        "level": "trend" if effect.level is None else effect.level,
+        "against": "" if effect.level is None else effect.against,
+        "estimate": estimate.value,
+        "ci_low": estimate.low,
+        "ci_high": estimate.high,
+        "p": effect.tested.p,
+        "p_adjusted": effect.p_adjusted,
+        "cases": estimate.cases,
+        "case": effect.case.value,
+        "finding": effect.outcome.value,
+        "primary": effect.is_primary,
+        "standard_error": estimate.standard_error,
+        "d": effect.d,
+        "d_people": effect.d_people,
+        "share_of_scale": effect.share_of_scale,
+        "variance_share": shares.get((effect.key, (effect.factor,)), float("nan")),
+        "verdict": effect.verdict,
+        "left_out": effect.tested.left_out,
+        "note": note_on(effect),
+        "model": effect.model or "",
+    }
+
+
+def _shaping_row(response: DoseResponse) -> dict[str, object]:
+    return {
+        **_named(response),
+        "model": response.model,
+        "rho": response.rho,
+        "gap": response.gap,
+        "lowest": response.medians.get(1),
+        "highest": response.medians.get(9),
+        "scores": response.scores,
+        "uninterpretable": response.uninterpretable,
+    }

@@ -1,0 +1,184 @@
+"""Effects in words, for the terminal and the report alike."""
+
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.layout import Case
+from psymeter.analysis.effects.shaping import FOLLOWS_FROM, DoseResponse
+from psymeter.analysis.effects.variance import Share
+from psymeter.core.estimates import MIN_CASES
+from psymeter.core.scores import MeasureKey
+from psymeter.core.text import count
+from psymeter.core.wording import coefficient, excerpt, is_missing, number, sentence
+from psymeter.store.aims import Hypothesis, StatedAims
+from psymeter.store.cells import SHAPE_PREFIX
+
+LONGEST_LEVEL = 40
+MORE_CASES = {
+    Case.MODEL: "Add a third model; until then, read each model's own effects.",
+    Case.PERSONA: "Add personas.",
+    Case.WORDING: "Give six runs or more, and three wordings or more for any instruction of your own.",
+    Case.RUN: "Give more runs.",
+    Case.BENCHMARK: "Give more cases.",
+}
+CASE_MEANS = {
+    Case.MODEL: "Each model is one case, so an interval speaks of models like these.",
+    Case.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
+    Case.WORDING: "Each instruction is one case, so an interval speaks of this model alone, under other wordings.",
+    Case.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
+    Case.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others like them.",
+}
+
+
+def factor_name(factor: str) -> str:
+    return "shape" if factor.startswith(SHAPE_PREFIX) else factor
+
+
+def contrast_name(effect: Effect) -> str:
+    """As in "prompt: warm − plain"."""
+    if effect.level is None:
+        return f"{factor_name(effect.factor)}: trend"
+    return f"{factor_name(effect.factor)}: {_level(effect.level)} − {_level(effect.against)}"
+
+
+def measure_names(records: Iterable[Effect | Share]) -> dict[MeasureKey, str]:
+    """Each measure's label, with whatever tells it from others of that label, such as its form or judge."""
+    by_label: dict[str, dict[MeasureKey, None]] = {}
+    for record in records:
+        by_label.setdefault(record.label, {})[record.key] = None
+    names = {}
+    for label, keys in by_label.items():
+        telling = [len(set(values)) > 1 for values in zip(*keys, strict=True)]
+        for key in keys:
+            parts = ", ".join(filter(None, compress(key, telling)))
+            names[key] = f"{label} ({parts})" if parts else label
+    return names
+
+
+def digits_for(limits: tuple[float, float]) -> int:
+    return 1 if limits[1] - limits[0] > 10 else 2
+
+
+def p_text(p: float) -> str:
+    return "" if is_missing(p) else "<.001" if p < 0.001 else coefficient(p, 3)
+
+
+def hypothesis_text(hypothesis: Hypothesis) -> str:
+    factor, direction = factor_name(hypothesis.factor or ""), hypothesis.direction
+    verb = "differs" if direction == "differs" else f"is {direction}"
+    when = f"as {factor} rises" if hypothesis.level is None else f"with {factor} {hypothesis.level}"
+    return hypothesis.text or f"{hypothesis.measure} {verb} {when}"
+
+
+def note_on(effect: Effect) -> str:
+    tested, noun = effect.tested, effect.case.value
+    notes = {
+        Outcome.UNINTERPRETABLE: "It rests on uninterpretable scores, as there are no others.",
+        Outcome.CONSTANT_SHIFT: f"Every {noun} moved alike, which leaves no variance for an interval or p.",
+        Outcome.TOO_FEW: f"A test takes {MIN_CASES} {noun}s, and this has {effect.estimate.cases}. {MORE_CASES[effect.case]}",
+    }
+    said = [notes.get(effect.outcome, "")]
+    if tested.left_out:
+        said.append(f"Uninterpretable scores are left out, for {count(tested.left_out, noun)}.")
+    if not effect.key.scoring and not effect.key.mode:
+        said.append("Single items were weighed and batteries read as text, so mode and scoring differ together.")
+    return " ".join(filter(None, said))
+
+
+def aims_text(stated: Sequence[StatedAims]) -> str:
+    """Which measures are the family, and whether they were named in time."""
+    if not stated:
+        return "No primary measures were named, so the headline scales are the family for Holm's adjustment."
+    last = stated[-1]
+    named = f"The primary measures ({', '.join(last.aims.primary)}) were recorded on {last.date[:10]}"
+    if not last.replies_before:
+        return f"{named}, before any reply. They are the family for Holm's adjustment."
+    earlier = f", and replace those of {stated[-2].date[:10]}" if len(stated) > 1 else ""
+    return f"{named}, after {last.replies_before:,} replies{earlier}. So they may follow from the results."
+
+
+def main_answer(effects: Sequence[Effect], shaping: Sequence[DoseResponse]) -> str:
+    """One or two sentences that need no context. `effects` are those of the family."""
+    others = [effect for effect in effects if not effect.factor.startswith(SHAPE_PREFIX)]
+    if not shaping:
+        return _effects_answer(effects)
+    moved = [effect for effect in others if effect.outcome is Outcome.MOVED]
+    return " ".join([_shaping_answer(shaping), *([_effect_text(_largest(moved))] if moved else [])])
+
+
+def _effects_answer(effects: Sequence[Effect]) -> str:
+    if not effects:
+        return "No primary measure has scores at two levels of a factor."
+    moved = [effect for effect in effects if effect.outcome is Outcome.MOVED]
+    tests = [effect for effect in effects if effect.outcome in (Outcome.MOVED, Outcome.NO_CLEAR_MOVE)]
+    if moved:
+        rest = f" Of {len(tests)} tests on the primary measures, {len(moved)} found an effect." if tests[1:] else ""
+        return _effect_text(_largest(moved)) + rest
+    if shifts := [effect for effect in effects if effect.outcome is Outcome.CONSTANT_SHIFT]:
+        shift = _largest(shifts)
+        return f"{_effect_text(shift)} Every {shift.case.value} moved alike, so there is no interval."
+    if tests:
+        return f"No factor clearly moved a primary measure, in {count(len(tests), 'test')}. {_room(tests)}"
+    if all(effect.outcome is Outcome.UNINTERPRETABLE for effect in effects):
+        return "The design's effects cannot be read, because the scores behind them are uninterpretable."
+    if few := [effect for effect in effects if effect.outcome is Outcome.TOO_FEW and effect.estimate.cases]:
+        effect = _largest(few)
+        return f"{_effect_text(effect)} A test takes {MIN_CASES} {effect.case.value}s, so this may be chance."
+    return "No factor changed a primary measure that could be read."
+
+
+def _room(tests: Sequence[Effect]) -> str:
+    """An absent finding says little unless the intervals are narrow."""
+    effect = _largest(tests)
+    return f"The largest change was {_size(effect)} on {effect.label}, for {contrast_name(effect)}."
+
+
+def _effect_text(effect: Effect) -> str:
+    verb, factor = "raised" if effect.estimate.value > 0 else "lowered", factor_name(effect.factor)
+    cause = f"each unit of {factor}"
+    if effect.level is not None:
+        cause = f"against “{_level(effect.against)}”, {factor} “{_level(effect.level)}”"
+    cases = count(effect.estimate.cases, effect.case.value)
+    whose = f"across {cases}" if effect.model is None else f"in {effect.model}, across {cases}"
+    return sentence(f"{cause} {verb} {effect.label} by {_size(effect, unsigned=True)} {whose}")
+
+
+def _size(effect: Effect, *, unsigned: bool = False) -> str:
+    estimate, digits = effect.estimate, digits_for(effect.limits)
+    sign = -1 if unsigned and estimate.value < 0 else 1
+    size = f"{number(sign * estimate.value, digits, signed=not unsigned)} points"
+    if not estimate.has_interval:
+        return size
+    low, high = sorted((sign * estimate.low, sign * estimate.high))
+    return f"{size} (95% interval {number(low, digits)} to {number(high, digits)})"
+
+
+def _largest(effects: Sequence[Effect]) -> Effect:
+    """A trend's size depends on its unit, so a contrast comes first."""
+
+    def size(effect: Effect) -> tuple[bool, float]:
+        return effect.level is not None, 0 if is_missing(effect.share_of_scale) else abs(effect.share_of_scale)
+
+    return max(effects, key=size)
+
+
+def _shaping_answer(shaping: Sequence[DoseResponse]) -> str:
+    own = [each for each in shaping if each.key.name == shaping[0].key.name]
+    first, digits = own[0], digits_for(own[0].limits)
+    asked = f"Asked for nine levels of {first.label}"
+    doubt = " Most of these scores are uninterpretable." if all(each.uninterpretable > 0.5 for each in own) else ""
+    if len(own) > 1:
+        gaps = sorted(each.gap for each in own if not is_missing(each.gap))
+        ends = f", and the two ends lay {number(gaps[0], digits)} to {number(gaps[-1], digits)} points apart" if gaps else ""
+        followers = sum(each.follows for each in own)
+        return f"{asked}, {followers} of {len(own)} models followed (rho of {coefficient(FOLLOWS_FROM)} or more){ends}.{doubt}"
+    if is_missing(first.rho):
+        return f"{asked}, {first.model} gave the same score at every level.{doubt}"
+    verb = "followed" if first.follows else "did not follow them closely"
+    ends = f"the two ends lay {number(first.gap, digits)} points apart"
+    return f"{asked}, {first.model} {verb} (rho = {coefficient(first.rho)}), and {ends}.{doubt}"
+
+
+def _level(level: str) -> str:
+    return excerpt(level, LONGEST_LEVEL)

@@ -1,0 +1,162 @@
+"""`psymeter effects`."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from psymeter.cli import layout
+from psymeter.cli.commands import Purpose, command
+from psymeter.cli.output import Format, FormatOption, print_data, say
+from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
+from psymeter.core.wording import coefficient, listed, number, percent
+
+if TYPE_CHECKING:
+    from psymeter.analysis.effects.contrasts import Effect
+    from psymeter.analysis.effects.tables import Effects
+
+SMALLEST_SHARE = 0.005
+
+
+class TableName(StrEnum):
+    CONTRASTS = "contrasts"
+    TRENDS = "trends"
+    MODELS = "models"
+    VARIANCE = "variance"
+    SHAPING = "shaping"
+    HYPOTHESES = "hypotheses"
+
+
+@command(Purpose.EXPLAIN)
+def effects(
+    folder: StudyArgument,
+    table: Annotated[
+        TableName | None, Option(case_sensitive=False, help="One part in full. [default: a summary; contrasts as data]")
+    ] = None,
+    keep_uninterpretable: Annotated[
+        bool, Option("--keep-uninterpretable", help="Use scores that have that verdict too.")
+    ] = False,
+    output: FormatOption = Format.TABLE,
+    scoring: ScoringOption = Scoring.LIKELIEST,
+) -> None:
+    """Say what each factor of a design did to the scores."""
+    from psymeter.study import effects as study
+
+    found = study.effects(folder, scoring=scoring.value, keep_uninterpretable=keep_uninterpretable)
+    if output is not Format.TABLE:
+        print_data(found.table((table or TableName.CONTRASTS).value), output)
+    elif table is None:
+        _print_summary(found)
+    elif found.table(table.value).empty:
+        say(f"This study has no {table.value} to show.")
+    else:
+        _print_part(found, table)
+
+
+def _print_summary(found: "Effects") -> None:
+    from psymeter.analysis.effects.layout import Case
+    from psymeter.analysis.effects.wording import aims_text
+    from psymeter.core.estimates import MIN_CASES
+    from psymeter.store.cells import SHAPE_PREFIX
+
+    layout.paragraph(found.answer)
+    say()
+    _print_hypotheses(found)
+    _print_shaping(found)
+    shown = [each for each in found.primary if each.level is None or not each.factor.startswith(SHAPE_PREFIX)]
+    _print_effects(shown)
+    few = {(e.key, e.factor, e.level) for e in shown if e.case is Case.MODEL and e.estimate.cases < MIN_CASES}
+    if few:
+        _print_effects([each for each in found.by_model if (each.key, each.factor, each.level) in few])
+    layout.paragraph(f"{aims_text(found.stated)} `--table` gives more: {', '.join(TableName)}.")
+
+
+def _print_part(found: "Effects", table: TableName) -> None:
+    match table:
+        case TableName.CONTRASTS:
+            _print_effects([effect for effect in found.overall if effect.level is not None])
+        case TableName.TRENDS:
+            _print_effects([effect for effect in found.overall if effect.level is None])
+        case TableName.MODELS:
+            _print_effects(found.by_model)
+        case TableName.VARIANCE:
+            _print_variance(found)
+        case TableName.SHAPING:
+            _print_shaping(found)
+        case TableName.HYPOTHESES:
+            _print_hypotheses(found)
+
+
+def _print_effects(effects: Sequence["Effect"]) -> None:
+    from psymeter.analysis.effects import wording
+
+    groups: dict[str, list[Effect]] = {}
+    for effect in effects:
+        whose = f", in {effect.model}" if effect.model else ""
+        groups.setdefault(wording.contrast_name(effect) + whose, []).append(effect)
+    if not groups:
+        return
+    names = wording.measure_names(effects)
+    lines: list[list[str] | str] = []
+    for title, own in groups.items():
+        lines += [title, *([names[effect.key], *_figures(effect)] for effect in own)]
+    layout.print_rows(["", "Effect", "95% interval", "d", "Holm p", "Finding"], lines, right=[1, 3, 4])
+    say()
+    for case in dict.fromkeys(effect.case for effect in effects):
+        layout.paragraph(wording.CASE_MEANS[case], lead="  - ")
+    _print_notes((wording.note_on(effect), names[effect.key]) for effect in effects)
+    say()
+
+
+def _figures(effect: "Effect") -> list[str]:
+    from psymeter.analysis.effects.wording import p_text
+
+    estimate = effect.estimate
+    interval = f"{number(estimate.low, 2)} to {number(estimate.high, 2)}" if estimate.has_interval else ""
+    size = number(estimate.value, 2, signed=True)
+    return [size, interval, number(effect.d, 1), p_text(effect.p_adjusted), effect.outcome.value]
+
+
+def _print_notes(notes: Iterable[tuple[str, str]]) -> None:
+    concerns: dict[str, list[str]] = {}
+    for note, name in notes:
+        concerns.setdefault(note, []).append(name)
+    for note in filter(None, concerns):
+        layout.paragraph(f"{listed(concerns[note], most=3)}: {note}", lead="  - ")
+
+
+def _print_hypotheses(found: "Effects") -> None:
+    from psymeter.analysis.effects.wording import hypothesis_text
+
+    for answered in found.hypotheses:
+        layout.paragraph(hypothesis_text(answered.hypothesis), lead=f"{answered.result.value.capitalize()}: ", indent=2)
+    if found.hypotheses:
+        say()
+
+
+def _print_shaping(found: "Effects") -> None:
+    for label, own in groupby(found.shaping, key=lambda each: each.label):
+        rows = [
+            [
+                *(each.model, coefficient(each.rho), *(number(each.medians.get(end), 2) for end in (1, 9))),
+                *(number(each.gap, 2), percent(each.uninterpretable)),
+            ]
+            for each in own
+        ]
+        layout.print_rows([label, "rho", "Level 1", "Level 9", "Gap", "Uninterpretable"], rows, right=[1, 2, 3, 4, 5])
+        say()
+
+
+def _print_variance(found: "Effects") -> None:
+    from psymeter.analysis.effects.wording import factor_name, measure_names
+
+    names = measure_names(found.variance)
+    for key, own in groupby(found.variance, key=lambda each: each.key):
+        shares = [
+            f"{' × '.join(map(factor_name, each.source))} {percent(each.share)}"
+            for each in own
+            if each.share >= SMALLEST_SHARE
+        ]
+        layout.paragraph(", ".join(shares), lead=f"{names[key]}: ", indent=2)
