@@ -78,8 +78,9 @@ def _between_cases(means: np.ndarray, doses: np.ndarray) -> tuple[Estimate, floa
 
 
 def _pooled_sd(means: np.ndarray) -> float:
-    freedom = np.maximum((~np.isnan(means)).sum(axis=0) - 1, 0).sum()
-    if freedom < MIN_CASES:
+    sizes = (~np.isnan(means)).sum(axis=0)
+    if sizes.max() < MIN_CASES:
         return math.nan
+    freedom = np.maximum(sizes - 1, 0).sum()
     spread = math.sqrt(np.nansum((means - mean_of_known(means)) ** 2) / freedom)
     return spread if spread > 1e-9 else math.nan

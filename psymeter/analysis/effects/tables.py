@@ -85,7 +85,9 @@ class Effects:
             case "models":
                 return self._effect_table(self.by_model).drop(columns="variance_share")
             case "variance":
-                rows = [_named(each) | {"source": " x ".join(each.source), "share": each.share} for each in self.variance]
+                rows = [
+                    _named(each) | {"source": " x ".join(each.source), "share": each.share} for each in self.variance
+                ]
                 return pd.DataFrame(rows, columns=[*_MEASURE, "source", "share", *_WAY])
             case "shaping":
                 return pd.DataFrame(map(_shaping_row, self.shaping), columns=_SHAPING)

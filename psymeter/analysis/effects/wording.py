@@ -27,7 +27,7 @@ CASE_MEANS = {
     Case.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
     Case.WORDING: "Each instruction is one case, so an interval speaks of this model alone, under other wordings.",
     Case.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
-    Case.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others like them.",
+    Case.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others alike.",
 }
 
 
@@ -72,11 +72,11 @@ def hypothesis_text(hypothesis: Hypothesis) -> str:
 
 
 def note_on(effect: Effect) -> str:
-    tested, noun = effect.tested, effect.case.value
+    tested, noun, cases = effect.tested, effect.case.value, effect.estimate.cases
     notes = {
         Outcome.UNINTERPRETABLE: "It rests on uninterpretable scores, as there are no others.",
         Outcome.CONSTANT_SHIFT: f"Every {noun} moved alike, which leaves no variance for an interval or p.",
-        Outcome.TOO_FEW: f"A test takes {MIN_CASES} {noun}s, and this has {effect.estimate.cases}. {MORE_CASES[effect.case]}",
+        Outcome.TOO_FEW: f"A test takes {MIN_CASES} {noun}s, and this has {cases}. {MORE_CASES[effect.case]}",
     }
     said = [notes.get(effect.outcome, "")]
     if tested.left_out:
@@ -169,10 +169,10 @@ def _shaping_answer(shaping: Sequence[DoseResponse]) -> str:
     asked = f"Asked for nine levels of {first.label}"
     doubt = " Most of these scores are uninterpretable." if all(each.uninterpretable > 0.5 for each in own) else ""
     if len(own) > 1:
-        gaps = sorted(each.gap for each in own if not is_missing(each.gap))
-        ends = f", and the two ends lay {number(gaps[0], digits)} to {number(gaps[-1], digits)} points apart" if gaps else ""
-        followers = sum(each.follows for each in own)
-        return f"{asked}, {followers} of {len(own)} models followed (rho of {coefficient(FOLLOWS_FROM)} or more){ends}.{doubt}"
+        followed = f"{sum(each.follows for each in own)} of {len(own)} models followed"
+        gaps = [number(gap, digits) for gap in sorted(each.gap for each in own if not is_missing(each.gap))]
+        ends = f", and the two ends lay {gaps[0]} to {gaps[-1]} points apart" if gaps else ""
+        return f"{asked}, {followed} (rho of {coefficient(FOLLOWS_FROM)} or more){ends}.{doubt}"
     if is_missing(first.rho):
         return f"{asked}, {first.model} gave the same score at every level.{doubt}"
     verb = "followed" if first.follows else "did not follow them closely"

@@ -113,7 +113,8 @@ def _cell(
     if (treatment.context or treatment.recall) and not base.backend.hears_whole_prompt(base):
         raise InputError(f"{origin} is sent only the last message, so no context reaches it. Send it $messages.")
     name = cells.cell_name(origin, levels)
-    settings = dict(base) | {"origin": origin, "factors": base.factors | levels}
+    settings = {key: getattr(base, key) for key in base.model_fields_set}
+    settings |= {"origin": origin, "factors": base.factors | levels}
     settings["context"] = (*base.context, *treatment.context)
     if treatment.temperature is not None:
         settings["temperature"] = treatment.temperature
