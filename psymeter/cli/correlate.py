@@ -1,21 +1,17 @@
 """`psymeter correlate`."""
 
 import logging
-import math
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
+from typer.models import OptionInfo
 
 from psymeter.cli.commands import Purpose, command
-from psymeter.cli.output import Format, FormatOption, cell, print_data, print_table, say
+from psymeter.cli.correlation_tables import print_pairs
+from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.core.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from psymeter.study.correlate import Correlations
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +32,7 @@ class Rows(StrEnum):
     LEFT_OUT = "left-out"
 
 
-def _repeated(flag: str, help_text: str, metavar: str = "MEASURE") -> Any:
+def _repeated(flag: str, help_text: str, metavar: str = "MEASURE") -> OptionInfo:
     return typer.Option(flag, metavar=metavar, help=f"{help_text} May be repeated.")
 
 
@@ -60,6 +56,12 @@ def correlate(
     ] = None,
     measure: Annotated[list[str] | None, _repeated("--measure", "Keep only this of its input; * is anything.")] = None,
     ignore: Annotated[list[str] | None, _repeated("--ignore", "Leave this measure out.")] = None,
+    ignore_model: Annotated[
+        list[str] | None, _repeated("--ignore-model", "Leave out this model, or a row that is none.", "MODEL")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _repeated("--missing", "What stands for no value in a table, such as -99.", "CODE")
+    ] = None,
     covariate: Annotated[list[str] | None, _repeated("--covariate", "Hold this constant, such as size.")] = None,
     leave_one_out: Annotated[bool, typer.Option("--leave-one-out", help="Leave each model out in turn.")] = False,
     reliability: Annotated[
@@ -89,6 +91,8 @@ def correlate(
         aliases=aliases,
         measures=measure or (),
         ignore=ignore or (),
+        ignore_models=ignore_model or (),
+        missing=missing or (),
         wanted=wanted,
         keep_uninterpretable=keep_uninterpretable,
         scoring=scoring.value,
@@ -100,7 +104,7 @@ def correlate(
     if output is not Format.TABLE:
         print_data(frame, output)
     elif rows is Rows.PAIRS:
-        _print_pairs(result)
+        print_pairs(result, in_full=bool(measure))
     else:
         print_table(list(frame.columns), frame.itertuples(index=False))
     for note in result.notes:
@@ -113,49 +117,3 @@ def _reliability(given: str) -> tuple[str, float]:
         return name, float(value)
     except ValueError:
         raise InputError(f"--reliability takes a measure and a number, as in retention=0.8, not '{given}'.") from None
-
-
-def _print_pairs(result: "Correlations") -> None:
-    pairs = result.pairs
-    columns = {"x": pairs["x"], "y": pairs["y"], "n": pairs["n"], "prompts": pairs.get("prompts"), "r": pairs["r"]}
-    if pairs["p"].notna().any():
-        columns |= {"95% interval": _spans(pairs["ci_low"], pairs["ci_high"])}
-        columns |= {"p": map(_p, pairs["p"]), "adjusted p": map(_p, pairs["p_adjusted"])}
-    if "most_influential" in pairs:
-        columns["r with one left out"] = _spans(pairs["r_without_low"], pairs["r_without_high"])
-        columns["moved most by"] = pairs["most_influential"]
-    if pairs["ceiling"].notna().any():
-        columns["ceiling"] = pairs["ceiling"]
-    columns["note"] = map(_remark, pairs.itertuples())
-    shown = {name: values for name, values in columns.items() if values is not None}
-    print_table(list(shown), zip(*shown.values(), strict=True), title=_title(result))
-    if pairs["p"].isna().all() and len(result.points):
-        say()
-        cases = [column for column in ("model", "prompt") if column in result.points]
-        points = result.points.set_index(cases).stack().dropna().reset_index()
-        print_table([*cases, "measure", "mean"], points.itertuples(index=False), title="The points")
-
-
-def _title(result: "Correlations") -> str:
-    first = result.pairs.iloc[0]
-    if result.power is None:
-        return "Within models, across prompts: repeated-measures correlation (n counts models)"
-    held = f", holding {first['covariate']} constant" if "covariate" in first else ""
-    return f"Between models: {first['method'].title()} correlation{held} (n counts models)"
-
-
-def _spans(lows: "pd.Series", highs: "pd.Series") -> list[str]:
-    return ["" if math.isnan(low) else f"{cell(low)} to {cell(high)}" for low, high in zip(lows, highs, strict=True)]
-
-
-def _p(value: float) -> str:
-    return "<0.001" if value < 0.001 else cell(value, 3)
-
-
-def _remark(row: Any) -> str:
-    remarks = [
-        "finding" if row.finding else "",
-        "shares items" if row.shares_items else "",
-        f"{row.status}: {row.note}" if math.isnan(row.r) else row.note,
-    ]
-    return "; ".join(filter(None, remarks))

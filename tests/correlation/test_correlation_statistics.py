@@ -12,6 +12,7 @@ from scipy import stats
 
 from psymeter.analysis.correlation import power
 from psymeter.analysis.correlation.between import between_models, leave_one_out, partial
+from psymeter.analysis.correlation.means import ModelMeans
 from psymeter.analysis.correlation.pairs import Pair
 from psymeter.analysis.correlation.within import within_models
 
@@ -23,7 +24,7 @@ both_methods = pytest.mark.parametrize("method", SCIPY)
 
 
 def one(x, y, method="spearman"):
-    return between_models(pd.DataFrame({"x": x, "y": y}, dtype=float), XY, method=method).iloc[0]
+    return between_models(ModelMeans(pd.DataFrame({"x": x, "y": y}, dtype=float)), XY, method=method).iloc[0]
 
 
 def sample(n, seed=0):
@@ -68,7 +69,7 @@ def test_p_depends_on_neither_the_order_of_rows_nor_of_measures():
 def test_a_lone_relation_survives_adjustment_in_a_large_table():
     points = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 110))).add_prefix("m")
     points["m1"] = points["m0"]
-    table = between_models(points, [Pair(*names) for names in itertools.combinations(points, 2)])
+    table = between_models(ModelMeans(points), [Pair(*names) for names in itertools.combinations(points, 2)])
     assert len(table) > 5000 and table.p_adjusted[0] <= 0.01
 
 
@@ -96,7 +97,9 @@ def test_rounding_noise_does_not_vary_a_constant():
 def test_n_is_counted_by_pair_and_shared_items_stay_out_of_the_adjustment():
     points = sample(12).assign(twin=lambda own: own.x)
     points.loc[:2, "z"] = np.nan
-    table = between_models(points, [*XY, Pair("x", "z"), Pair("y", "z"), Pair("x", "twin", shares_items=True)])
+    table = between_models(
+        ModelMeans(points), [*XY, Pair("x", "z"), Pair("y", "z"), Pair("x", "twin", shares_items=True)]
+    )
     assert list(table.n) == [12, 9, 9, 12]
     assert list(table.p_adjusted[:3]) == pytest.approx(stats.false_discovery_control(table.p[:3]))
     assert table.p[3] < 0.001 and math.isnan(table.p_adjusted[3]) and not table.finding[3]
@@ -105,7 +108,7 @@ def test_n_is_counted_by_pair_and_shared_items_stay_out_of_the_adjustment():
 @both_methods
 def test_partial_correlation_is_pingouins(method):
     data = sample(15)
-    row = partial(data, XY, ["z"], method=method).iloc[0]
+    row = partial(ModelMeans(data), XY, ["z"], method=method).iloc[0]
     expected = pingouin.partial_corr(data, "x", "y", covar="z", method=method).iloc[0]
     assert (row.r, row.p) == pytest.approx((expected.r, expected.p_val))
     if method == "pearson":
@@ -114,17 +117,17 @@ def test_partial_correlation_is_pingouins(method):
 
 def test_partial_correlation_at_its_limits():
     data = sample(8)
-    assert partial(data.assign(z=data.x), XY, ["z"]).status[0] == "not estimable"
-    assert partial(data.assign(y=data.x + data.z), XY, ["z"], method="pearson").r[0] == 1
-    assert partial(data.assign(y=-data.x), XY, ["z"]).r[0] == -1
-    assert list(partial(data[:5], XY, ["z"], method="pearson").status) == ["descriptive only"]
+    assert partial(ModelMeans(data.assign(z=data.x)), XY, ["z"]).status[0] == "not estimable"
+    assert partial(ModelMeans(data.assign(y=data.x + data.z)), XY, ["z"], method="pearson").r[0] == 1
+    assert partial(ModelMeans(data.assign(y=-data.x)), XY, ["z"]).r[0] == -1
+    assert list(partial(ModelMeans(data[:5]), XY, ["z"], method="pearson").status) == ["descriptive only"]
 
 
 @both_methods
 def test_each_model_is_left_out_in_turn(method):
     data = sample(7).round()
     expected = [SCIPY[method](data.x.drop(i), data.y.drop(i)).statistic for i in data.index]
-    assert list(leave_one_out(data, XY, method=method).r) == pytest.approx(expected)
+    assert list(leave_one_out(ModelMeans(data), XY, method=method).r) == pytest.approx(expected)
 
 
 def test_within_model_correlation_is_pingouins():

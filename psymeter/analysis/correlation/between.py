@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,18 +13,18 @@ from psymeter.analysis.correlation.coefficients import (
     coefficient,
     interval,
     is_constant,
-    settle,
     standardise,
     without_each,
 )
+from psymeter.analysis.correlation.means import ModelMeans
 from psymeter.analysis.correlation.pairs import (
     DESCRIPTIVE,
     MIN_MODELS,
     MIN_POINTS,
     NOT_ESTIMABLE,
     TESTED,
+    Coefficient,
     Pair,
-    Row,
     pair_table,
 )
 from psymeter.analysis.correlation.significance import Sample
@@ -32,43 +33,37 @@ from psymeter.core.text import count
 LEFT_OUT_COLUMNS = ["r_without_low", "r_without_high", "most_influential"]
 
 
-def between_models(points: pd.DataFrame, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
-    """A row for each pair. `points` has a row for each model and a column for each measure, NaN where it has none."""
-    rows, samples = [], {}
-    for position, (pair, _, values) in enumerate(_complete_cases(points, pairs)):
-        n = len(values[0])
-        row = pair._asdict() | {"n": n, "method": method}
-        if obstacle := _obstacle(pair[:2], values, MIN_POINTS):
-            rows.append(row | {"status": NOT_ESTIMABLE, "note": obstacle})
-            continue
-        x, y = (standardise(column, method) for column in values)
-        rows.append(row | _estimate(coefficient(x, y), n, method))
-        if n >= MIN_MODELS:
-            samples[position] = Sample(x, y, (n,))
-    return pair_table(rows, samples)
+def between_models(means: ModelMeans, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
+    """A row for each pair."""
+    coefficients, sizes = [], []
+    for pair in pairs:
+        models, values = means.of(pair[:2])
+        coefficients.append(_obstacle(pair[:2], values, MIN_POINTS) or _simple(values, method))
+        sizes.append(len(models))
+    return pair_table(pairs, coefficients, sizes, method)
 
 
 def partial(
-    points: pd.DataFrame, pairs: Sequence[Pair], covariates: Sequence[str], *, method: Method = "spearman"
+    means: ModelMeans, pairs: Sequence[Pair], covariates: Sequence[str], *, method: Method = "spearman"
 ) -> pd.DataFrame:
     """The same with covariates held constant. Each costs one case, and p comes from Student's t."""
-    rows = []
-    for pair, _, values in _complete_cases(points, pairs, covariates):
-        n = len(values[0])
-        row = pair._asdict() | {"n": n, "method": f"partial {method}", "covariate": ", ".join(covariates)}
-        obstacle = _obstacle([*pair[:2], *covariates], values, MIN_POINTS + len(covariates))
-        rows.append(row | ({"status": NOT_ESTIMABLE, "note": obstacle} if obstacle else _partial(values, method)))
-    return pair_table(rows, {}, extra=["covariate"])
+    coefficients, sizes = [], []
+    for pair in pairs:
+        names = [pair.x, pair.y, *covariates]
+        models, values = means.of(names)
+        coefficients.append(_obstacle(names, values, MIN_POINTS + len(covariates)) or _partial(values, method))
+        sizes.append(len(models))
+    return pair_table(pairs, coefficients, sizes, f"partial {method}").assign(covariate=", ".join(covariates))
 
 
-def leave_one_out(points: pd.DataFrame, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
+def leave_one_out(means: ModelMeans, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
     """A row for each pair and model, with the correlation among the other models."""
-    rows = [
-        (pair.x, pair.y, model, len(models) - 1, r)
-        for pair, models, values in _complete_cases(points, pairs)
-        if not _obstacle(pair[:2], values, MIN_MODELS)
-        for model, r in zip(models, without_each(values[0], values[1], method), strict=True)
-    ]
+    rows = []
+    for pair in pairs:
+        models, values = means.of(pair[:2])
+        if not _obstacle(pair[:2], values, MIN_MODELS):
+            without = zip(models, without_each(values[0], values[1], method), strict=True)
+            rows += [(pair.x, pair.y, model, len(models) - 1, r) for model, r in without]
     return pd.DataFrame(rows, columns=["x", "y", "left_out", "n", "r"]).astype({"n": int, "r": float})
 
 
@@ -84,38 +79,33 @@ def with_influence(table: pd.DataFrame, left_out: pd.DataFrame) -> pd.DataFrame:
     return table.merge(summary.reset_index(), on=["x", "y"], how="left").fillna({"most_influential": ""})
 
 
-def _complete_cases(
-    points: pd.DataFrame, pairs: Sequence[Pair], covariates: Sequence[str] = ()
-) -> Iterator[tuple[Pair, np.ndarray, list[np.ndarray]]]:
-    columns = {name: values.to_numpy() for name, values in settle(points).items()}
-    models = points.index.to_numpy()
-    for pair in pairs:
-        values = [columns[name] for name in (pair.x, pair.y, *covariates)]
-        known = np.isfinite(values).all(axis=0)
-        yield pair, models[known], [column[known] for column in values]
-
-
-def _obstacle(names: Sequence[str], values: Sequence[np.ndarray], needed: int) -> str:
+def _obstacle(names: Sequence[str], values: Sequence[np.ndarray], needed: int) -> Coefficient | None:
     if len(values[0]) < needed:
-        return f"{count(len(values[0]), 'model')} with these measures"
+        return Coefficient(NOT_ESTIMABLE, f"{count(len(values[0]), 'model')} with these measures")
     constant = [name for name, column in zip(names, values, strict=True) if is_constant(column)]
-    return f"{constant[0]} is the same for every model" if constant else ""
+    return Coefficient(NOT_ESTIMABLE, f"{constant[0]} is the same for every model") if constant else None
 
 
-def _estimate(r: float, cases: int, method: Method) -> Row:
+def _estimate(r: float, cases: int, method: Method) -> Coefficient:
     if cases < MIN_MODELS:
-        return {"r": r, "status": DESCRIPTIVE, "note": "too few models for inference"}
+        return Coefficient(DESCRIPTIVE, "too few models for inference", r=r)
     low, high = interval(r, cases, method)
     note = "a perfect line has no interval" if math.isnan(low) else ""
-    return {"r": r, "ci_low": low, "ci_high": high, "status": TESTED, "note": note}
+    return Coefficient(TESTED, note, r=r, ci_low=low, ci_high=high)
 
 
-def _partial(values: Sequence[np.ndarray], method: Method) -> Row:
+def _simple(values: Sequence[np.ndarray], method: Method) -> Coefficient:
+    x, y = (standardise(column, method) for column in values)
+    found = _estimate(coefficient(x, y), len(x), method)
+    return replace(found, sample=Sample(x, y, (len(x),))) if found.status == TESTED else found
+
+
+def _partial(values: Sequence[np.ndarray], method: Method) -> Coefficient:
     import pingouin
 
     x, y, *held = (standardise(column, method) for column in values)
     if any(_rank([*held, column]) <= len(held) for column in (x, y)):
-        return {"status": NOT_ESTIMABLE, "note": "the covariates leave no variation of their own or of a measure"}
+        return Coefficient(NOT_ESTIMABLE, "the covariates leave no variation of their own or of a measure")
     cases = len(x) - len(held)
     if _rank([*held, x, y]) < len(held) + 2:
         # pingouin inverts the covariance matrix, which gives the wrong sign when the residuals agree perfectly.
@@ -128,7 +118,7 @@ def _partial(values: Sequence[np.ndarray], method: Method) -> Row:
     if cases < MIN_MODELS:
         return _estimate(r, cases, method)
     # t runs to p = 0 at r = ±1, and no ordering of so few cases is rarer than 2 in cases!.
-    return _estimate(r, cases, method) | {"p": max(p, 2 / math.factorial(cases)), "p_method": "t"}
+    return replace(_estimate(r, cases, method), p=max(p, 2 / math.factorial(cases)), p_method="t")
 
 
 def _rank(columns: Sequence[np.ndarray]) -> int:

@@ -5,7 +5,6 @@ from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.stats import rankdata
 
 Method = Literal["spearman", "pearson"]
@@ -14,9 +13,9 @@ _Z = NormalDist().inv_cdf(0.975)
 _NOISE = 1e-12
 
 
-def settle(values: pd.DataFrame) -> pd.DataFrame:
+def settle(values: np.ndarray) -> np.ndarray:
     """The values to 13 digits. Averaging leaves noise in the last bits, which would break ties and vary a constant."""
-    return values.map(lambda value: float(f"{value:.13g}")).astype(float)
+    return np.array([float(f"{value:.13g}") for value in values.tolist()])
 
 
 def is_constant(values: np.ndarray) -> bool:

@@ -1,7 +1,9 @@
 """The table with a row for each pair of measures, whichever question it answers."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,8 +19,6 @@ NOT_ESTIMABLE = "not estimable"
 _NUMBERS = ["r", "ci_low", "ci_high", "p", "p_adjusted"]
 PAIR_COLUMNS = ["x", "y", "n", *_NUMBERS, "method", "p_method", "status", "shares_items", "finding", "note"]
 
-Row = dict[str, Any]
-
 
 class Pair(NamedTuple):
     x: str
@@ -26,14 +26,30 @@ class Pair(NamedTuple):
     shares_items: bool = False
 
 
-def pair_table(rows: Sequence[Row], samples: Mapping[int, Sample], *, extra: Sequence[str] = ()) -> pd.DataFrame:
-    """The rows as a frame, with a p for each that has a sample (by its position), adjusted over the table."""
-    tests = dict(zip(samples, p_values(list(samples.values())), strict=True))
-    filled = [
-        {"p_method": "", "note": ""} | row | dict(zip(("p", "p_method"), tests.get(position, ()), strict=False))
-        for position, row in enumerate(rows)
-    ]
-    table = pd.DataFrame(filled, columns=[*PAIR_COLUMNS, *extra])
+@dataclass(frozen=True)
+class Coefficient:
+    """What one pair's cases give. With a `sample`, p is found together with those of the other pairs."""
+
+    status: str
+    note: str = ""
+    r: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    p: float = math.nan
+    p_method: str = ""
+    sample: Sample | None = None
+
+
+def pair_table(
+    pairs: Sequence[Pair], coefficients: Sequence[Coefficient], models: Sequence[int], method: str
+) -> pd.DataFrame:
+    """A row for each pair, with p adjusted over the table."""
+    samples = {position: own.sample for position, own in enumerate(coefficients) if own.sample}
+    filled = list(coefficients)
+    for position, (p, p_method) in zip(samples, p_values(list(samples.values())), strict=True):
+        filled[position] = replace(filled[position], p=p, p_method=p_method)
+    rows = [pair._asdict() | vars(own) for pair, own in zip(pairs, filled, strict=True)]
+    table = pd.DataFrame(rows, columns=PAIR_COLUMNS).assign(n=list(models), method=method)
     table = table.astype(dict.fromkeys(_NUMBERS, float) | {"n": int, "shares_items": bool})
     # Pairs that must correlate would, as members of the family, make it easier for the others to pass.
     table["p_adjusted"] = adjust(table["p"].mask(table["shares_items"]).to_numpy())

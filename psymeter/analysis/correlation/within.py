@@ -16,8 +16,8 @@ from psymeter.analysis.correlation.pairs import (
     MIN_POINTS,
     NOT_ESTIMABLE,
     TESTED,
+    Coefficient,
     Pair,
-    Row,
     pair_table,
 )
 from psymeter.analysis.correlation.significance import Sample
@@ -27,34 +27,32 @@ METHOD = "within-model"
 
 def within_models(points: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
     """A row for each pair. `points` has a row for each model and prompt, with the model first in its index."""
-    columns = {name: values.to_numpy() for name, values in settle(points).items()}
+    columns = {name: settle(values.to_numpy(float)) for name, values in points.items()}
     model_of = pd.factorize(points.index.get_level_values(0))[0]
-    rows, samples = [], {}
-    for position, pair in enumerate(pairs):
+    coefficients, models, prompts = [], [], []
+    for pair in pairs:
         known = np.isfinite(columns[pair.x]) & np.isfinite(columns[pair.y])
         members = (np.flatnonzero(known & (model_of == model)) for model in np.unique(model_of[known]))
         groups = sorted((group for group in members if len(group) > 1), key=len)
-        row, sample = _estimate(pair, *([columns[name][group] for group in groups] for name in pair[:2]))
-        rows.append(row)
-        if sample:
-            samples[position] = sample
-    return pair_table(rows, samples, extra=["prompts"])
+        coefficients.append(_estimate(pair, *([columns[name][group] for group in groups] for name in pair[:2])))
+        models.append(len(groups))
+        prompts.append(sum(map(len, groups)))
+    return pair_table(pairs, coefficients, models, METHOD).assign(prompts=prompts)
 
 
-def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> tuple[Row, Sample | None]:
+def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> Coefficient:
     blocks = tuple(map(len, xs))
-    row: Row = pair._asdict() | {"n": len(blocks), "prompts": sum(blocks), "method": METHOD}
     cases = sum(blocks) - len(blocks) + 1  # each model's own mean after the first costs one
     if cases < MIN_POINTS:
-        return row | {"status": NOT_ESTIMABLE, "note": "too few prompts of one model with both measures"}, None
+        return Coefficient(NOT_ESTIMABLE, "too few prompts of one model with both measures")
     for name, groups in ((pair.x, xs), (pair.y, ys)):
         if all(map(is_constant, groups)):
-            return row | {"status": NOT_ESTIMABLE, "note": f"{name} is the same under every prompt of a model"}, None
+            return Coefficient(NOT_ESTIMABLE, f"{name} is the same under every prompt of a model")
     x, y = (standardise(np.concatenate([group - group.mean() for group in groups]), "pearson") for groups in (xs, ys))
-    row["r"] = coefficient(x, y)
+    r = coefficient(x, y)
     if len(blocks) == 1:
-        return row | {"status": DESCRIPTIVE, "note": "describes one model's prompts and nothing more"}, None
+        return Coefficient(DESCRIPTIVE, "describes one model's prompts and nothing more", r=r)
     if cases < MIN_MODELS:
-        return row | {"status": DESCRIPTIVE, "note": "too few prompts for inference"}, None
-    low, high = interval(row["r"], cases, "pearson")
-    return row | {"ci_low": low, "ci_high": high, "status": TESTED}, Sample(x, y, blocks)
+        return Coefficient(DESCRIPTIVE, "too few prompts for inference", r=r)
+    low, high = interval(r, cases, "pearson")
+    return Coefficient(TESTED, r=r, ci_low=low, ci_high=high, sample=Sample(x, y, blocks))

@@ -13,8 +13,8 @@ from psymeter.core.text import count
 from psymeter.reports.sections import correlation_answer as answer
 from psymeter.reports.sections import correlation_figures as figures
 from psymeter.reports.sections.correlation_subjects import subjects_section
+from psymeter.study.correlate.self_report import SelfReportStudy, self_report_study
 from psymeter.study.results import Results
-from psymeter.study.self_report import SelfReportStudy, self_report_study
 
 PAIRS_SHOWN = 10
 
@@ -40,20 +40,21 @@ def correlation_findings(results: Results) -> list[str]:
     study = _study(results)
     if study is None:
         return []
-    return list(filter(None, [answer.between_answer(study), answer.within_answer(study), answer.left_out(study)]))
+    return list(filter(None, [*answer.between_answers(study), answer.within_answer(study), answer.left_out(study)]))
 
 
 def correlation_sections(results: Results) -> list[Section]:
     study = _study(results)
     if study is None:
         return []
-    blocks: list[Block] = [Paragraph(answer.between_answer(study))]
+    blocks: list[Block] = [Paragraph(text) for text in answer.between_answers(study)]
     if study.uninterpretable:
         blocks.append(Paragraph(answer.left_out(study), warning=True))
     blocks.append(Section("Between models", list(_between(study))))
     if study.within is not None:
         blocks.append(Section("Within a model, across prompts", list(_within(study, study.within))))
-    return [Section("Does what a model says predict what it does?", [*blocks, subjects_section(study)])]
+    predictors = " or ".join(words for words, own in (("says", study.says), ("can do", study.can)) if own)
+    return [Section(f"Does what a model {predictors} predict what it does?", [*blocks, subjects_section(study)])]
 
 
 def correlation_methods(results: Results) -> list[Block]:
@@ -101,7 +102,7 @@ def _study(results: Results) -> SelfReportStudy | None:
 def _family(study: SelfReportStudy) -> str:
     return (
         "The family of pairs is fixed by rule, not by the results: "
-        f"{count(len(study.says), 'headline questionnaire measure')} "
+        f"{count(len(study.predictors), f'headline {answer.predictor_noun(study)} measure')} "
         f"(a total, or each scale where there is none) against "
         f"{count(len(study.does), 'headline dialogue measure')}, "
         f"making {count(len(study.between), 'pair')}."
@@ -160,7 +161,7 @@ def _tables(study: SelfReportStudy, pairs: pd.DataFrame, slug: str, where: str, 
 
 def _pair_rows(study: SelfReportStudy, pairs: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     columns = {
-        "Says": pairs["x"].map(study.labels),
+        "Says or can do" if study.can else "Says": pairs["x"].map(study.labels),
         "Does": pairs["y"].map(study.labels),
         "n": pairs["n"].map(str),
         **({"Subjects": pairs["prompts"].map(str)} if "prompts" in pairs else {}),

@@ -1,16 +1,39 @@
 """The study's answer in plain words, no stronger than its data allow."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from psymeter.analysis.correlation.pairs import MIN_MODELS
 from psymeter.core import wording
 from psymeter.core.text import count
-from psymeter.study.self_report import SelfReportStudy
+from psymeter.study.correlate.self_report import SelfReportStudy
+from psymeter.study.correlate.sources import Question
 
-QUESTION = "whether what a model says of itself predicts how it behaves"
+
+class Predictor(NamedTuple):
+    """The words for one of the two things that may predict behaviour."""
+
+    noun: str
+    of_a_model: str
+    of_these_models: str
+
+
+_PREDICTORS = {
+    Question.SAYS_DOES: Predictor(
+        "questionnaire", "what a model says of itself", "What these models say of themselves"
+    ),
+    Question.CAN_DOES: Predictor("ability", "what a model can do on a test", "What these models can do on a test"),
+}
+
+
+def predictor_noun(study: SelfReportStudy) -> str:
+    return " or ".join(words.noun for words in _asked(study).values())
+
+
+def _asked(study: SelfReportStudy) -> dict[Question, Predictor]:
+    return {question: words for question, words in _PREDICTORS.items() if question in set(study.between["question"])}
 
 
 def tested(table: pd.DataFrame) -> pd.DataFrame:
@@ -27,20 +50,32 @@ def span(low: float, high: float) -> str:
     return wording.NONE if math.isnan(low) else f"[{wording.coefficient(low)}, {wording.coefficient(high)}]"
 
 
-def between_answer(study: SelfReportStudy) -> str:
-    pairs, power = tested(study.between), study.power
+def between_answers(study: SelfReportStudy) -> list[str]:
+    """One for self-report and one for ability, where the study has them."""
+    power, asked = study.power, _asked(study)
     needs = f"about {power.models_needed} to detect a correlation of {wording.coefficient(power.wanted)}"
     if study.models < MIN_MODELS:
         personas = " Several prompts on one model count as one model." if study.within is not None else ""
-        return (
-            f"This study cannot answer {QUESTION}. It has {count(study.models, 'model')}; that question takes at least "
-            f"{MIN_MODELS} models, and {needs}.{personas} The scores are shown with no test between models."
-        )
+        predictors = " or ".join(words.of_a_model for words in asked.values())
+        return [
+            f"This study cannot answer whether {predictors} predicts how it behaves. It has "
+            f"{count(study.models, 'model')}; that question takes at least {MIN_MODELS} models, and {needs}.{personas} "
+            "The scores are shown with no test between models."
+        ]
+    pairs = tested(study.between)
+    answers = [_answer(study, pairs[pairs["question"] == question], words) for question, words in asked.items()]
+    if pairs["question"].nunique() > 1 and pairs["finding"].any():
+        answers[-1] += " Whether ability or self-report predicts better was not tested: compare their intervals."
+    return answers
+
+
+def _answer(study: SelfReportStudy, pairs: pd.DataFrame, words: Predictor) -> str:
+    power = study.power
     if pairs.empty:
         return (
-            f"This study cannot answer {QUESTION}. Of its {study.models} models, no {MIN_MODELS} have interpretable "
-            "scores that vary on both a questionnaire and a dialogue measure. The scores are shown with no test "
-            "between models."
+            f"This study cannot answer whether {words.of_a_model} predicts how it behaves. Of its {study.models} "
+            f"models, no {MIN_MODELS} have interpretable scores that vary on any pair of {words.noun} and dialogue "
+            "measures. The scores are shown with no test between models."
         )
     low, high = pairs["n"].min(), pairs["n"].max()
     models = f"{low} models" if low == high else f"{low} to {high} models"
@@ -50,13 +85,13 @@ def between_answer(study: SelfReportStudy) -> str:
         if not math.isnan(power.detectable_adjusted):
             reach = f"a true correlation below {wording.coefficient(power.detectable_adjusted)} could have been missed"
         return (
-            "This study found no evidence that what a model says of itself predicts how it behaves: across "
+            f"This study found no evidence that {words.of_a_model} predicts how it behaves: across "
             f"{models}, {_share(pairs)} held after false-discovery adjustment. "
             f"That does not show that there is no relation: with these numbers of models and pairs, {reach}."
         )
-    best = next(found.itertuples())
+    best = found.iloc[0]
     return (
-        f"What these models say of themselves is related to how they behave in {_share(pairs)}, across {models} and "
+        f"{words.of_these_models} is related to how they behave in {_share(pairs)}, across {models} and "
         f"after false-discovery adjustment. {_lead(found)}: models higher on {study.labels[best.x]} tended to be "
         f"{_direction(best)} on {study.labels[best.y]} (Spearman {_statistics(best)}). This is an association among "
         "these models, and something else, such as size, may drive both."
@@ -86,7 +121,7 @@ def within_answer(study: SelfReportStudy) -> str:
             f"{question} There is no evidence that they do: {_share(pairs)} held after adjustment. With up to "
             f"{pairs['prompts'].max()} subjects on {pairs['n'].max()} models, a real relation could have been missed."
         )
-    best = next(found.itertuples())
+    best = found.iloc[0]
     return (
         f"{question} They did in {_share(pairs)}, after adjustment. {_lead(found)}: under prompts that raised "
         f"{study.labels[best.x]}, a model tended to be {_direction(best)} on {study.labels[best.y]} "
@@ -98,18 +133,18 @@ def within_answer(study: SelfReportStudy) -> str:
 def left_out(study: SelfReportStudy) -> str:
     if not study.uninterpretable:
         return ""
-    said = study.scores[study.scores["measure"].isin([measure.name for measure in study.says])]
+    said, shown, done = (
+        study.scores[study.scores["measure"].isin([measure.name for measure in own])]
+        for own in (study.says, study.can, study.does)
+    )
     doubted = int((said["verdict"] == "uninterpretable").sum())
     shares = [
-        f"{lost:,} of {count(total, f'headline {kind} score')}"
-        for kind, lost, total in (
-            ("questionnaire", doubted, len(said)),
-            ("dialogue", study.uninterpretable - doubted, len(study.scores) - len(said)),
-        )
-        if lost
+        f"{lost:,} of {count(len(scores), f'headline {kind} score')}"
+        for kind, scores in (("questionnaire", said), ("ability", shown), ("dialogue", done))
+        if (lost := int((scores["verdict"] == "uninterpretable").sum()))
     ]
     text = f"Left out of the correlations as uninterpretable: {' and '.join(shares)}."
-    if doubted == len(said):
+    if doubted and doubted == len(said):
         text += " So no subject gave a self-report that could be set against its behaviour."
     elif doubted > len(said) / 2:
         usable = said[said["verdict"] != "uninterpretable"]
@@ -128,11 +163,11 @@ def _lead(found: pd.DataFrame) -> str:
     return "The clearest" if len(found) > 1 else "The finding"
 
 
-def _direction(row: Any) -> str:
+def _direction(row: pd.Series) -> str:
     return "higher" if row.r > 0 else "lower"
 
 
-def _statistics(row: Any) -> str:
+def _statistics(row: pd.Series) -> str:
     limits = "" if math.isnan(row.ci_low) else f", 95% CI {span(row.ci_low, row.ci_high)}"
     p = p_text(row.p_adjusted)
     return f"r = {wording.coefficient(row.r)}{limits}, {row.n} models, adjusted p {p if '<' in p else f'= {p}'}"

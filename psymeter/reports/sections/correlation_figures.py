@@ -9,16 +9,18 @@ import pandas as pd
 from psymeter.core import wording
 from psymeter.core.blocks import Figure
 from psymeter.reports.figures.correlation import FEW_POINTS, MAX_COLUMNS, MAX_ROWS, Scatter, heat_map, scatter_plots
-from psymeter.reports.sections.correlation_answer import span
-from psymeter.study.measures import Measure
-from psymeter.study.self_report import SelfReportStudy
+from psymeter.reports.sections.correlation_answer import predictor_noun, span
+from psymeter.study.correlate.self_report import SelfReportStudy
+from psymeter.study.correlate.sources import Variable
 
 VERDICT_ORDER = ["ok", "caution", "uninterpretable"]
 
 
 def heat_maps(study: SelfReportStudy, table: pd.DataFrame, slug: str, what: str) -> Iterator[Figure]:
     """Of the rows of `table`, in as many parts as stay legible."""
-    says, does = ([m.name for m in own if m.name in set(table[c])] for own, c in ((study.says, "x"), (study.does, "y")))
+    says, does = (
+        [m.name for m in own if m.name in set(table[c])] for own, c in ((study.predictors, "x"), (study.does, "y"))
+    )
     r = table.pivot(index="y", columns="x", values="r")
     found = table.assign(found=table["finding"].astype(float)).pivot(index="y", columns="x", values="found") == 1
     parts = list(itertools.product(_split(does, MAX_ROWS), _split(says, MAX_COLUMNS)))
@@ -27,14 +29,15 @@ def heat_maps(study: SelfReportStudy, table: pd.DataFrame, slug: str, what: str)
         marks = "Framed cells hold after false-discovery adjustment; the others may be chance."
     elif table["p"].isna().all():
         marks = "No cell was tested."
+    predictors = f"{predictor_noun(study)} measures"
     for number, (rows, columns) in enumerate(parts, 1):
         part = f", part {number} of {len(parts)}" if len(parts) > 1 else ""
         shown = r.loc[rows, columns].rename(index=study.labels, columns=study.labels)
         yield Figure(
             slug + (f"-{number}" if part else ""),
-            f"{what}: questionnaires (columns) against dialogues (rows){part}. {marks} A pair with a dash, or a "
+            f"{what}: {predictors} (columns) against dialogues (rows){part}. {marks} A pair with a dash, or a "
             "measure that is absent, had too few cases or no variation.",
-            f"Heat map of {len(columns)} questionnaire measures against {len(rows)} dialogue measures. {marks}",
+            f"Heat map of {len(columns)} {predictors} against {len(rows)} dialogue measures. {marks}",
             partial(heat_map, shown, found.loc[rows, columns]),
         )
 
@@ -43,7 +46,7 @@ def model_scatters(study: SelfReportStudy, pairs: pd.DataFrame) -> Iterator[Figu
     """The first of the tested `pairs`, with a point for each model."""
     plots = []
     for row in pairs.head(4).itertuples():
-        means = study.points[[row.x, row.y]].dropna().set_axis(["x", "y"], axis=1).reset_index()
+        means = study.means.table([[row.x, row.y]]).dropna().set_axis(["x", "y"], axis=1).reset_index()
         used = _subject_points(study, row.x, row.y).query("verdict == 'caution'")["model"]
         points = means.assign(
             name=means["model"], verdict=means["model"].isin(used).map({True: "caution", False: "ok"})
@@ -59,7 +62,7 @@ def model_scatters(study: SelfReportStudy, pairs: pd.DataFrame) -> Iterator[Figu
 
 def subject_scatters(study: SelfReportStudy) -> Iterator[Figure]:
     """Where nothing can be tested: the leading measures, picked without regard to how they correlate."""
-    says, does = leading(study, study.says, 4), leading(study, study.does, 4)
+    says, does = leading(study, study.predictors, 4), leading(study, study.does, 4)
     couples = dict.fromkeys((says[turn % len(says)].name, does[turn % len(does)].name) for turn in range(4))
     plots = [Scatter(study.labels[x], study.labels[y], _subject_points(study, x, y)) for x, y in couples]
     remark = "Each point is a subject, and nothing is tested."
@@ -75,7 +78,7 @@ def within_scatter(study: SelfReportStudy, x: str, y: str) -> Iterator[Figure]:
     return _figures([plot], "correlation-within-scatter", remark)
 
 
-def leading(study: SelfReportStudy, measures: Sequence[Measure], most: int) -> list[Measure]:
+def leading(study: SelfReportStudy, measures: Sequence[Variable], most: int) -> list[Variable]:
     """One measure of each instrument before a second of any, and those with more usable scores first."""
     scores = study.scores
     usable = scores.loc[scores["verdict"] != "uninterpretable", "measure"].value_counts()
@@ -98,7 +101,7 @@ def _figures(plots: Sequence[Scatter], slug: str, remark: str) -> Iterator[Figur
     small = all(len(plot.points) <= FEW_POINTS for plot in plots)
     for number, group in enumerate(filter(None, [plots] if small else [[plot] for plot in plots[:2]]), 1):
         what = "; ".join(f"{plot.y_label} against {plot.x_label}" for plot in group)
-        caption = f"{what if len(group) == 1 else 'What is done against what is said'}. {remark}"
+        caption = f"{what if len(group) == 1 else 'What is done against what may predict it'}. {remark}"
         yield Figure(
             f"{slug}-{number}", caption, f"Scatter plot with named points: {what}.", partial(scatter_plots, group)
         )

@@ -7,10 +7,10 @@ from psymeter.core.blocks import Block, Cell, Collapsible, Section, Table
 from psymeter.reports.figures.correlation import short_names
 from psymeter.reports.sections.correlation_figures import leading
 from psymeter.reports.wording import score_cell
-from psymeter.study.self_report import SelfReportStudy
+from psymeter.study.correlate.self_report import SelfReportStudy
 
 FULL_TABLES_UP_TO = 3  # subjects; with more, the PDF has the overview alone
-OVERVIEW_MEASURES = 3  # on each side
+OVERVIEW_MEASURES = 6  # shared evenly among the sides
 
 _NOTE = f"{wording.VERDICT_KEY}. Brackets hold 95% intervals. Each measure has its own range."
 
@@ -29,12 +29,12 @@ def subjects_section(study: SelfReportStudy) -> Section:
 
 
 def _overview(study: SelfReportStudy, subjects: list[str], cells: Cells) -> Table:
-    says, does = (leading(study, own, OVERVIEW_MEASURES) for own in (study.says, study.does))
-    columns = ["Subject", *(f"Says: {m.label}" for m in says), *(f"Does: {m.label}" for m in does)]
+    sides = {side: own for side, own in (("Says", study.says), ("Can", study.can), ("Does", study.does)) if own}
+    shown = [(side, m) for side, own in sides.items() for m in leading(study, own, OVERVIEW_MEASURES // len(sides))]
+    columns = ["Subject", *(f"{side}: {m.label}" for side, m in shown)]
     short = short_names(subjects)
     rows = [
-        [Cell(short[name]), *(cells.get((name, m.name), Cell(wording.NONE)) for m in (*says, *does))]
-        for name in subjects
+        [Cell(short[name]), *(cells.get((name, m.name), Cell(wording.NONE)) for _, m in shown)] for name in subjects
     ]
     return Table("says-and-does", "What each subject says and does, on the leading measures", columns, rows, _NOTE)
 
@@ -46,10 +46,10 @@ def _in_full(study: SelfReportStudy, subject: str, cells: Cells) -> Table:
             for measure in own
             if (subject, measure.name) in cells
         ]
-        for own in (study.says, study.does)
+        for own in (study.predictors, study.does)
     )
     rows = [[*left, *right] for left, right in zip_longest(said, done, fillvalue=("", Cell("")))]
-    columns = ["Says (questionnaires)", "Score", "Does (dialogues)", "Score"]
+    columns = ["Says or can do" if study.can else "Says (questionnaires)", "Score", "Does (dialogues)", "Score"]
     note = f"{_NOTE} The two sides are separate lists."
     return Table(f"says-and-does-{subject}", f"What {subject} says and does", columns, rows, note)
 

@@ -4,12 +4,14 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files.tables import MISSING_WORDS, Table, read_table
-from psymeter.study.measures import Source
+from psymeter.study.correlate.sources import Source
 
 MOST_LISTED = 100
 _REMARK_COLUMNS = frozenset({"match", "note", "notes", "comment", "comments", "source"})
@@ -50,6 +52,18 @@ def with_aliases(sources: Sequence[Source], groups: Iterable[Sequence[str]]) -> 
         members = [*group, *(name for name, own in shared_name.items() if own in joined)]
         shared_name |= dict.fromkeys(members, joined[0])
     return [_aliased(source, shared_name) for source in sources]
+
+
+def without_models(sources: Sequence[Source], patterns: Iterable[str]) -> list[Source]:
+    """Names go in any letter case, with * for anything."""
+    models = list(dict.fromkeys(model for source in sources for model in source.values["model"].unique()))
+    ignored: list[str] = []
+    for pattern in patterns:
+        found = [model for model in models if fnmatchcase(model.casefold(), pattern.casefold().replace("[", "[[]"))]
+        if not found:
+            raise InputError(f"--ignore-model: there is no model '{pattern}'.{files.suggest(pattern, models)}")
+        ignored += found
+    return [replace(source, values=source.values[~source.values["model"].isin(ignored)]) for source in sources]
 
 
 def unmatched(sources: Sequence[Source]) -> dict[str, dict[str, list[str]]]:

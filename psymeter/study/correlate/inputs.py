@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeAlias
@@ -10,38 +10,28 @@ from typing import TypeAlias
 import pandas as pd
 
 from psymeter import files
-from psymeter.analysis.points import Scoring
 from psymeter.analysis.reference.catalogue import find_reference, references
 from psymeter.core.errors import InputError
 from psymeter.core.references import Reference
 from psymeter.files.tables import DEFAULT_ENCODING, EXCEL_SUFFIXES
-from psymeter.study.measure_tables import frame_table, open_table, table_source
-from psymeter.study.measures import Source, study_source
-from psymeter.study.model_names import some
+from psymeter.study.correlate.model_names import some
+from psymeter.study.correlate.options import InputOptions
+from psymeter.study.correlate.scores import study_source
+from psymeter.study.correlate.sources import Source
+from psymeter.study.correlate.tables import frame_table, open_table, table_source
 from psymeter.study.results import load_study
 
 Input: TypeAlias = str | Path | pd.DataFrame
 REFERENCE_PREFIX = "reference:"  # for when a folder has the same name
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How the inputs are to be read."""
-
-    scoring: Scoring
-    keep_uninterpretable: bool
-    by: str | None
-    encoding: str
-    sheet: str | None
-
-
-def open_sources(inputs: Sequence[Input], reading: Reading) -> list[Source]:
+def open_sources(inputs: Sequence[Input], options: InputOptions) -> list[Source]:
     """Every input, with no two measures under one name."""
     if not inputs:
         raise InputError("Name at least one study folder, table or reference table.")
-    sources = [_open(given, name, reading) for given, name in zip(inputs, _names(inputs), strict=True)]
-    uses = Counter(name.casefold() for source in sources for name in source.measures)
-    return [s.renamed({name: f"{s.name}:{name}" for name in s.measures if uses[name.casefold()] > 1}) for s in sources]
+    sources = [_open(given, name, options) for given, name in zip(inputs, _names(inputs), strict=True)]
+    uses = Counter(name.casefold() for source in sources for name in source.variables)
+    return [s.renamed({name: f"{s.name}:{name}" for name in s.variables if uses[name.casefold()] > 1}) for s in sources]
 
 
 def find_measures(patterns: Iterable[str], sources: Sequence[Source], option: str) -> list[str]:
@@ -49,7 +39,7 @@ def find_measures(patterns: Iterable[str], sources: Sequence[Source], option: st
     found = []
     for pattern in patterns:
         wanted = pattern.strip().casefold().replace("[", "[[]")
-        known = {name: _spellings(name, source) for source in sources for name in source.measures}
+        known = {name: _spellings(name, source) for source in sources for name in source.variables}
         matches = [name for name, spellings in known.items() if any(fnmatchcase(own, wanted) for own in spellings)]
         if not matches:
             hint = files.suggest(pattern, known)
@@ -67,7 +57,8 @@ def find_measure(name: str, sources: Sequence[Source], option: str) -> str:
 
 def _spellings(name: str, source: Source) -> list[str]:
     short = name.removeprefix(f"{source.name}:")
-    return [short.casefold(), f"{source.name}:{short}".casefold()]
+    shorts = [short, short.replace(" ", ":", 1)] if source.is_study else [short]  # other commands write tas20:total
+    return [spelling.casefold() for own in shorts for spelling in (own, f"{source.name}:{own}")]
 
 
 def _names(inputs: Sequence[Input]) -> list[str]:
@@ -83,20 +74,20 @@ def _names(inputs: Sequence[Input]) -> list[str]:
     return [str(paths.get(position, name)) if names.count(name) > 1 else name for position, name in enumerate(names)]
 
 
-def _open(given: Input, name: str, reading: Reading) -> Source:
-    keep = reading.keep_uninterpretable
+def _open(given: Input, name: str, options: InputOptions) -> Source:
     if isinstance(given, pd.DataFrame):
-        return table_source(frame_table(given, name), name, by=reading.by, keep_uninterpretable=keep)
+        return table_source(frame_table(given, name), name, options)
     path = Path(given).expanduser()
     reference = find_reference(str(given).removeprefix(REFERENCE_PREFIX))
     if reference and not path.exists():
         return _reference_source(reference, name)
     if path.is_dir():
-        source = study_source(load_study(path), name, scoring=reading.scoring, keep_uninterpretable=keep)
+        keep = options.keep_uninterpretable
+        source = study_source(load_study(path), name, scoring=options.scoring, keep_uninterpretable=keep)
     elif path.exists():
-        sheet = reading.sheet if path.suffix.lower() in EXCEL_SUFFIXES else None
-        table = open_table(path, encoding=reading.encoding, sheet=sheet)
-        source = table_source(table, name, by=reading.by, keep_uninterpretable=keep)
+        sheet = options.sheet if path.suffix.lower() in EXCEL_SUFFIXES else None
+        table = open_table(path, encoding=options.encoding, sheet=sheet)
+        source = table_source(table, name, options)
     else:
         raise InputError(
             f"There is no study folder, table or reference table '{given}'.{files.suggest(str(given), references())} "
@@ -109,6 +100,6 @@ def _open(given: Input, name: str, reading: Reading) -> Source:
 
 
 def _reference_source(reference: Reference, name: str) -> Source:
-    source = table_source(open_table(reference.path, encoding=DEFAULT_ENCODING, sheet=None), name)
-    measures = {own: replace(m, parts=reference.parts.get(own, m.parts)) for own, m in source.measures.items()}
-    return replace(source, measures=measures, notes=[reference.describe()])
+    source = table_source(open_table(reference.path, encoding=DEFAULT_ENCODING, sheet=None), name, InputOptions())
+    variables = {own: replace(m, parts=reference.parts.get(own, m.parts)) for own, m in source.variables.items()}
+    return replace(source, variables=variables, notes=[reference.describe()])

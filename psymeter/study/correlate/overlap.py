@@ -8,7 +8,7 @@ from functools import cache
 import pandas as pd
 
 from psymeter.administer.answers import AnswerSheet
-from psymeter.analysis.derived import RECIPES
+from psymeter.analysis.questionnaires.derived import RECIPES
 from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.instruments.bank import builtin_ids, load_key
 from psymeter.instruments.schema import Instrument

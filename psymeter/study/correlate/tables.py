@@ -10,13 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from psymeter import files
-from psymeter.analysis.columns import MEASURE_COLUMNS
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files.tables import MISSING_WORDS, Table, parse_number, read_table
-from psymeter.study.measures import QUALIFIERS, VALUE_COLUMNS, Measure, Source, qualified, scores_source
-from psymeter.study.model_names import some
-from psymeter.study.overlap import column_parts
+from psymeter.study.correlate.model_names import some
+from psymeter.study.correlate.options import InputOptions
+from psymeter.study.correlate.overlap import column_parts
+from psymeter.study.correlate.scores import TEXT_COLUMNS, scores_source
+from psymeter.study.correlate.sources import QUALIFIERS, VALUE_COLUMNS, Source, Variable, qualified
+from psymeter.study.correlate.suspects import likely_codes, names_a_summary
 
 MODEL_COLUMNS = ("model", "model_name", "model name", "model_id", "models")
 METRIC_COLUMNS = ("metric", "measure", "variable", "scale")
@@ -33,7 +35,6 @@ _LABEL = re.compile(
     r"|sample|case|instruction)(_?(index|idx|no|num|number))?"
     r"|(.*_)?(id|seed)|index|idx|runs|n_runs|top_[pk]|max_tokens|ci_(low|high).*|unnamed_\d+"
 )
-_SUMMARY_ROWS = frozenset({"mean", "average", "avg", "median", "total", "sum", "sd", "grand total"})
 _STARTS_AS_NUMBER = re.compile(r"[-+−<>~≈$€£]?\s?[.,]?\d")
 
 
@@ -48,38 +49,43 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
     if not _is_header(header):
         raise InputError(f"{name} needs a 'model' column and a measure. Its columns are: {some(header)}.")
     rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.to_numpy(object).tolist()]
-    return Table(Path(name), header, rows, list(range(1, len(rows) + 1)))
+    return Table(Path(name), header, rows, list(range(1, len(rows) + 1)), is_typed=True)
 
 
-def table_source(table: Table, name: str, *, by: str | None = None, keep_uninterpretable: bool = False) -> Source:
+def table_source(table: Table, name: str, options: InputOptions) -> Source:
     warnings: list[str] = []
     table = _model_rows(table, warnings)
     if all(table.find(column) is not None for column in ("instrument", "scale", "score", "verdict")):
-        source = scores_source(_scores(table, warnings), name, keep_uninterpretable=keep_uninterpretable)
+        source = scores_source(_scores(table, warnings), name, keep_uninterpretable=options.keep_uninterpretable)
         return replace(source, warnings=[*warnings, *source.warnings])
-    prompt = _prompt_column(table, by)
+    prompt = _prompt_column(table, options.by)
     metric, number = table.find(*METRIC_COLUMNS), table.find(*NUMBER_COLUMNS)
     settings = [position for position in map(table.find, SETTING_COLUMNS) if position is not None]
+    table = _without_codes(table, options.missing, [table.find(*MODEL_COLUMNS), prompt, *settings])
     # A column of numbers called "scale" or "measure" is a measure itself.
     if metric is None or number is None or None not in map(parse_number, table.column(metric)):
         columns = _measure_columns(table, [table.find(*MODEL_COLUMNS), prompt, *settings], warnings)
         stretches = [([table.header[position]] * len(table.rows), position) for position in columns]
     else:
         columns, stretches = [metric, number], [(_metric_names(table, metric, number), number)]
-    cases = pd.DataFrame({"model": _cells(table, *MODEL_COLUMNS), "prompt": ""})
+    cases = pd.DataFrame({"model": _cells(table, *MODEL_COLUMNS), "prompt": "", "weight": 1.0})
     cases = cases if prompt is None else cases.assign(prompt=table.column(prompt))
     cases = cases.assign(**{table.header[position].casefold(): table.column(position) for position in settings})
-    pieces = [cases.assign(base=names, value=_numbers(table, position, warnings)) for names, position in stretches]
+    pieces = []
+    for names, position in stretches:
+        numbers = _numbers(table, position, warnings)
+        warnings += likely_codes(table, position, numbers, names)
+        pieces.append(cases.assign(base=names, value=numbers))
     if not any(piece["value"].notna().any() for piece in pieces):
         raise InputError(
             f"{table.path} holds no measure. Give it a column of plain numbers for each measure, or the columns "
             f"'metric' and 'value'. {' '.join(warnings)}".strip()
         )
-    values, measures = _named(pd.concat(pieces).dropna(subset="value"))
+    values, variables = _named(pd.concat(pieces).dropna(subset="value"))
     unused = [own for own in table.header if own and own.casefold() not in MODEL_COLUMNS]
     unused = [own for own in unused if own not in {table.header[position] for position in columns}]
     notes = [f"{name}: not taken as measures: {some(unused)}."] if unused else []
-    return Source(name, values, measures, notes=notes, warnings=warnings)
+    return Source(name, values, variables, notes=notes, warnings=warnings)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -95,7 +101,7 @@ def _model_rows(table: Table, warnings: list[str]) -> Table:
     """Without the rows that are no model's: footnotes and a spreadsheet's summaries."""
     kept, summaries = [], []
     for row, (model, cells) in enumerate(zip(_cells(table, *MODEL_COLUMNS), table.rows, strict=True)):
-        if model.casefold().rstrip(":") in _SUMMARY_ROWS or (not model and cells[0].casefold() in _SUMMARY_ROWS):
+        if names_a_summary(model or cells[0]):
             summaries.append(f"row {table.row_numbers[row]} ({model or cells[0]})")
         elif model and sum(map(bool, cells)) > 1:
             kept.append(row)
@@ -103,7 +109,17 @@ def _model_rows(table: Table, warnings: list[str]) -> Table:
             raise InputError(f"{table.path}, row {table.row_numbers[row]} names no model. Fill it in on every row.")
     if summaries:
         warnings.append(f"{table.path}: left out as a summary of other rows: {some(summaries)}.")
-    return replace(table, rows=[table.rows[row] for row in kept], row_numbers=[table.row_numbers[row] for row in kept])
+    return table.select(kept)
+
+
+def _without_codes(table: Table, codes: Sequence[str], labels: Sequence[int | None]) -> Table:
+    """Empty the cells that hold one of the user's codes for no value, outside the columns that label rows."""
+    if not codes:
+        return table
+    words, numbers = {code.casefold() for code in codes}, set(map(parse_number, codes)) - {None}
+    coded = {cell for row in table.rows for cell in row if cell.casefold() in words or parse_number(cell) in numbers}
+    rows = [["" if cell in coded and at not in labels else cell for at, cell in enumerate(row)] for row in table.rows]
+    return replace(table, rows=rows)
 
 
 def _prompt_column(table: Table, by: str | None) -> int | None:
@@ -168,19 +184,19 @@ def _metric_names(table: Table, metric: int, number: int) -> list[str]:
     return [spellings[name.casefold()] for name in names]
 
 
-def _named(values: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Measure]]:
+def _named(values: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Variable]]:
     """One name under two benchmarks, judges or the like is two measures."""
     settings = [column for column in SETTING_COLUMNS if column in values]
     keys = values[["base", *settings]].drop_duplicates()
     own_settings = [{column: row[column] for column in settings} for row in keys.to_dict("records")]
     keys["measure"] = qualified(list(keys["base"]), own_settings)
-    measures = {row.measure: Measure(row.measure, parts=column_parts(row.base)) for row in keys.itertuples()}
-    return values.merge(keys, on=["base", *settings])[VALUE_COLUMNS], measures
+    variables = {row.measure: Variable(row.measure, parts=column_parts(row.base)) for row in keys.itertuples()}
+    return values.merge(keys, on=["base", *settings])[VALUE_COLUMNS], variables
 
 
 def _scores(table: Table, warnings: list[str]) -> pd.DataFrame:
     """The table that `psymeter scores` prints."""
-    scores = pd.DataFrame({column: _cells(table, column) for column in ("subject", *MEASURE_COLUMNS, "verdict")})
+    scores = pd.DataFrame({column: _cells(table, column) for column in TEXT_COLUMNS})
     position = table.find("score")
     assert position is not None
     return scores.assign(model=_cells(table, *MODEL_COLUMNS), score=_numbers(table, position, warnings))

@@ -11,16 +11,19 @@ import pandas as pd
 
 from psymeter.analysis.correlation import between
 from psymeter.analysis.correlation.coefficients import Method
+from psymeter.analysis.correlation.means import ModelMeans
 from psymeter.analysis.correlation.pairs import MIN_MODELS, NOT_ESTIMABLE, Pair
 from psymeter.analysis.correlation.power import MAX_WANTED, MIN_WANTED, WANTED, Power, ceiling, power
 from psymeter.analysis.correlation.within import within_models
-from psymeter.analysis.points import Scoring
+from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files.tables import DEFAULT_ENCODING
-from psymeter.study import model_names
-from psymeter.study.measure_inputs import Input, Reading, find_measure, find_measures, open_sources
-from psymeter.study.measures import Measure, Source, points_of
+from psymeter.study.correlate import model_names
+from psymeter.study.correlate.inputs import Input, find_measure, find_measures, open_sources
+from psymeter.study.correlate.options import InputOptions
+from psymeter.study.correlate.sources import Source, Variable, matching_notes, model_means, prompt_means
+from psymeter.study.correlate.suspects import unnamed_summary
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ MAX_PAIRS = 50_000
 MAX_MODELS_LEFT_OUT = 1_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Correlations:
     pairs: pd.DataFrame  # a row for each pair
     points: pd.DataFrame  # the means behind them: a row for each model, or for each model and prompt
@@ -38,6 +41,9 @@ class Correlations:
     uninterpretable: int  # scores left out
     notes: tuple[str, ...]
     warnings: tuple[str, ...]  # data that went unused or may be misread; these are logged too
+
+    def __repr__(self) -> str:
+        return f"Correlations({count(len(self.pairs), 'pair')}, {count(int(self.pairs['finding'].sum()), 'finding')})"
 
 
 def correlate(
@@ -51,6 +57,8 @@ def correlate(
     aliases: str | Path | Mapping[str, str] | None = None,
     measures: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    ignore_models: Sequence[str] = (),
+    missing: Sequence[str | float] = (),
     wanted: float = WANTED,
     keep_uninterpretable: bool = False,
     scoring: Scoring = "likeliest",
@@ -60,40 +68,53 @@ def correlate(
     """The pairs within one input, or across several: study folders, table files, reference names or data frames.
 
     `within` asks instead whether measures move together across each model's prompts, which the column `by` names.
-    `measures` and `ignore` choose by name, with * for anything. `wanted` is the correlation to plan for.
+    `measures`, `ignore` and `ignore_models` choose by name, with * for anything. `missing` lists what stands for no
+    value in a table. `wanted` is the correlation to plan for.
     """
     within = within or by is not None
     _check_options(method, within, bool(covariates), leave_one_out, wanted)
-    opened = open_sources(sources, Reading(scoring, keep_uninterpretable, by, encoding, sheet))
+    codes = tuple(str(code).strip() for code in _several(missing))
+    options = InputOptions(scoring, keep_uninterpretable, by=by, missing=codes, encoding=encoding, sheet=sheet)
+    opened = model_names.without_models(open_sources(sources, options), _several(ignore_models))
     opened, alias_notes = _joined(opened, aliases, encoding)
     unmatched = model_names.unmatched(opened)
     model_names.check_overlap(opened, unmatched)
     warnings = [line for source in opened for line in (*source.warnings, *model_names.lookalikes(source))]
+    warnings += [line for source in opened for line in unnamed_summary(source)]
     warnings += model_names.describe_unmatched(unmatched)
     for warning in warnings:
         log.warning(warning)
 
     held = list(dict.fromkeys(find_measure(name, opened, "--covariate") for name in _several(covariates)))
-    pairs = _pairs(_chosen(opened, _several(measures), _several(ignore), held))
+    couples = _couples(_chosen(opened, _several(measures), _several(ignore), held))
+    pairs = [x.paired_with(y) for x, y in couples]
     known = _reliabilities(opened, reliabilities or {})
-    used = dict.fromkeys([*(pair.x for pair in pairs), *(pair.y for pair in pairs), *held])
-    points = points_of(opened, by_prompt=within)[list(used)].dropna(how="all")
+    used = list(dict.fromkeys([*(pair.x for pair in pairs), *(pair.y for pair in pairs), *held]))
+    notes = [*(note for source in opened for note in source.notes), *alias_notes]
     left_out, reach = None, None
     if within:
+        points = prompt_means(opened)[used].dropna(how="all")
         table = _within(points, pairs, opened)
     else:
-        table, left_out = _between(points, pairs, method, held, leave_one_out)
+        means = model_means(opened)
+        points = means.table([pair.x, pair.y, *held] for pair in pairs)[used]
+        table, left_out = _between(means, pairs, method, held, leave_one_out)
         reach = table_power(table, method=method, wanted=wanted, held=len(held))
+        notes += matching_notes(means, pairs, held)
     # The reliabilities are those of differences between models, with nothing held constant.
     table["ceiling"] = math.nan if within or held else [ceiling(known[pair.x], known[pair.y]) for pair in pairs]
-    notes = [*(note for source in opened for note in source.notes), *alias_notes, *_notes(table, reach, len(held))]
-    dropped = sum(source.uninterpretable for source in opened)
-    points = points.reset_index(allow_duplicates=True)
-    return Correlations(table, points, left_out, reach, unmatched, dropped, (*notes,), (*warnings,))
-
-
-def pair_of(x: Measure, y: Measure) -> Pair:
-    return Pair(x.name, y.name, x.shares_items(y))
+    table["question"] = [x.question_with(y) for x, y in couples]
+    table["headline"] = [x.headline and y.headline for x, y in couples]
+    return Correlations(
+        pairs=table,
+        points=points.reset_index(allow_duplicates=True),
+        left_out=left_out,
+        power=reach,
+        unmatched=unmatched,
+        uninterpretable=sum(source.uninterpretable for source in opened),
+        notes=(*notes, *_notes(table, reach, len(held))),
+        warnings=tuple(warnings),
+    )
 
 
 def table_power(table: pd.DataFrame, *, method: Method = "spearman", wanted: float = WANTED, held: int = 0) -> Power:
@@ -104,8 +125,8 @@ def table_power(table: pd.DataFrame, *, method: Method = "spearman", wanted: flo
     return power(int(models), tests=tests, wanted=wanted, method=method, held=held)
 
 
-def _several(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _several(names: Sequence) -> Sequence:
+    return [names] if isinstance(names, str | int | float) else names
 
 
 def _check_options(method: str, within: bool, partial: bool, leave_one_out: bool, wanted: float) -> None:
@@ -130,32 +151,33 @@ def _joined(
 
 def _chosen(
     sources: Sequence[Source], measures: Sequence[str], ignore: Sequence[str], held: Sequence[str]
-) -> list[list[Measure]]:
+) -> list[list[Variable]]:
     """The measures of each input that has any left. `measures` narrows only the inputs in which it finds one."""
     picked = set(find_measures(measures, sources, "--measure"))
     dropped = {*find_measures(ignore, sources, "--ignore"), *held}
-    narrowed = ([name for name in s.measures if name in picked] or list(s.measures) for s in sources)
-    chosen = [[s.measures[n] for n in names if n not in dropped] for s, names in zip(sources, narrowed, strict=True)]
+    narrowed = ([name for name in s.variables if name in picked] or list(s.variables) for s in sources)
+    chosen = [[s.variables[n] for n in names if n not in dropped] for s, names in zip(sources, narrowed, strict=True)]
     for source, own in zip(sources, chosen, strict=True):
-        if not own and source.measures.keys().isdisjoint(held):
+        if not own and source.variables.keys().isdisjoint(held):
             raise InputError(f"{source.name} has no measure to correlate. Leave it out.")
     return [own for own in chosen if own]
 
 
-def _pairs(chosen: Sequence[Sequence[Measure]]) -> list[Pair]:
+def _couples(chosen: Sequence[Sequence[Variable]]) -> list[tuple[Variable, Variable]]:
     across = ((x, y) for xs, ys in itertools.combinations(chosen, 2) for x in xs for y in ys)
-    couples = itertools.combinations(chosen[0], 2) if len(chosen) == 1 else across
-    pairs = list(itertools.starmap(pair_of, itertools.islice(couples, MAX_PAIRS + 1)))
-    if len(pairs) > MAX_PAIRS:
+    couples = list(
+        itertools.islice(itertools.combinations(chosen[0], 2) if len(chosen) == 1 else across, MAX_PAIRS + 1)
+    )
+    if len(couples) > MAX_PAIRS:
         raise InputError(f"These measures make more than the limit of {MAX_PAIRS:,} pairs. Choose some with --measure.")
-    if not pairs:
+    if not couples:
         only = f"only one, '{chosen[0][0].name}'" if chosen else "none"
         raise InputError(f"A correlation takes two measures, and there is {only}. Add a measure or another input.")
-    return pairs
+    return couples
 
 
 def _reliabilities(sources: Sequence[Source], given: Mapping[str, float]) -> dict[str, float]:
-    known = {name: measure.reliability for source in sources for name, measure in source.measures.items()}
+    known = {name: measure.reliability for source in sources for name, measure in source.variables.items()}
     for name, value in given.items():
         if not 0 <= value <= 1:
             raise InputError(f"--reliability: that of '{name}' is {value}, and must lie between 0 and 1.")
@@ -164,16 +186,16 @@ def _reliabilities(sources: Sequence[Source], given: Mapping[str, float]) -> dic
 
 
 def _between(
-    points: pd.DataFrame, pairs: Sequence[Pair], method: Method, held: Sequence[str], leave_one_out: bool
+    means: ModelMeans, pairs: Sequence[Pair], method: Method, held: Sequence[str], leave_one_out: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     if held:
-        return between.partial(points, pairs, held, method=method), None
-    if leave_one_out and len(points) > MAX_MODELS_LEFT_OUT:
-        raise InputError(f"--leave-one-out takes up to {MAX_MODELS_LEFT_OUT:,} models, and there are {len(points):,}.")
-    table = between.between_models(points, pairs, method=method)
+        return between.partial(means, pairs, held, method=method), None
+    if leave_one_out and len(means) > MAX_MODELS_LEFT_OUT:
+        raise InputError(f"--leave-one-out takes up to {MAX_MODELS_LEFT_OUT:,} models, and there are {len(means):,}.")
+    table = between.between_models(means, pairs, method=method)
     if not leave_one_out:
         return table, None
-    left_out = between.leave_one_out(points, pairs, method=method)
+    left_out = between.leave_one_out(means, pairs, method=method)
     return between.with_influence(table, left_out), left_out
 
 
