@@ -49,11 +49,13 @@ from .reports.build import write_reports as write_reports
 from .reports.export import export_study as export_study
 from .study.check import check as check
 from .study.compare import compare as compare
+from .study.correlate import Correlations as Correlations
 from .study.correlate import correlate as correlate
 from .study.cost import ModelCost as ModelCost
 from .study.cost import estimate_study as estimate_study
 from .study.descriptions import score_descriptions as score_descriptions
 from .study.merging import merge_studies as merge_studies
+from .study.people import ScoredSheet as ScoredSheet
 from .study.people import save_norm_group as save_norm_group
 from .study.people import score_sheet as score_sheet
 from .study.people import sheet_reliability as sheet_reliability
