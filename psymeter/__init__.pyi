@@ -5,6 +5,7 @@ from .administer.reading.outcome import Answer as Answer
 from .administer.reading.outcome import Outcome as Outcome
 from .administer.reading.single import read_answer as read_answer
 from .analysis.comparison.tables import Comparison as Comparison
+from .analysis.effects.tables import Effects as Effects
 from .analysis.gating.records import CheckResult as CheckResult
 from .analysis.ranking.records import Ranking as Ranking
 from .analysis.verdicts.dialogues import DialogueEvidence as DialogueEvidence
@@ -54,6 +55,9 @@ from .study.correlate import correlate as correlate
 from .study.cost import ModelCost as ModelCost
 from .study.cost import estimate_study as estimate_study
 from .study.descriptions import score_descriptions as score_descriptions
+from .study.effects import design_reach as design_reach
+from .study.effects import effects as effects
+from .study.importing.replies import import_replies as import_replies
 from .study.merging import merge_studies as merge_studies
 from .study.people import ScoredSheet as ScoredSheet
 from .study.people import save_norm_group as save_norm_group
