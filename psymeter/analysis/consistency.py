@@ -1,27 +1,32 @@
 """Internal consistency, which needs respondents who differ: people or subjects, never one subject's repeats."""
 
 import math
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtri
 
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.columns import NOT_ESTIMABLE
 from psymeter.analysis.questionnaires.points import Scoring, sheet_points
 from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
-from psymeter.core.estimates import CONFIDENCE, mean_of_known, varies
-from psymeter.core.scores import UNINTERPRETABLE
+from psymeter.analysis.validity.moments import Moments
+from psymeter.analysis.validity.reliability import alpha_of, omega_of
+from psymeter.core.estimates import MIN_CASES, mean_of_known, varies
+from psymeter.core.scores import UNINTERPRETABLE, MeasureKey
+from psymeter.models.spec import Subject
+from psymeter.store.cells import populations
 
-MIN_RESPONDENTS = 3
+MIN_RESPONDENTS = MIN_CASES
 SUBJECT_COLUMNS = [
     *("instrument", "form", "mode", "scoring", "scale", "label"),
     *("subjects", "models", "left_out", "items", "alpha", "ci_low", "ci_high", "omega", "note", "item_total"),
+    *("population", "model"),  # empty in a row that has models as its respondents
 ]
+
+Respondent = Sequence[SheetScore]  # one subject, or the few subjects of one model
 
 
 @dataclass(frozen=True)
@@ -44,82 +49,69 @@ def internal_consistency(points: pd.DataFrame) -> Consistency:
     `points` has a row for each respondent and a column for each item of one scale, already keyed. Respondents with a
     missing item are left out. Omega is the total of a one-factor model fitted by principal axes.
     """
-    complete = points.dropna().astype(float)
-    respondents, items = complete.shape
-    if why := _obstacle(complete):
-        return Consistency(respondents, items, pd.Series(math.nan, index=points.columns), note=NOT_ESTIMABLE + why)
-    import pingouin
-
-    alpha = float(pingouin.cronbach_alpha(complete.set_axis(range(items), axis=1))[0])
-    # pingouin rounds its interval to three places.
-    tails = np.array([1 + CONFIDENCE, 1 - CONFIDENCE]) / 2
-    low, high = 1 - (1 - alpha) * fdtri(respondents - 1, (respondents - 1) * (items - 1), tails)
-    values = complete.to_numpy()
+    values = points.dropna().to_numpy(dtype=float)
+    respondents, items = values.shape
+    scale = Moments.of(values, range(items))
+    alpha = alpha_of(scale)
+    if alpha.why_not:
+        nothing = pd.Series(math.nan, index=points.columns)
+        return Consistency(respondents, items, nothing, note=NOT_ESTIMABLE + alpha.why_not.text)
+    omega = omega_of(scale)
     item_total = pd.Series([_correlation(item, values.sum(axis=1) - item) for item in values.T], index=points.columns)
-    return Consistency(respondents, items, item_total, alpha, float(low), float(high), *_omega(values))
+    note = f"omega is {NOT_ESTIMABLE}{omega.why_not.text}" if omega.why_not else ""
+    return Consistency(respondents, items, item_total, alpha.value, alpha.low, alpha.high, omega.value, note)
 
 
-def subject_consistency(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -> pd.DataFrame:
-    """A row for each scale, with each subject's mean over its runs as one respondent.
+def subject_consistency(
+    sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest", subjects: Mapping[str, Subject] | None = None
+) -> pd.DataFrame:
+    """For each scale, a row for each model with several subjects, and one across the other models.
 
-    Uninterpretable subjects are `left_out`: a shared habit would pass for a shared trait. `item_total` maps each item's
-    number to its corrected correlation, where it has one.
+    Models and personas are never pooled: the gap between two models would pass for a trait of their personas.
+    `subjects` tells one model's populations apart. Uninterpretable subjects are `left_out`, as a shared habit would
+    pass for a shared trait. `item_total` maps each item's number to its corrected correlation, where it has one.
     """
-    scales: dict[tuple[str, ...], list[SheetScore]] = {}
-    for measure in sheet_scores(sheets, scoring=scoring):
-        if measure.kind == "questionnaire":
-            names = measure.key._asdict() | {"label": measure.label}
-            scales.setdefault(tuple(names[column] for column in SUBJECT_COLUMNS[:6]), []).append(measure)
-    return pd.DataFrame(
-        [(*names, *_across(group, scoring)) for names, group in scales.items()], columns=SUBJECT_COLUMNS
-    )
+    belongs = {member: each.name for each in populations(subjects or {}) for member in each.members}
+    scales: dict[MeasureKey, dict[str, list[SheetScore]]] = {}
+    for score in sheet_scores(sheets, scoring=scoring):
+        if score.kind == "questionnaire":
+            scales.setdefault(score.key, {}).setdefault(belongs.get(score.subject, score.model), []).append(score)
+    return pd.DataFrame([row for groups in scales.values() for row in _rows(groups, scoring)], columns=SUBJECT_COLUMNS)
 
 
-def _across(group: list[SheetScore], scoring: Scoring) -> tuple:
-    positions = group[0].sheet.instrument.scale_items[group[0].key.scale]
-    sheets = [measure.sheet for measure in group if measure.verdict != UNINTERPRETABLE]
-    means = [mean_of_known(sheet_points(sheet, scoring)[:, positions]) for sheet in sheets]
-    points = pd.DataFrame(means, columns=[position + 1 for position in positions])
-    found = internal_consistency(points)
-    models = {sheet.model for sheet, mean in zip(sheets, means, strict=True) if not np.isnan(mean).any()}
-    counts = found.respondents, len(models), len(group) - found.respondents, found.items
-    return (
-        *counts,
-        found.alpha,
-        found.ci_low,
-        found.ci_high,
-        found.omega,
-        found.note,
-        found.item_total.dropna().to_dict(),
-    )
+def _rows(groups: Mapping[str, Sequence[SheetScore]], scoring: Scoring) -> Iterator[dict[str, object]]:
+    few = [scores for scores in groups.values() if len(scores) < MIN_RESPONDENTS]
+    for name, scores in groups.items():
+        if len(scores) >= MIN_RESPONDENTS:
+            yield _row([[score] for score in scores], scoring) | {"population": name, "model": scores[0].model}
+    models: dict[str, list[SheetScore]] = {}
+    for scores in few:
+        models.setdefault(scores[0].model, []).extend(scores)
+    if len(models) >= MIN_RESPONDENTS or len(few) == len(groups):
+        yield _row(list(models.values()), scoring) | {"population": "", "model": ""}
 
 
-def _obstacle(complete: pd.DataFrame) -> str | None:
-    if complete.shape[1] < 2:
-        return "it takes two items"
-    if len(complete) < MIN_RESPONDENTS:
-        return f"it takes {MIN_RESPONDENTS} respondents with every item, and this has {len(complete)}"
-    return None if varies(complete.sum(axis=1).to_numpy()) else "every respondent has the same total"
+def _row(respondents: Sequence[Respondent], scoring: Scoring) -> dict[str, object]:
+    first = respondents[0][0]
+    positions = first.sheet.instrument.scale_items[first.key.scale]
+    means, counted = [], []
+    for respondent in respondents:
+        read = [score for score in respondent if score.verdict != UNINTERPRETABLE]
+        answers = [mean_of_known(sheet_points(score.sheet, scoring)[:, positions]) for score in read]
+        if complete := [row for row in answers if not np.isnan(row).any()]:
+            means.append(np.mean(complete, axis=0))
+            counted += [respondent[0].model] * len(complete)
+    found = internal_consistency(pd.DataFrame(means, columns=[position + 1 for position in positions]))
+    return {
+        **first.key._asdict(),
+        "label": first.label,
+        "subjects": len(counted),
+        "models": len(set(counted)),
+        "left_out": sum(map(len, respondents)) - len(counted),
+        **{name: getattr(found, name) for name in ("items", "alpha", "ci_low", "ci_high", "omega", "note")},
+        "item_total": found.item_total.dropna().to_dict(),
+    }
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> float:
     return float(np.corrcoef(x, y)[0, 1]) if varies(x) and varies(y) else math.nan
-
-
-def _omega(values: np.ndarray) -> tuple[float, str]:
-    from statsmodels.multivariate.factor import Factor
-
-    values = values[:, [varies(item) for item in values.T]]
-    respondents, items = values.shape
-    if items < 3 or respondents <= items:
-        return math.nan, f"omega is {NOT_ESTIMABLE}it takes three items that vary, and more respondents than items"
-    correlations = np.corrcoef(values, rowvar=False)
-    if np.linalg.matrix_rank(correlations) < items:
-        return math.nan, f"omega is {NOT_ESTIMABLE}some items repeat others exactly"
-    with warnings.catch_warnings(action="ignore"):
-        fitted = Factor(corr=correlations, n_factor=1, method="pa").fit(maxiter=500)
-    loadings, deviations = np.real(np.asarray(fitted.loadings))[:, 0], values.std(axis=0)
-    if not (np.abs(loadings) <= 1).all():
-        return math.nan, f"omega is {NOT_ESTIMABLE}one factor does not fit these items"
-    common = (loadings @ deviations) ** 2
-    return float(common / (common + (1 - loadings**2) @ deviations**2)), ""

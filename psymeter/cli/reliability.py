@@ -11,6 +11,7 @@ from psymeter.cli.commands import Purpose, command
 from psymeter.cli.layout import Row, interval, number
 from psymeter.cli.output import Format, FormatOption, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
+from psymeter.core.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,12 +45,25 @@ def reliability(
         return
     if table is not Table.AGREEMENT:
         raise typer.BadParameter("it takes --format csv or --format json.", param_hint="--table")
-    for subject, own in result.agreement.groupby("subject", sort=False):
+    agreement = result.agreement
+    for population in result.populations:
+        is_member = agreement["subject"].isin(population.members)
+        if is_member.any():
+            layout.heading(f"{population.name}: the median of {count(len(population.members), 'persona')}")
+            _print_agreement(_labelled(_medians(agreement[is_member])))
+        agreement = agreement[~is_member]
+    for subject, own in agreement.groupby("subject", sort=False):
         layout.heading(str(subject))
         _print_agreement(_labelled(own))
         _print_precision(_labelled(result.precision[result.precision["subject"] == subject]))
-    layout.heading("Across subjects")
-    _print_consistency(_labelled(result.consistency))
+    for name, own in result.consistency.groupby("population", sort=False):
+        layout.heading(f"Across subjects: {name or 'each model is one respondent'}")
+        _print_consistency(_labelled(own))
+
+
+def _medians(personas: "pd.DataFrame") -> "pd.DataFrame":
+    medians = personas.groupby(["instrument", "label", "form", "mode", "scoring"], sort=False).median(numeric_only=True)
+    return medians.reset_index().assign(ci_low=math.nan, ci_high=math.nan, note="")
 
 
 def _labelled(table: "pd.DataFrame") -> list[Row]:

@@ -1,7 +1,7 @@
 """A population with all that is derived from it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from psymeter.analysis.populations.members import population_samples
@@ -9,9 +9,11 @@ from psymeter.analysis.populations.summary import PopulationScore, summarise
 from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.people import People, reference_people
+from psymeter.analysis.validity.sample import Sample
+from psymeter.analysis.validity.traits import Pair, trait_pairs
 from psymeter.core.scores import Score
 from psymeter.models.spec import Subject
-from psymeter.store.cells import Population
+from psymeter.store.cells import FORM, MODE, Population, cell_name
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,3 +53,19 @@ def assess_populations(
         personas = {member: subjects[member] for member in population.members}
         assessed.append(AssessedPopulation(population, personas, own, assessments))
     return assessed
+
+
+def across(populations: Sequence[AssessedPopulation], factors: Collection[str]) -> list[list[Sample]]:
+    """The samples of the cells that differ only in these factors, each list under the name of what they share."""
+    groups: dict[str, list[Sample]] = {}
+    for each in populations:
+        first, levels = next(iter(each.personas.values())), each.population.factors
+        rest = {factor: level for factor, level in levels.items() if factor not in factors}
+        name = each.population.name if rest == levels else cell_name(first.origin or first.model, rest)
+        groups.setdefault(name, []).extend(replace(assessment.sample, name=name) for assessment in each.assessments)
+    return list(groups.values())
+
+
+def population_pairs(populations: Sequence[AssessedPopulation]) -> list[Pair]:
+    """A design makes each form and mode a cell of its own, and it is the same personas who take them."""
+    return [pair for samples in across(populations, {FORM, MODE}) for pair in trait_pairs(samples)]

@@ -55,7 +55,7 @@ def _sample(population: Population, scores: Sequence[SheetScore], scoring: Scori
         name=population.name,
         model=population.model,
         instrument=first.sheet.instrument,
-        respondents=list(sheets),
+        respondents=[sheet.persona or label for label, sheet in sheets.items()],
         points=np.array([mean_of_known(sheet_points(sheet, scoring)) for sheet in sheets.values()]),
         form=first.key.form,
         mode=first.key.mode,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from psymeter.analysis.validity.departures import FEWEST, Overlap, item_departures, overlap_departures, overlaps
 from psymeter.analysis.validity.people import People
@@ -27,19 +28,33 @@ class Standing(StrEnum):
 
     @property
     def words(self) -> str:
-        return _WORDS[self]
+        return _SHOWN[self].words
+
+    @property
+    def brief(self) -> str:
+        return _SHOWN[self].brief
+
+    @property
+    def mark(self) -> str:
+        return _SHOWN[self].mark
 
     @property
     def is_sound(self) -> bool:
         return self in (Standing.AS_IN_PEOPLE, Standing.AS_PUBLISHED)
 
 
-_WORDS = {
-    Standing.AS_IN_PEOPLE: "behaves as in people",
-    Standing.AS_PUBLISHED: "reliable, built as published",
-    Standing.BUILT_DIFFERENTLY: "reliable but built differently",
-    Standing.NOT_RELIABLE: "not reliable",
-    Standing.CANNOT_TELL: "the sample cannot tell",
+class _Shown(NamedTuple):
+    words: str
+    brief: str
+    mark: str
+
+
+_SHOWN = {
+    Standing.AS_IN_PEOPLE: _Shown("behaves as in people", "as in people", "="),
+    Standing.AS_PUBLISHED: _Shown("reliable, and built as published", "as published", "+"),
+    Standing.BUILT_DIFFERENTLY: _Shown("reliable but built differently", "built differently", "≠"),
+    Standing.NOT_RELIABLE: _Shown("not reliable", "not reliable", "×"),
+    Standing.CANNOT_TELL: _Shown("the sample cannot tell", "cannot tell", "?"),
 }
 
 

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from psymeter.analysis.validity.invariance import invariance
 from psymeter.analysis.validity.moments import Moments, name_items
 from psymeter.analysis.validity.one_factor import congruence, factor_loadings, misfit, resampled_loadings
 from psymeter.analysis.validity.people import People
@@ -24,6 +25,7 @@ CORRELATION_GAP = 0.25
 INDISTINCT = 0.90  # a true correlation at which two scales are one
 DISTINCT = 0.80  # ... if its interval also lies above this
 LEAST_CONGRUENCE = 0.90
+METRIC_P = 0.0001  # answers are far from normal, which flatters the test
 AGAINST_KEY = -0.20
 MISFIT_GAP = 0.05
 MOST_MISFIT = 0.10
@@ -82,7 +84,7 @@ def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -
         verb = "runs" if len(against) == 1 else "run"
         yield Finding("against_key", CAUTION, f"{name_items(against).capitalize()} {verb} against the key.")
     if people and theirs:
-        yield from _unlike_people(scale, loadings, theirs, same_items=people.same_items)
+        yield from _unlike_people(scale, loadings, theirs, same_items=people.same_items, is_factor=is_factor)
     elif is_factor:
         yield from _unlike_one_factor(scale, loadings)
 
@@ -117,19 +119,26 @@ def _against_key(scale: Moments, loadings: np.ndarray, people: Moments | None) -
     return np.array(scale.items)[against].tolist()
 
 
-def _unlike_people(scale: Moments, loadings: np.ndarray, people: Moments, *, same_items: bool) -> Iterator[Finding]:
+def _unlike_people(scale: Moments, loadings: np.ndarray, people: Moments, *, same_items: bool, is_factor: bool) -> Iterator[Finding]:
     theirs = factor_loadings(people.correlations).clip(-1, 1)
     # Both samples are noisy, which is as if one were exact and the other smaller.
     size = max(round(1 / (1 / scale.n + 1 / people.n)), 3)
     correlations, drawn = resampled_loadings(people.draws(size), theirs)
     alike = float(congruence(loadings, theirs))
-    if same_items and alike < min(LEAST_CONGRUENCE, np.quantile(congruence(drawn, theirs), 1 - CHANCE)):
+    is_incongruent = alike < min(LEAST_CONGRUENCE, np.quantile(congruence(drawn, theirs), 1 - CHANCE))
+    if same_items and (is_incongruent or (is_factor and _fails_metric_invariance(scale, people))):
         text = f"Its items load otherwise than in people (congruence {coefficient(alike)})."
         yield Finding("other_loadings", CAUTION, text)
     own, usual = float(misfit(scale.correlations, loadings)), float(misfit(people.correlations, theirs))
     if own > max(usual + MISFIT_GAP, MOST_MISFIT, np.quantile(misfit(correlations, drawn), CHANCE) + MISFIT_GAP / 5):
         figures = f"residual r {coefficient(own)}, against {coefficient(usual)} in people"
         yield Finding("splits", CAUTION, f"Its items split into groups ({figures}).")
+
+
+def _fails_metric_invariance(scale: Moments, people: Moments) -> bool:
+    """Loadings that are all positive are nearly always congruent, so congruence alone misses much."""
+    metric = invariance({"people": people, "sample": scale}, {"scale": scale.items}, up_to="metric")[-1]
+    return metric.holds is False and metric.p < METRIC_P
 
 
 def _unlike_one_factor(scale: Moments, loadings: np.ndarray) -> Iterator[Finding]:

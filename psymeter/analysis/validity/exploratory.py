@@ -41,7 +41,7 @@ def parallel_analysis(sample: Moments) -> Parallel:
 
 
 def rotated_loadings(parallel: Parallel) -> np.ndarray | None:
-    """Items by retained factors, strongest first: principal axes, turned by quartimin. None if improper."""
+    """Items by retained factors, strongest first: principal axes, turned by oblimin. None if improper."""
     from statsmodels.multivariate.factor import Factor
 
     if not parallel.retained:
@@ -51,7 +51,7 @@ def rotated_loadings(parallel: Parallel) -> np.ndarray | None:
         if fitted.communality.max() > 1:
             return None
         if parallel.retained > 1:
-            fitted.rotate("quartimin")
+            fitted.rotate("oblimin")
     loadings = np.real(np.asarray(fitted.loadings))
     loadings = loadings * np.where(loadings.sum(axis=0) < 0, -1, 1)
     return loadings[:, np.argsort(-(loadings**2).sum(axis=0))]

@@ -29,8 +29,9 @@ class Step:
     holds: bool | None = None  # None for the first level, and where a fit is missing
 
 
-def invariance(groups: Mapping[str, Moments], factors: Factors) -> list[Step]:
-    first, *others = get_args(Level)
+def invariance(groups: Mapping[str, Moments], factors: Factors, *, up_to: Level = "scalar") -> list[Step]:
+    levels = get_args(Level)
+    first, *others = levels[: levels.index(up_to) + 1]
     steps = [Step(first, confirm(groups, factors, first))]
     for level in others:
         before = steps[-1]

@@ -10,6 +10,7 @@ from psymeter import files
 from psymeter.analysis.validity.moments import Moments
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
+from psymeter.instruments.wording.fingerprint import may_differ_from_published
 
 FOLDER = Path(__file__).parent / "reference"
 
@@ -19,7 +20,7 @@ class People:
     name: str
     source: str
     moments: Moments  # of the keyed points of every scored item
-    # False beside an open form, whose items share only their subscale and direction with those that people answered.
+    # False beside an open form or an unchecked translation, whose items may share only their subscale and direction.
     same_items: bool = True
 
 
@@ -27,7 +28,7 @@ def reference_people(instrument: Instrument) -> People | None:
     """The public sample of a built-in instrument, if it has one."""
     if not (FOLDER / f"{instrument.id}.toml").is_file() or not _has_published_key(instrument):
         return None
-    return replace(_reference(instrument.id), same_items=instrument.form != bank.OPEN)
+    return replace(_reference(instrument.id), same_items=not may_differ_from_published(instrument))
 
 
 def _has_published_key(instrument: Instrument) -> bool:

@@ -1,0 +1,82 @@
+"""The `validity` command."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from psymeter.cli.commands import Purpose, command
+from psymeter.cli.instruments import EncodingOption, SheetOption
+from psymeter.cli.output import Format, FormatOption, print_data
+from psymeter.cli.scores import Scoring, ScoringOption
+from psymeter.cli.sheets import AlreadyReversedOption, CodingOption, IdOption, ItemsOption, MissingOption, WhereOption
+
+
+class Table(StrEnum):
+    ANSWERS = "answers"
+    RELIABILITY = "reliability"
+    FIT = "fit"
+    INVARIANCE = "invariance"
+    CONGRUENCE = "congruence"
+    PARALLEL = "parallel"
+    LOADINGS = "loadings"
+    TRAITS = "traits"
+    CORRELATIONS = "correlations"
+    DISTRIBUTIONS = "distributions"
+
+
+PeopleOption = Annotated[
+    Path | None, typer.Option(metavar="SHEET", help="People's answers to compare with, in place of a public sample.")
+]
+
+
+@command(Purpose.TRUST)
+def validity(
+    source: Annotated[Path, typer.Argument(metavar="DIR|SHEET", help="A study folder, or people's answers.")],
+    instrument: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this one; a sheet needs it. May be repeated.")
+    ] = None,
+    people: PeopleOption = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Compare groups: a sheet's column, a persona's attribute or a factor."),
+    ] = None,
+    table: Annotated[Table, typer.Option(case_sensitive=False, help="The table to print.")] = Table.ANSWERS,
+    output: FormatOption = Format.TABLE,
+    scoring: ScoringOption = Scoring.LIKELIEST,
+    coding: CodingOption = None,
+    already_reversed: AlreadyReversedOption = False,
+    missing: MissingOption = None,
+    items: ItemsOption = None,
+    id_column: IdOption = None,
+    where: WhereOption = None,
+    encoding: EncodingOption = "utf-8",
+    sheet: SheetOption = None,
+) -> None:
+    """Say whether each scale measures anything in a model's personas, or in people."""
+    from psymeter.cli.validity_answers import print_answers
+    from psymeter.cli.validity_tables import print_validity_table
+    from psymeter.study.validity import validity as assess
+
+    result = assess(
+        source,
+        instrument=instrument or (),
+        people=people,
+        by=by,
+        scoring=scoring.value,
+        coding=coding,
+        already_reversed=already_reversed,
+        missing=missing or (),
+        items=items,
+        id_column=id_column,
+        where=where or (),
+        encoding=encoding,
+        sheet=sheet,
+    )
+    if output is not Format.TABLE:
+        print_data(getattr(result, table.value), output)
+    elif table is Table.ANSWERS:
+        print_answers(result)
+    else:
+        print_validity_table(table.value, getattr(result, table.value))
