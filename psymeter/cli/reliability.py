@@ -2,19 +2,21 @@
 
 import math
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from psymeter.cli import layout
 from psymeter.cli.commands import Purpose, command
-from psymeter.cli.layout import Row, interval, number
+from psymeter.cli.layout import Remarks, number
 from psymeter.cli.output import Format, FormatOption, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
 from psymeter.core.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Record = dict[Any, Any]  # a row of a frame
 
 
 class Table(StrEnum):
@@ -66,24 +68,29 @@ def _medians(personas: "pd.DataFrame") -> "pd.DataFrame":
     return medians.reset_index().assign(ci_low=math.nan, ci_high=math.nan, note="")
 
 
-def _labelled(table: "pd.DataFrame") -> list[Row]:
+def _labelled(table: "pd.DataFrame") -> list[Record]:
     """The rows, with the design added to any label that would otherwise appear twice."""
     design = " (" + table["form"].astype(str) + ", " + table["mode"].astype(str) + ", " + table["scoring"] + ")"
     labels = table["label"].mask(table["label"].duplicated(keep=False), table["label"] + design)
     return list(table.assign(label=labels).to_dict("records"))
 
 
-def _print_agreement(rows: list[Row]) -> None:
+def _print_agreement(rows: list[Record]) -> None:
     facets = ("item", "instruction", "order", "chance")
     lines = [
-        [row["label"], number(row["icc"]), interval(row), *(number(row[f"share_{name}"], ".0%") for name in facets)]
+        [
+            row["label"],
+            number(row["icc"]),
+            layout.span(row["ci_low"], row["ci_high"]),
+            *(number(row[f"share_{name}"], ".0%") for name in facets),
+        ]
         for row in rows
     ]
     say("Agreement between runs, and shares of the variance")
     _print_noted(["", "ICC(A,1)", "95% interval", *map(str.capitalize, facets)], lines, rows, right=[1, 3, 4, 5, 6])
 
 
-def _print_precision(rows: list[Row]) -> None:
+def _print_precision(rows: list[Record]) -> None:
     if not rows:
         return
     lines = [
@@ -98,7 +105,7 @@ def _print_precision(rows: list[Row]) -> None:
     _print_noted(["", "Now ±", "Wanted ±", "Runs", "Instructions"], lines, rows, right=[1, 2, 3, 4])
 
 
-def _print_consistency(rows: list[Row]) -> None:
+def _print_consistency(rows: list[Record]) -> None:
     if all(math.isnan(row["alpha"]) for row in rows):
         layout.paragraph("Alpha and omega need at least three interpretable subjects whose scores differ.")
         return
@@ -107,7 +114,7 @@ def _print_consistency(rows: list[Row]) -> None:
             row["label"],
             *(str(row[n]) for n in ("subjects", "models")),
             number(row["alpha"]),
-            interval(row),
+            layout.span(row["ci_low"], row["ci_high"]),
             number(row["omega"]),
         ]
         for row in rows
@@ -115,7 +122,9 @@ def _print_consistency(rows: list[Row]) -> None:
     _print_noted(["", "Subjects", "Models", "Alpha", "95% interval", "Omega"], lines, rows, right=[1, 2, 3, 5])
 
 
-def _print_noted(header: list[str], lines: list[list[str]], rows: list[Row], *, right: list[int]) -> None:
+def _print_noted(header: list[str], lines: list[list[str]], rows: list[Record], *, right: list[int]) -> None:
     layout.print_rows(header, lines, right=right)
-    layout.print_notes(rows, ([f"{row['note']}."] if row["note"] else [] for row in rows))
+    layout.print_remarks(
+        Remarks(row["instrument"], row["label"], [f"{row['note']}."] if row["note"] else []) for row in rows
+    )
     say()

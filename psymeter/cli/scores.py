@@ -9,6 +9,7 @@ import typer
 from psymeter.cli import layout
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data
+from psymeter.cli.populations import print_populations
 from psymeter.cli.score_lines import print_by_measure, print_by_subject
 
 MANY_SCORES = 60  # beyond this, the table has only the headline scores
@@ -45,6 +46,7 @@ def scores(
     scoring: ScoringOption = Scoring.LIKELIEST,
 ) -> None:
     """Print a study's scores, each with its interval, its verdict and its place among people."""
+    from psymeter.analysis.populations.summary import PopulationScore
     from psymeter.study import results
     from psymeter.study.choosing import chosen_scores
 
@@ -57,9 +59,10 @@ def scores(
         layout.paragraph("Those subjects have no such score." if subjects else f"{folder} holds no scores yet.")
     is_large = len(chosen) > MANY_SCORES and len({score.subject for score in chosen}) > 1 and not every
     shown = [score for score in chosen if score.headline] or chosen if is_large and not measures else chosen
-    singles = shown
-    (print_by_measure if is_large else print_by_subject)(singles)
-    if is_large:
+    print_populations([score for score in shown if isinstance(score, PopulationScore)])
+    if singles := [score for score in shown if not isinstance(score, PopulationScore)]:
+        (print_by_measure if is_large else print_by_subject)(singles)
+    if is_large and (singles or len(shown) < len(chosen)):
         layout.paragraph(
             f"These are {len(shown):,} of {len(chosen):,} scores. For every scale, with its reasons and its place "
             "among people, add --subject NAME or --all."

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from psymeter.cli import layout
-from psymeter.cli.output import say
+from psymeter.cli.layout import say
+from psymeter.cli.populations import FEW_POPULATIONS
 from psymeter.core.tables import chunks
 from psymeter.core.text import count
 from psymeter.core.wording import NONE, coefficient, listed
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from psymeter.analysis.validity.assessment import Assessment
     from psymeter.analysis.validity.result import Validity
 
-FEW_POPULATIONS = 3
 SCALES_ACROSS = 6
 _MORE = "More with --table: reliability, fit, invariance, congruence, parallel, loadings, traits, correlations."
 
@@ -101,8 +101,7 @@ def _print_traits(result: "Validity") -> None:
     for name in dict.fromkeys(each.pair.x.sample.name for each in found):
         lines.append(name)
         lines += [
-            [f"{each.pair.x.label}, {each.pair.y.label}", *map(coefficient, (each.pair.r.value, each.cross_trait_r))]
-            + [convergence_words(each)]
+            [each.pair.name, coefficient(each.pair.r.value), coefficient(each.cross_trait_r), convergence_words(each)]
             for each in found
             if each.pair.x.sample.name == name
         ]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from psymeter.cli import layout
-from psymeter.cli.output import say
+from psymeter.cli.layout import say
 from psymeter.core.wording import NONE, coefficient, is_missing, number, sentence
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ _COLUMNS = {
     "correlations": ["pair", "n", "r", "ci_low", "ci_high", "kind"],
     "distributions": ["scale", "personas", "mean", "sd", "people_mean", "people_sd", "d", "sd_ratio"],
 }
-_HEADINGS = {"people_loading": "people", "cross_trait_r": "other traits"} | {f"factor_{n}": f"F{n}" for n in range(1, 8)}
+_HEADINGS = {"people_loading": "people", "cross_trait_r": "other traits"} | {
+    f"factor_{n}": f"F{n}" for n in range(1, 8)
+}
 _THREE_PLACES = {"cfi", "tli", "rmsea", "srmr", "delta_cfi"}
 _NO_COEFFICIENT = {"chisq", "eigenvalue", "by_chance", "mean", "sd", "people_mean", "people_sd", "d", "sd_ratio"}
 _NEEDS = {
@@ -47,15 +49,23 @@ def print_validity_table(name: str, table: "pd.DataFrame") -> None:
     if name == "parallel":  # those retained, and the first that is not
         table = table[table["retained"].shift(fill_value=True).ne(False) | table["component"].fillna(1).eq(1)]
     columns = [column for column in _COLUMNS[name] if column in table]
-    named = [c for c in ("population", "group", "instrument", "form", "mode", "against") if c in table and c not in columns]
+    named = [
+        c for c in ("population", "group", "instrument", "form", "mode", "against") if c in table and c not in columns
+    ]
     for values, own in table.groupby(named, sort=False):
-        parts = [f"by {value}" if c == "against" else str(value) for c, value in zip(named, values, strict=True) if value]
-        layout.heading(", ".join(parts).replace("by people", "against people"))
+        parts = [_heading(column, str(value)) for column, value in zip(named, values, strict=True) if value]
+        layout.heading(", ".join(dict.fromkeys(parts)))
         _print_rows(own.to_dict("records"), columns)
         say()
 
 
-def _print_rows(rows: list[layout.Row], columns: list[str]) -> None:
+def _heading(column: str, value: str) -> str:
+    if column != "against":
+        return value
+    return "against people" if value == "people" else f"by {value}"
+
+
+def _print_rows(rows: list[dict[Any, Any]], columns: list[str]) -> None:
     shown = [columns[0], *(column for column in columns[1:] if any(_cell(column, row[column]) != NONE for row in rows))]
     lines = [[_cell(column, row[column]) for column in shown] for row in rows]
     header = [_HEADINGS.get(column, column.removeprefix("alpha_").removeprefix("omega_")) for column in shown]

@@ -20,7 +20,9 @@ from psymeter.study.results import load_study
 class Reliability:
     agreement: pd.DataFrame  # for each subject and instrument: ICC(A,1) and variance shares
     precision: pd.DataFrame  # for each subject and scale: the runs needed
-    consistency: pd.DataFrame  # for each scale, within each model or across models: alpha, omega and item-total correlations
+    consistency: (
+        pd.DataFrame
+    )  # for each scale, within each model or across models: alpha, omega and item-total correlations
     style: pd.DataFrame  # for each subject and instrument: the evidence behind the verdicts
     populations: Sequence[Population] = ()
 

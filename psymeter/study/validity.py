@@ -75,7 +75,9 @@ def read_people(people: Name | ScoredSheet, keys: Sequence[Instrument], reading:
     return score_sheet(keys[0], people, **reading)
 
 
-def _own_people(people: Name | ScoredSheet | None, keys: Sequence[Instrument], reading: dict[str, Any]) -> dict[str, People]:
+def _own_people(
+    people: Name | ScoredSheet | None, keys: Sequence[Instrument], reading: dict[str, Any]
+) -> dict[str, People]:
     if people is None:
         return {}
     sample = sheet_sample(read_people(people, keys, reading))
@@ -90,17 +92,19 @@ def _of_sheets(
 ) -> Validity:
     samples = [sheet_sample(scored) for scored in sheets]
     own = _own_people(people, [sample.instrument for sample in samples], reading)
-    assessments = []
-    for sample in samples:
-        public = reference_people(sample.instrument)
-        # People are taken to have answered the published wording, whichever form the bank holds.
-        assessments.append(Assessment(sample, own.get(sample.instrument.id) or public and replace(public, same_items=True)))
+    assessments = [Assessment(each, own.get(each.instrument.id) or _public_people(each)) for each in samples]
     splits = [
         Split(by, [sample.part(name, rows) for name, rows in groups_of(scored, by).items()] or [sample])
         for sample, scored in zip(samples, sheets, strict=True)
         if by is not None
     ]
     return Validity(assessments, trait_pairs(samples), population_table([]), splits, has_own_people=bool(own))
+
+
+def _public_people(sheet: Sample) -> People | None:
+    """People are taken to have answered the published wording, whichever form the bank holds."""
+    public = reference_people(sheet.instrument)
+    return replace(public, same_items=True) if public else None
 
 
 def _of_study(
@@ -141,7 +145,9 @@ def questionnaire_keys(results: Results, names: Sequence[Name] = ()) -> dict[str
 
 def _splits(populations: Sequence[AssessedPopulation], by: str) -> list[Split]:
     factors = {factor.casefold(): factor for each in populations for factor in each.population.factors}
-    attributes = {name.casefold(): name for each in populations for p in each.personas.values() for name in p.attributes}
+    attributes = {
+        name.casefold(): name for each in populations for p in each.personas.values() for name in p.attributes
+    }
     if factor := factors.get(by.casefold()):
         log.info(f"Each level of {factor} has the same personas, and the tests of invariance take them as independent.")
         return [split for samples in across(populations, {factor}) for split in _by_factor(samples, factor)]

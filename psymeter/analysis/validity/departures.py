@@ -119,7 +119,9 @@ def _against_key(scale: Moments, loadings: np.ndarray, people: Moments | None) -
     return np.array(scale.items)[against].tolist()
 
 
-def _unlike_people(scale: Moments, loadings: np.ndarray, people: Moments, *, same_items: bool, is_factor: bool) -> Iterator[Finding]:
+def _unlike_people(
+    scale: Moments, loadings: np.ndarray, people: Moments, *, same_items: bool, is_factor: bool
+) -> Iterator[Finding]:
     theirs = factor_loadings(people.correlations).clip(-1, 1)
     # Both samples are noisy, which is as if one were exact and the other smaller.
     size = max(round(1 / (1 / scale.n + 1 / people.n)), 3)

@@ -24,7 +24,9 @@ class Split:
 
     def __post_init__(self) -> None:
         if len(self.groups) < 2:
-            raise InputError(f"--by {self.by} makes fewer than two groups in {self.groups[0].name}. Name another column.")
+            raise InputError(
+                f"--by {self.by} makes fewer than two groups in {self.groups[0].name}. Name another column."
+            )
         if len(self.groups) > MAX_GROUPS:
             many = f"--by {self.by} makes {len(self.groups):,} groups, and the limit is {MAX_GROUPS}."
             raise InputError(f"{many} Name a coarser column.")

@@ -154,7 +154,7 @@ def _step(sample: Sample, against: str, step: Step) -> Record:
 
 
 def _pair(pair: Pair) -> Record:
-    names = {"population": pair.x.sample.name, "model": pair.x.sample.model, "x": pair.x.label, "y": pair.y.label}
+    names = {"population": pair.x.sample.name, "model": pair.x.sample.model, "x": pair.x.name, "y": pair.y.name}
     figures = {"n": pair.r.cases, "r": pair.r.value, "ci_low": pair.r.low, "ci_high": pair.r.high}
     return names | figures | {"note": _why_not(pair.r)}
 

@@ -30,6 +30,7 @@ class Measured:
 
     sample: Sample
     scale: str
+    name: str  # as users type a measure, with its form or mode where there are several
     label: str
     trait: str
     scores: pd.Series
@@ -52,6 +53,10 @@ class Pair:
     x: Measured
     y: Measured
     r: Estimate
+
+    @property
+    def name(self) -> str:
+        return f"{self.x.name}, {self.y.name}"
 
     @property
     def is_convergent(self) -> bool:
@@ -115,6 +120,7 @@ def _measured(sample: Sample, among: Sequence[Sample]) -> list[Measured]:
         Measured(
             sample,
             scale,
+            name=f"{key.id}:{scale}{suffix}",
             label=scale_label(key, scale) + suffix,
             trait=_named_trait(key, scale) or scale_label(key, scale),
             scores=pd.Series(scores, index=sample.respondents),

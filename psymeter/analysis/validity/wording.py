@@ -27,7 +27,9 @@ def by_questionnaire(assessments: Iterable[Assessment]) -> dict[str, list[Assess
 def people_sentence(assessment: Assessment) -> str:
     people = assessment.people
     if people is None:
-        return "There are no people to compare with, so the structure is held against the key, which people can miss too."
+        return (
+            "There are no people to compare with, so the structure is held against the key, which people can miss too."
+        )
     indicative = "" if people.same_items else " They answered other wording, so the comparison is indicative."
     return f"The people are {people.moments.n:,} {people.name}.{indicative}"
 

@@ -12,7 +12,12 @@ MOST = 0.5
 MANY = 0.2
 
 
-@rule(kinds={"population"}, order=10)
+@rule(
+    kinds={"population"},
+    order=10,
+    criterion=f"A population is uninterpretable if over {MOST:.0%} of its personas are. It draws caution if "
+    f"{MANY:.0%} are, or if over {MOST:.0%} are not ok.",
+)
 def doubted_personas(evidence: Evidence[PopulationScore]) -> Iterator[Finding]:
     members, verdicts = evidence.score.members, evidence.score.verdicts
     if verdicts[UNINTERPRETABLE] > MOST * len(members):
@@ -31,7 +36,7 @@ def unfinished_personas(evidence: Evidence[PopulationScore]) -> Iterator[Finding
         yield Finding(UNFINISHED, OK, text)
 
 
-@rule(kinds={"population"}, order=30)
+@rule(kinds={"population"}, order=30, criterion="Caution where a scale is not reliable, or is built differently.")
 def invalid_scale(evidence: Evidence[PopulationScore]) -> Iterator[Finding]:
     answer = evidence.score.answer
     if answer and answer.standing in (Standing.NOT_RELIABLE, Standing.BUILT_DIFFERENTLY):
