@@ -7,7 +7,9 @@ from .administer.reading.single import read_answer as read_answer
 from .analysis.comparison.tables import Comparison as Comparison
 from .analysis.effects.tables import Effects as Effects
 from .analysis.gating.records import CheckResult as CheckResult
+from .analysis.populations.summary import PopulationScore as PopulationScore
 from .analysis.ranking.records import Ranking as Ranking
+from .analysis.validity.result import Validity as Validity
 from .analysis.verdicts.dialogues import DialogueEvidence as DialogueEvidence
 from .analysis.verdicts.evidence import SheetEvidence as SheetEvidence
 from .analysis.verdicts.rules import Evidence as Evidence
@@ -72,3 +74,4 @@ from .study.results import scores as scores
 from .study.running import RunSummary as RunSummary
 from .study.running import run_study as run_study
 from .study.study_file import plan_study as plan_study
+from .study.validity import validity as validity
