@@ -59,13 +59,12 @@ def _print_summary(found: "Effects") -> None:
     from psymeter.analysis.effects.layout import Case
     from psymeter.analysis.effects.wording import aims_text
     from psymeter.core.estimates import MIN_CASES
-    from psymeter.store.cells import SHAPE_PREFIX
 
     layout.paragraph(found.answer)
     say()
     _print_hypotheses(found)
     _print_shaping(found)
-    shown = [each for each in found.primary if each.level is None or not each.factor.startswith(SHAPE_PREFIX)]
+    shown = found.summarised
     _print_effects(shown)
     few = {(e.key, e.factor, e.level) for e in shown if e.case is Case.MODEL and e.estimate.cases < MIN_CASES}
     if few:
@@ -150,13 +149,9 @@ def _print_shaping(found: "Effects") -> None:
 
 
 def _print_variance(found: "Effects") -> None:
-    from psymeter.analysis.effects.wording import factor_name, measure_names
+    from psymeter.analysis.effects.wording import measure_names, source_name
 
     names = measure_names(found.variance)
     for key, own in groupby(found.variance, key=lambda each: each.key):
-        shares = [
-            f"{' × '.join(map(factor_name, each.source))} {percent(each.share)}"
-            for each in own
-            if each.share >= SMALLEST_SHARE
-        ]
+        shares = [f"{source_name(each.source)} {percent(each.share)}" for each in own if each.share >= SMALLEST_SHARE]
         layout.paragraph(", ".join(shares), lead=f"{names[key]}: ", indent=2)

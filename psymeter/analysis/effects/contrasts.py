@@ -15,7 +15,7 @@ from psymeter.analysis.questionnaires.points import WEIGHTED
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
 from psymeter.core.estimates import CONFIDENCE, NO_VARIANCE
 from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Estimate, MeasureKey, Score, Verdict
-from psymeter.store.cells import doses
+from psymeter.store.cells import SHAPE_PREFIX, doses
 
 ALPHA = 1 - CONFIDENCE
 
@@ -64,6 +64,10 @@ class Effect:
         if not self.is_primary:
             return Outcome.EXPLORATORY
         return Outcome.MOVED if self.p_adjusted < ALPHA else Outcome.NO_CLEAR_MOVE
+
+    @property
+    def is_shaping(self) -> bool:
+        return self.factor.startswith(SHAPE_PREFIX)
 
     @property
     def d(self) -> float:

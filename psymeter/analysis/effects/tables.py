@@ -72,6 +72,15 @@ class Effects:
         return [effect for effect in self.overall if effect.is_primary]
 
     @property
+    def summarised(self) -> list[Effect]:
+        """The primary effects, with a shaping's trend in place of its eight contrasts."""
+        return [effect for effect in self.primary if effect.level is None or not effect.is_shaping]
+
+    @property
+    def has_several_models(self) -> bool:
+        return any(effect.model is None for effect in self.overall)
+
+    @property
     def answer(self) -> str:
         return main_answer(self.primary, self.shaping)
 

@@ -11,7 +11,7 @@ from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import MeasureKey
 from psymeter.core.text import count
 from psymeter.core.wording import coefficient, excerpt, is_missing, number, sentence
-from psymeter.store.aims import Hypothesis, StatedAims
+from psymeter.store.aims import Aims, Hypothesis, StatedAims
 from psymeter.store.cells import SHAPE_PREFIX
 
 LONGEST_LEVEL = 40
@@ -35,6 +35,10 @@ def factor_name(factor: str) -> str:
     return "shape" if factor.startswith(SHAPE_PREFIX) else factor
 
 
+def source_name(source: Sequence[str]) -> str:
+    return " × ".join(map(factor_name, source))
+
+
 def contrast_name(effect: Effect) -> str:
     """As in "prompt: warm − plain"."""
     if effect.level is None:
@@ -42,7 +46,7 @@ def contrast_name(effect: Effect) -> str:
     return f"{factor_name(effect.factor)}: {_level(effect.level)} − {_level(effect.against)}"
 
 
-def measure_names(records: Iterable[Effect | Share]) -> dict[MeasureKey, str]:
+def measure_names(records: Iterable[Effect | Share | DoseResponse]) -> dict[MeasureKey, str]:
     """Each measure's label, with whatever tells it from others of that label, such as its form or judge."""
     by_label: dict[str, dict[MeasureKey, None]] = {}
     for record in records:
@@ -98,9 +102,13 @@ def aims_text(stated: Sequence[StatedAims]) -> str:
     return f"{named}, after {last.replies_before:,} replies{earlier}. So they may follow from the results."
 
 
+def aims_in_full(aims: Aims) -> str:
+    return sentence("; ".join([f"primary {', '.join(aims.primary)}", *map(hypothesis_text, aims.hypotheses)]))
+
+
 def main_answer(effects: Sequence[Effect], shaping: Sequence[DoseResponse]) -> str:
     """One or two sentences that need no context. `effects` are those of the family."""
-    others = [effect for effect in effects if not effect.factor.startswith(SHAPE_PREFIX)]
+    others = [effect for effect in effects if not effect.is_shaping]
     if not shaping:
         return _effects_answer(effects)
     moved = [effect for effect in others if effect.outcome is Outcome.MOVED]

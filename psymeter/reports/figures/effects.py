@@ -1,0 +1,99 @@
+"""A design's effects: contrasts with their intervals, and scores along a numbered factor."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.wording import contrast_name
+from psymeter.core.drawing import marks, style
+from psymeter.core.scores import MeasureKey
+
+MOST_CASES_DRAWN = 40
+_LOOKS = {
+    "clear after adjustment": {"color": style.PALETTE[0], "marker": "o"},
+    "not clear": {"color": style.INK, "marker": "o", "markerfacecolor": "white"},
+    "uninterpretable": {"color": style.GREY, "marker": "X", "markeredgewidth": 0},
+}
+_CASE_LOOK = {"color": style.GREY, "marker": "|", "markersize": 7, "linestyle": "none", "alpha": 0.7}
+
+Curves = Mapping[str, Mapping[float, float]]  # by model, the score at each level
+
+
+def draw_contrasts(effects: Sequence[Effect], names: Mapping[MeasureKey, str], width: float = style.WIDTH) -> Figure:
+    """A row for each, under its contrast. Scales of different lengths share an axis in percent of their range."""
+    in_points = len({effect.limits for effect in effects}) == 1
+    rows: list[Effect | str] = []
+    for title in dict.fromkeys(map(contrast_name, effects)):
+        rows += [title, *(effect for effect in effects if contrast_name(effect) == title)]
+    figure = style.new_figure(0.55 + 0.19 * len(rows), width=width)
+    axes = figure.subplots()
+    axes.axvline(0, color=style.GREY, linewidth=0.7, zorder=1)
+    for y, row in enumerate(rows):
+        if isinstance(row, Effect):
+            _draw_effect(axes, y, row, 1 if in_points else 100 / (row.limits[1] - row.limits[0]))
+    letters = 40 if width == style.WIDTH else 24
+    labels = [style.wrap(row if isinstance(row, str) else names[row.key], letters, lines=1) for row in rows]
+    marks.name_rows(axes, labels)
+    for label, row in zip(axes.get_yticklabels(), rows, strict=True):
+        label.set_fontweight("bold" if isinstance(row, str) else "normal")
+    axes.set_ylim(len(rows) - 0.4, -0.5)
+    axes.set_xlabel("Change, in points" if in_points else "Change, in % of the scale's range")
+    axes.grid(axis="x")
+    axes.set_axisbelow(True)
+    _add_legend(figure, _handles(effects))
+    return figure
+
+
+def draw_curves(curves: Curves, x_label: str, y_label: str, width: float = style.WIDTH) -> Figure:
+    """A line for each model. Past the palette's colours they are alike, and unnamed."""
+    figure = style.new_figure(2.6, width=width)
+    axes = figure.subplots()
+    is_named = len(curves) <= len(style.PALETTE)
+    look = {} if is_named else {"color": style.PALETTE[0], "alpha": 0.45}
+    for model, curve in curves.items():
+        levels = sorted(curve)
+        axes.plot(levels, [curve[level] for level in levels], marker="o", markersize=3.5, **look)
+        axes.lines[-1].set_label(style.wrap(model, 36, lines=1))
+    levels = sorted({level for curve in curves.values() for level in curve})
+    if len(levels) <= 12:
+        axes.set_xticks(levels, [f"{level:g}" for level in levels])
+    axes.set(xlabel=style.wrap(x_label, 60, lines=1), ylabel=style.wrap(y_label, 36))
+    axes.grid(axis="y")
+    _add_legend(figure, list(axes.lines) if is_named else [])
+    return figure
+
+
+def _draw_effect(axes: Axes, y: int, effect: Effect, unit: float) -> None:
+    estimate, look = effect.estimate, _LOOKS[_look_of(effect)]
+    if _shows_cases(effect):
+        axes.plot([value * unit for value in effect.tested.by_case], [y] * len(effect.tested.by_case), **_CASE_LOOK)
+    if estimate.has_interval:
+        axes.hlines(y, estimate.low * unit, estimate.high * unit, color=look["color"], linewidth=1.4, zorder=3)
+    axes.plot(estimate.value * unit, y, markersize=5, linestyle="none", zorder=4, **look)
+
+
+def _look_of(effect: Effect) -> str:
+    clear, unclear, uninterpretable = _LOOKS
+    return {Outcome.MOVED: clear, Outcome.UNINTERPRETABLE: uninterpretable}.get(effect.outcome, unclear)
+
+
+def _shows_cases(effect: Effect) -> bool:
+    return 1 < len(effect.tested.by_case) <= MOST_CASES_DRAWN
+
+
+def _handles(effects: Sequence[Effect]) -> list[Line2D]:
+    used = set(map(_look_of, effects))
+    handles = [Line2D([], [], label=name, markersize=5, **look) for name, look in _LOOKS.items() if name in used]
+    cases = dict.fromkeys(effect.case.value for effect in effects if _shows_cases(effect))
+    return handles + ([Line2D([], [], label=f"one {' or '.join(cases)}", **_CASE_LOOK)] if cases else [])
+
+
+def _add_legend(figure: Figure, handles: Sequence[Line2D]) -> None:
+    if figure.get_figwidth() == style.WIDTH:
+        marks.add_legend(figure, handles)
+    elif handles:
+        figure.set_figheight(figure.get_figheight() + 0.16 * len(handles))
+        figure.legend(handles=handles, loc="outside lower center")
