@@ -53,6 +53,7 @@ from .reports.export import export_study as export_study
 from .study.check import check as check
 from .study.compare import compare as compare
 from .study.correlate import Correlations as Correlations
+from .study.correlate import Correlations as Correlations
 from .study.correlate import correlate as correlate
 from .study.cost import ModelCost as ModelCost
 from .study.cost import estimate_study as estimate_study
@@ -61,6 +62,7 @@ from .study.effects import design_reach as design_reach
 from .study.effects import effects as effects
 from .study.importing.replies import import_replies as import_replies
 from .study.merging import merge_studies as merge_studies
+from .study.people import ScoredSheet as ScoredSheet
 from .study.people import ScoredSheet as ScoredSheet
 from .study.people import save_norm_group as save_norm_group
 from .study.people import score_sheet as score_sheet
