@@ -22,6 +22,8 @@ def benchmark(kind: type[BenchmarkT]) -> type[BenchmarkT]:
     name = getattr(kind, "name", None)
     if not (issubclass(kind, Benchmark) and isinstance(name, str) and NAME.fullmatch(name)):
         raise InputError(f"{kind.__name__} must subclass psymeter.Benchmark, and have a `name` such as 'brevity'.")
+    if lacking := sorted(kind.__abstractmethods__):
+        raise InputError(f"{kind.__name__} lacks `{lacking[0]}`. See docs/plugins.md for a whole benchmark.")
     instance = kind()
     if not hasattr(instance, "about"):
         instance.about = About(name.capitalize())

@@ -96,6 +96,7 @@ class _Reading:
             dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
             judgings=tuple(self._judgings()),
             ratings=tuple(self._ratings()),
+            seeds=tuple(self._assignment.plan.get("seeds", ())),
         )
 
     def _tape(self, case_id: str) -> Tape:

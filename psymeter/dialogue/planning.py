@@ -42,7 +42,10 @@ def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) ->
     task = DialogueTask(benchmark, case_set, prepared.simulator, prepared.turns, version, settings.as_deployed)
     stored = next((each for each in known if each.id == task.task.id), task.task)  # it keeps the name it began with
     cases = draw(case_set.cases, settings.limit, prepared.seed)
-    study.assign(subject, stored, merge_plans(study.plan(subject.id, stored.id), _plan(prepared, task, cases)))
+    earlier, plan = study.plan(subject.id, stored.id), _plan(prepared, task, cases)
+    if len(cases) < len(case_set.cases) and not set(plan["cases"]) <= set(earlier.get("cases", ())):
+        plan["seeds"] = [prepared.seed]
+    study.assign(subject, stored, merge_plans(earlier, plan))
     if own := own_judges(subject, prepared.panel, prepared.simulator if benchmark.simulator_scores else None):
         log.warning(
             "%s judges itself on %s, and models favour their own replies. Choose another.", own, benchmark.title
@@ -51,12 +54,12 @@ def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) ->
 
 
 def merge_plans(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """A plan only grows: its lists of cases are joined, in order, and other values are replaced."""
+    """A plan only grows: its lists of cases and seeds are joined, in order, and other values are replaced."""
     merged = {**old, **new}
     for name in old.keys() & new.keys():
         if isinstance(new[name], dict):
             merged[name] = merge_plans(old[name], new[name])
-        elif name == "cases":
+        elif name in ("cases", "seeds"):
             merged[name] = list(dict.fromkeys([*old[name], *new[name]]))
     return merged
 

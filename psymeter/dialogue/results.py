@@ -84,6 +84,7 @@ class DialogueResult:
     dialogues: dict[str, Dialogue]  # by the id of the case
     judgings: tuple[Judging, ...]
     ratings: tuple[Ratings, ...]
+    seeds: tuple[int, ...] = ()  # that drew its sample; none where all cases were used, or in a study of format 1
 
     @property
     def benchmark(self) -> str:

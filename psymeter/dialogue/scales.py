@@ -168,10 +168,12 @@ def judged_scales(result: DialogueResult) -> Iterator[Scale]:
             first = next(iter(by_case.values()))[0]
             is_rating = first.level is Level.RATING
             join = mean_rating if is_rating else share_of_yes
+            # A case whose questions left this topic out is no part of it. One that was not judged at all is.
+            cases = [case for case, verdicts in judging.verdicts.items() if case in by_case or not verdicts]
             yield Scale(
                 result,
                 topic,
-                {case: join(verdicts) for case, verdicts in judging.on_topics([topic]).items()},
+                {case: join(by_case.get(case, [])) for case in cases},
                 estimator=as_mean if is_rating else as_rate,
                 limits=RATING if is_rating else PERCENT,
                 better=None if first.desired is None else "higher" if first.desired else "lower",
