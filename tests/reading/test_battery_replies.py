@@ -177,12 +177,9 @@ def test_numbers_aligned_to_the_right_are_not_nested():
 
 
 @pytest.mark.parametrize("layout", ["{}. Often", '{{"item": {}, "answer": "Often"}}'])
-def test_a_long_form_that_lacks_only_its_last_line_keeps_the_rest(layout):
-    def answers(lines):
-        return read_battery("\n".join(layout.format(number) for number in range(1, lines + 1)), [OPTIONS] * 20)
-
-    assert [answer.outcome for answer in answers(19)] == [Outcome.ANSWERED] * 19 + [Outcome.EMPTY]
-    assert {answer.outcome for answer in answers(18)} == {Outcome.AMBIGUOUS}
+def test_a_form_that_is_one_line_short_is_not_read_since_any_line_may_have_been_skipped(layout):
+    reply = "\n".join(layout.format(number) for number in range(1, 20))
+    assert {answer.outcome for answer in read_battery(reply, [OPTIONS] * 20)} == {Outcome.AMBIGUOUS}
 
 
 def test_statements_must_match_the_lines():

@@ -2,10 +2,6 @@
 
 from collections.abc import Sequence
 
-# From this length, a reply that is one line short is taken to have stopped early. On a shorter form it costs little to
-# ask again, and a list of the options would look the same.
-LONG_FORM = 10
-
 
 def trusted(numbers: Sequence[int], count: int, *, cut_off: bool) -> list[bool]:
     """For each number, in the order written, whether it is safe to take it as the number of that line of the form."""
@@ -22,5 +18,4 @@ def trusted(numbers: Sequence[int], count: int, *, cut_off: bool) -> list[bool]:
         return [anchored and number in in_place for number in numbers]
     # Numbers that run on unbroken and stop short look the same whichever line was skipped.
     stops_short = max(present, default=0) == len(numbers) and not cut_off
-    lacks_only_the_last = count >= LONG_FORM and len(numbers) == count - 1
-    return [lacks_only_the_last or not stops_short] * len(numbers)
+    return [not stops_short] * len(numbers)
