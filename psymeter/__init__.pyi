@@ -53,7 +53,6 @@ from .reports.export import export_study as export_study
 from .study.check import check as check
 from .study.compare import compare as compare
 from .study.correlate import Correlations as Correlations
-from .study.correlate import Correlations as Correlations
 from .study.correlate import correlate as correlate
 from .study.cost import ModelCost as ModelCost
 from .study.cost import estimate_study as estimate_study
@@ -63,13 +62,14 @@ from .study.effects import effects as effects
 from .study.importing.replies import import_replies as import_replies
 from .study.merging import merge_studies as merge_studies
 from .study.people import ScoredSheet as ScoredSheet
-from .study.people import ScoredSheet as ScoredSheet
 from .study.people import save_norm_group as save_norm_group
 from .study.people import score_sheet as score_sheet
 from .study.people import sheet_reliability as sheet_reliability
 from .study.plan import StudyPlan as StudyPlan
 from .study.rank import rank as rank
 from .study.reliability import reliability as reliability
+from .study.removing import Removal as Removal
+from .study.removing import remove_subjects as remove_subjects
 from .study.results import Results as Results
 from .study.results import load_study as load_study
 from .study.results import scores as scores

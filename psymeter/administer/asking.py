@@ -1,6 +1,6 @@
 """Asking a questionnaire item by item, as a conversation, or as one battery."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -9,8 +9,10 @@ from typing import Any, Generic, TypeVar
 from psymeter.administer.answers import BATTERY_STEP, read_form, read_item
 from psymeter.administer.questionnaire import Questionnaire
 from psymeter.administer.work import Ask, Forecast, Job, Workload
+from psymeter.models.completions import came_short
 from psymeter.models.interface import Message, Prompt, Reply, rough_tokens, system_messages
 from psymeter.models.spec import Subject
+from psymeter.store.reader import StudyReader
 from psymeter.store.records import RequestKey
 from psymeter.store.writer import StudyWriter
 
@@ -61,7 +63,16 @@ class Schedule:
         answers = len(missing) * (len(questionnaire.asked) if questionnaire.mode == "battery" else 1)
         forecast = Forecast(subject, len(missing), sum(tokens) + opening * len(missing), answers * ANSWER_TOKENS)
         unit = "items" if questionnaire.mode == "item" else "runs"
-        return Workload(subject, questionnaire.instrument.id, unit, jobs, [forecast])
+        return Workload(subject, questionnaire.instrument.id, unit, jobs, [forecast], partial(self._retake, sitting))
+
+    def _retake(self, sitting: "_Sitting", study: StudyReader, everything: bool) -> Iterator[RequestKey]:
+        stored = study.replies(sitting.subject_id, self.questionnaire.task.id)
+        spoiled_run = None  # in a conversation, each later answer followed on the failed one
+        for question in self._questions:
+            keys = sitting.stored_keys(question, stored)
+            if everything or question.run == spoiled_run or sitting.has_failed(question, stored):
+                spoiled_run = question.run if self.questionnaire.mode == "conversation" else None
+                yield from keys
 
 
 class _Jobs(Sequence[Job], Generic[T]):
@@ -114,6 +125,14 @@ class _Sitting:
     def is_settled(self, question: _Question, stored: Mapping[RequestKey, Reply]) -> bool:
         first = stored.get(self._key(question, 0))
         return first is not None and (self._key(question, 1) in stored or not self._needs_reminder(question, first))
+
+    def stored_keys(self, question: _Question, stored: Mapping[RequestKey, Reply]) -> list[RequestKey]:
+        return [key for attempt in (0, 1) if (key := self._key(question, attempt)) in stored]
+
+    def has_failed(self, question: _Question, stored: Mapping[RequestKey, Reply]) -> bool:
+        """No answer came, and a reply was empty or cut off. One that declines in words is a finding, and stays."""
+        replies = [stored[key] for key in self.stored_keys(question, stored)]
+        return any(map(came_short, replies)) and all(self._needs_reminder(question, reply) for reply in replies)
 
     async def ask_alone(self, question: _Question, ask: Ask) -> None:
         await self._ask(question, self.opening, ask)

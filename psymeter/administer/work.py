@@ -1,11 +1,12 @@
 """The shape of work that questionnaires and dialogues hand to the runner."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import ModelSpec, Subject
+from psymeter.store.reader import StudyReader
 from psymeter.store.records import RequestKey
 
 
@@ -20,6 +21,9 @@ class Ask(Protocol):
 
 # One item, run or dialogue. Jobs run side by side.
 Job = Callable[[Ask], Awaitable[None]]
+
+# The stored replies to set aside so that work is done again: all of it (True), or what failed and what followed on it.
+Retake = Callable[[StudyReader, bool], Iterable[RequestKey]]
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,4 @@ class Workload:
     unit: str  # what a job is, in the plural: "items", "runs", "cases"
     jobs: Sequence[Job] = field(repr=False)
     estimates: Sequence[Forecast] = field(repr=False)
+    retake: Retake | None = field(default=None, repr=False)

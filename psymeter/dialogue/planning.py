@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.partner import Partner
 from psymeter.dialogue.preparing import Prepared
 from psymeter.dialogue.records import Status
+from psymeter.dialogue.retaking import failed_keys
 from psymeter.dialogue.sampling import draw
 from psymeter.dialogue.settings import OFFICIAL
 from psymeter.dialogue.tape import Request, Tape
@@ -25,6 +26,7 @@ from psymeter.dialogue.trial import Trial
 from psymeter.dialogue.wording import version_hash
 from psymeter.models.interface import Reply
 from psymeter.models.spec import ModelSpec, Subject
+from psymeter.store.reader import StudyReader
 from psymeter.store.records import RequestKey, Task
 from psymeter.store.writer import StudyWriter
 
@@ -109,7 +111,7 @@ class _Meeting:
     subject: Subject
     replies: Mapping[RequestKey, Reply]
 
-    def workload(self, cases: Iterable[Case]) -> Workload:
+    def workload(self, cases: Sequence[Case]) -> Workload:
         panel = self.prepared.panel
         trial = Trial(is_needed=panel is not None and panel.is_untried(self.replies))
         jobs: list[Job] = []
@@ -122,7 +124,17 @@ class _Meeting:
             for request in rehearsal.wanted:
                 totals[id(request.model)] = _with_request(totals.get(id(request.model)), request)
         forecasts = list(totals.values()) or [Forecast(self.subject, 0, 0, 0)]
-        return Workload(self.subject, self.task.benchmark.name, "cases", jobs, forecasts)
+        retake = partial(self._retake, cases)
+        return Workload(self.subject, self.task.benchmark.name, "cases", jobs, forecasts, retake=retake)
+
+    def _retake(self, cases: Sequence[Case], study: StudyReader, everything: bool) -> Iterator[RequestKey]:
+        by_unit: dict[str, dict[RequestKey, Reply]] = {}
+        for key, reply in study.replies(self.subject.id, self.task.task.id).items():
+            by_unit.setdefault(key.unit, {})[key] = reply
+        for case in cases:
+            own = by_unit.get(self.task.unit(case), {})
+            talk = partial(converse, task=self.task, case=case, subject=self.subject)
+            yield from own if everything else failed_keys(self._unit(case), own, talk, partial(self._play, case=case))
 
     def _unit(self, case: Case) -> tuple[str, str, str]:
         return self.subject.id, self.task.task.id, self.task.unit(case)

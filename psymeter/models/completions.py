@@ -93,6 +93,11 @@ def with_usage(reply: Reply, usage: Any, prompt: Prompt, terms: Terms) -> Reply:
     )
 
 
+def came_short(reply: Reply) -> bool:
+    """Cut off, or empty with no cause given, as an outage leaves it. A refusal or a filter's block is an answer."""
+    return reply.finish_reason == "length" or (reply.finish_reason == "stop" and not reply.text.strip())
+
+
 def _finish_reason(reply: Reply, *given: Any) -> str:
     reason = "stop"
     for word in filter(None, given):

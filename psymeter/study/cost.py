@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from psymeter.administer.work import Workload
 from psymeter.store.writer import rehearse_study
+from psymeter.study.asking_again import asking_again
 from psymeter.study.assigning import assign, read_inputs
 from psymeter.study.plan import StudyPlan
 
@@ -20,10 +21,10 @@ class ModelCost:
     cost: float | None  # US dollars; None where the price is unknown
 
 
-def estimate_study(plan: StudyPlan) -> list[ModelCost]:
+def estimate_study(plan: StudyPlan, *, ask_again: str | None = None) -> list[ModelCost]:
     """The calls, tokens and price of what the plan has left to do, for each model. Nothing is asked or written."""
     inputs = read_inputs(plan)
-    with rehearse_study(plan.out) as study:
+    with rehearse_study(plan.out) as study, asking_again(study, inputs, ask_again):
         return model_costs(assign(study, inputs))
 
 

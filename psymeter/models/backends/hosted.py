@@ -38,6 +38,7 @@ def _litellm() -> Any:
     litellm.drop_params = False
     logging.getLogger("LiteLLM").disabled = True  # its records can hold keys and prompts
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings|coroutine '.*async_success_handler")
+    warnings.filterwarnings("ignore", message=".* on TypedDict class .* `ReadOnly` qualifier")
     return litellm
 
 
