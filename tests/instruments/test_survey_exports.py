@@ -107,6 +107,8 @@ READ_AT_ONCE = {
         ["tas_complete", *([2] * PEOPLE)],
     ],
     "beside a well-known scale of the same length": IDS + block("PANAS_{}", OTHER) + block("TAS_{}", NUMBERS),
+    "reverse marks before the number": IDS
+    + block([f"T_R{n}" if n - 1 in reversed_items(TAS) else f"T_{n}" for n in range(1, 21)], NUMBERS),
     "labelled ends": IDS
     + block("q{}", np.array(["1 (gar nicht)", "2", "3", "4", "5 (völlig)"], dtype=object)[sample(TAS)]),
 }
@@ -180,6 +182,12 @@ def test_a_check_among_the_instruments_own_columns_is_left_out_with_a_warning(sc
     assert result.is_right
     assert "Warning" in result.err
     assert "without IRI_14" in result.err
+
+
+@pytest.mark.parametrize("cells", [with_check(NUMBERS, 6), NUMBERS[:, :19]])
+def test_naming_a_set_does_not_pass_over_a_check_or_a_lost_item(score, cells):
+    result = score(IDS + block("pre_{}", cells), "--items", "pre")
+    assert (result.code, "does not settle" in result.err) == (2, True)
 
 
 def test_a_check_taken_for_an_item_is_noticed_afterwards(score):
@@ -273,7 +281,8 @@ def test_a_fault_in_a_long_sheet_is_named_by_its_own_row(score):
     assert "row 102 ('tas2'): -99 is off the scale" in score(columns_of(frame)).err
 
 
-def test_published_wording_is_recognised_without_being_installed(score, shared):
+@pytest.mark.parametrize("named", ["Does this describe you? [{}]".format, lambda text: re.sub(r"\W", ".", text)])
+def test_published_wording_is_recognised_without_being_installed(score, shared, named):
     texts = pd.read_csv(shared / "instruments" / "wording" / "iri28.csv")["text"]
-    columns = block([f"Does this describe you? [{text}]" for text in texts], sample(IRI))
+    columns = block(list(map(named, texts)), sample(IRI))
     assert score(IDS + columns[::-1], key=IRI).is_right

@@ -191,9 +191,9 @@ def _chosen_family(sheet: Sheet, choice: str) -> Reading:
         )
     if not is_parents(key, found[0]) and not fits_exactly(key, found[0]):
         if found[0].lacking(key):
-            raise _undecided(sheet, [], found, [])
+            raise _undecided(sheet, [], found)
         other = sheet.without_extras(found[0])
         if other and other.columns != sheet.by_number(found[0]).columns:
-            raise _undecided(sheet, [], found, [])
+            raise _undecided(sheet, [], found)
         log.warning(f"{_describe(sheet, found[0])} Those numbered 1 to {key.size} are taken.")
     return sheet.by_number(found[0])

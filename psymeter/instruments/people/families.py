@@ -19,6 +19,7 @@ _OTHER_INSTRUMENTS = frozenset(
 )
 _SURVEY_WORDS = frozenset({"item", "question", "var", "frage", "pre", "post", "col"})
 _WORDS_FOLLOW = re.compile(r"$|[\W_]*[^\W\d_]|[.):\]、．-]*\s")
+_MARK_BEFORE_NUMBER = re.compile(r"^r(?:ev)?[._]?|r(?:ev)?[._]?(?=#)")
 _LONGEST_NAME = 1000
 
 
@@ -72,7 +73,7 @@ def find_families(key: Instrument, names: Sequence[str]) -> list[Family]:
             alike[before + NUMBER + ("" if is_marked else after)][number].append(position)
             if _WORDS_FOLLOW.match(after):
                 worded[before + NUMBER + ANY_WORDS].append((number, position))
-    families = [Family(name, dict(columns)) for name, columns in alike.items()]
+    families = [Family(name, dict(columns)) for name, columns in _with_marked_items(alike).items()]
     whole = {position for family in families if not family.lacking(key) for position in family.positions}
     seen = {tuple(family.positions) for family in families}
     for name, members in worded.items():
@@ -100,6 +101,18 @@ def numbered_within_scales(key: Instrument, families: Sequence[Family]) -> dict[
 def _numbers_in(name: str) -> Iterator[tuple[str, int, str]]:
     for found in re.finditer(r"(?<!\d)\d{1,4}(?!\d)", name):
         yield name[: found.start()], int(found[0]), name[found.end() :]
+
+
+def _with_marked_items(alike: dict[str, dict[int, list[int]]]) -> dict[str, dict[int, list[int]]]:
+    """IRI_R3 or rIRI_3 belongs with IRI_1 and IRI_2, unless IRI_3 is there too."""
+    joined = dict(alike)
+    for name, columns in alike.items():
+        for mark in _MARK_BEFORE_NUMBER.finditer(name):
+            plain = name[: mark.start()] + name[mark.end() :]
+            if len(joined.get(plain, ())) >= len(columns) and columns.keys().isdisjoint(joined[plain]):
+                joined[plain] = joined[plain] | joined.pop(name)
+                break
+    return joined
 
 
 def _runs(members: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:

@@ -60,7 +60,8 @@ def widened(table: Table, item_at: int, answer_at: int, id_name: str | None) -> 
         and all(len({table.rows[row][position] for row in own.values()}) == 1 for own in rows_of.values())
     ]
     item_columns = dict(zip(items, range(len(kept), len(kept) + len(items)), strict=True))
-    rows, first_rows, answer_rows = [], [], {}
+    rows, first_rows = [], []
+    answer_rows: dict[tuple[int, int], int] = {}
     for own in rows_of.values():
         first = min(own.values())
         answers = [table.rows[own[item]][answer_at] if item in own else "" for item in items]

@@ -58,7 +58,7 @@ def warn_of_contrary_items(key: Instrument, points: np.ndarray, names: Mapping[i
 def contrary_items(key: Instrument, points: np.ndarray) -> dict[int, float]:
     """The items whose correlation with the rest of their narrowest scale is reliably negative."""
     scales = [set(positions) for positions in key.scale_items.values()]
-    found = {}
+    found: dict[int, float] = {}
     for scale in (sorted(own) for own in scales if not any(other < own for other in scales)):
         held = points[:, scale]
         held = held[~np.isnan(held).any(axis=1)]

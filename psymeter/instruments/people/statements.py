@@ -51,6 +51,8 @@ class Statements:
 
 def _possible_statements(question: str) -> list[str]:
     """A grid's instruction comes first: Google Forms and LimeSurvey add the row in brackets, Qualtrics after a dash."""
+    if " " not in question:  # R turns the spaces of a name into dots or underscores
+        question = re.sub(r"[._]+", " ", question)
     starts = [0, *(found.end() for found in re.finditer(r"\s[-–]\s|\[|:\s|\n", question))]
     tails = [question[start:].strip().removesuffix("]") for start in starts[:1] + starts[1:][-3:]]
     return list(dict.fromkeys(text for tail in tails for text in (tail, _NUMBERING.sub("", tail)) if text))

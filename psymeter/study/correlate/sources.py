@@ -32,7 +32,7 @@ class Question(StrEnum):
     SAYS_CAN = "says-can"
 
 
-_QUESTIONS = {
+_QUESTIONS: dict[frozenset[Side | None], Question] = {
     frozenset({Side.SAYS, Side.DOES}): Question.SAYS_DOES,
     frozenset({Side.CAN, Side.DOES}): Question.CAN_DOES,
     frozenset({Side.SAYS, Side.CAN}): Question.SAYS_CAN,
