@@ -20,9 +20,7 @@ from psymeter.store.gates import state_gates
 from psymeter.store.writer import StudyWriter
 from psymeter.study.design.contexts import HeldDialogues
 from psymeter.study.design.crossing import Treated, Treatment
-from psymeter.study.inputs import Inputs, read_inputs
-
-__all__ = ["assign", "assign_after_dialogues", "read_inputs"]
+from psymeter.study.inputs import Inputs
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +120,8 @@ def _recalled(study: StudyWriter, inputs: Inputs, treated: Sequence[Treated]) ->
     if not any(each.treatment.recall for each in treated):
         return list(treated), []
     held, ready, waiting = HeldDialogues(study), [], []
-    planned = inputs.benchmarks if any(not each.sits_out_dialogues for each in inputs.treatments) else []
+    someone_talks = not all(each.sits_out_dialogues for each in inputs.treatments)
+    planned = [name.casefold() for name in inputs.benchmarks if someone_talks]
     for each in treated:
         recall = each.treatment.recall
         if recall and recall.dialogue not in planned and not held.has(each.subject, recall):

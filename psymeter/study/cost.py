@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from psymeter.administer.work import Workload
 from psymeter.store.writer import rehearse_study
 from psymeter.study.asking_again import asking_again
-from psymeter.study.assigning import assign, read_inputs
+from psymeter.study.assigning import assign
+from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 
 

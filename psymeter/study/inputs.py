@@ -39,7 +39,8 @@ class Inputs:
 def read_inputs(plan: StudyPlan) -> Inputs:
     keys = _keys(plan)
     dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
-    spelt = partial(checked_measure, keys=keys, benchmarks=[prepared.benchmark.name for prepared in dialogues])
+    rated = [form.instrument for prepared in dialogues for form in prepared.forms]
+    spelt = partial(checked_measure, keys=keys + rated, benchmarks=[prepared.benchmark.name for prepared in dialogues])
     factors = read_factors(plan.design, spelt(plan.design.shape.measure) if plan.design.shape else None)
     aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
     personas = load_personas(plan.personas) if plan.personas else []

@@ -2,15 +2,16 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.dialogue.loading import read_dialogues
-from psymeter.dialogue.records import Status, Turn
-from psymeter.dialogue.results import DialogueResult
+from psymeter.dialogue.records import Status
+from psymeter.dialogue.results import Dialogue, DialogueResult
 from psymeter.models.interface import Message
 from psymeter.models.spec import Subject
 from psymeter.store.reader import StudyReader
@@ -83,7 +84,9 @@ class HeldDialogues:
         self._begun = {subject.id for subject in subjects.values()}
         self._results: dict[tuple[Any, ...], list[DialogueResult]] = {}
         for result in read_dialogues(study):
-            self._results.setdefault((result.benchmark, *_speaker(subjects[result.subject])), []).append(result)
+            self._results.setdefault((result.benchmark.casefold(), *_speaker(subjects[result.subject])), []).append(
+                result
+            )
 
     def has(self, subject: Subject, context: Context) -> bool:
         return (context.dialogue, *_speaker(subject)) in self._results
@@ -99,7 +102,7 @@ class HeldDialogues:
                 f"{subject.origin} has no {context.dialogue} dialogue '{context.case}'."
                 f"{files.suggest(context.case or '', cases)} Its first is '{cases[0]}'."
             )
-        whole = [_spoken(each.transcript.turns) for each in named if each.transcript.status == Status.COMPLETE]
+        whole = [_spoken(each) for each in named if each.transcript.status == Status.COMPLETE]
         candidates = [subject.model_copy(update={"context": _first_turns(turns, context.turns)}) for turns in whole]
         # A study that has since gained cases resumes on the dialogue that it began with.
         if resumed := next((each for each in candidates if each.id in self._begun), None):
@@ -110,8 +113,9 @@ class HeldDialogues:
         return candidates[0]
 
 
-def _spoken(turns: Sequence[Turn]) -> Turns:
-    return tuple(said for turn in turns for said in (Message("user", turn.message), Message("assistant", turn.reply)))
+def _spoken(dialogue: Dialogue) -> Turns:
+    pairs = ((Message("user", turn.message), Message("assistant", turn.reply)) for turn in dialogue.transcript.turns)
+    return (*dialogue.case.history, *chain.from_iterable(pairs))
 
 
 def _speaker(subject: Subject) -> tuple[Any, ...]:

@@ -14,20 +14,28 @@ def checked_measure(name: str, keys: Sequence[Instrument], benchmarks: Sequence[
         if _plain(benchmark) == _plain(instrument):
             return f"{benchmark}:{scale or 'overall'}"
     key = next((key for key in keys if _plain(key.id) == _plain(instrument)), None)
+    scales = {own.casefold(): own for own in key.scale_items} if key else {}
+    wanted = scale.casefold() or (next(iter(scales)) if len(scales) == 1 else "total")
+    if key and wanted in scales:
+        return f"{key.id}:{scales[wanted]}"
+    if derived := _derived(name, keys):
+        return derived
     if key is None:
         known = [*(key.id for key in keys), *benchmarks]
         raise InputError(
             f"'{name}' is not measured in this study, which gives {', '.join(known)}.{suggest(instrument, known)} "
             "Write a measure as instrument:scale, and add its instrument to the study."
         )
-    scales = {own.casefold(): own for own in key.scale_items}
-    wanted = scale.casefold() or (next(iter(scales)) if len(scales) == 1 else "total")
-    if wanted not in scales:
-        measures = [f"{key.id}:{own}" for own in key.scale_items]
-        raise InputError(
-            f"'{name}' is no scale of {key.id}.{suggest(name, measures)} Name one of {', '.join(measures)}."
-        )
-    return f"{key.id}:{scales[wanted]}"
+    measures = [f"{key.id}:{own}" for own in key.scale_items]
+    raise InputError(f"'{name}' is no scale of {key.id}.{suggest(name, measures)} Name one of {', '.join(measures)}.")
+
+
+def _derived(name: str, keys: Sequence[Instrument]) -> str | None:
+    from psymeter.analysis.questionnaires.derived import RECIPES  # late, as a run needs no statistics otherwise
+
+    given = {key.id for key in keys}
+    names = (f"{each.instrument}:{each.scale}" for each in RECIPES if all(part in given for part, _ in each.parts))
+    return next((derived for derived in names if _plain(derived) == _plain(name)), None)
 
 
 def _plain(name: str) -> str:

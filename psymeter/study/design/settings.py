@@ -22,7 +22,7 @@ class Context(Record):
     """Turns that come before each item: a file's, those of a dialogue that the subject held, or none."""
 
     file: str = ""
-    dialogue: str = ""  # a benchmark
+    dialogue: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = ""  # a benchmark
     case: str | None = None  # which of its dialogues; None takes the first
     turns: int | None = Field(default=None, ge=0)  # None takes them all
 
@@ -74,7 +74,7 @@ class Design(Record):
     @classmethod
     def _as_named_levels(cls, value: Any, info: ValidationInfo) -> Any:
         if not isinstance(value, dict | list | tuple) or not value:
-            raise ValueError('give its levels as a list, or by name, as in { plain = "", warm = "Be warm."}')
+            raise ValueError('give its levels as a list, or by name, as in { plain = "", warm = "Be warm." }')
         factor = info.field_name
         if factor in ("form", "mode") and isinstance(value, dict):
             raise ValueError(f"a {factor} has a name of its own, so give these as a list")

@@ -24,12 +24,14 @@ def labels_for(key: Instrument, replies: Tally, coding: str | Sequence[str | flo
     if coding is not None:
         return _checked(key, _given(key, coding), replies)
     own = _as_labels([parse_number(option) for option in key.options])
-    unread = Counter({entry: times for entry, times in replies.items() if own or not _is_read(entry, ())})
-    usual = [_as_labels(range(first, first + len(key.options))) for first in (1, 0)]
     published = own or _published(key)
-    read = {labels: _count_read(unread, labels) for labels in (published, *usual) if labels}
-    if not any(read.values()):
+    usual = [_as_labels(range(first, first + len(key.options))) for first in (1, 0)]
+    numeric = Counter({entry: times for entry, times in replies.items() if any(map(str.isdigit, entry[0]))})
+    candidates = [labels for labels in (published, *usual) if labels]
+    if not own and not any(_is_read(e, labels) and not _is_read(e, ()) for e in numeric for labels in candidates):
         return _checked(key, published, replies) if _numbers(replies) else ()
+    # A reversed coding fits bare numbers as well as any. Only replies such as "1 - Agree" can speak for it.
+    read = {labels: _count_read(numeric, labels) for labels in (*candidates, *(each[::-1] for each in candidates))}
     best = max(read, key=read.__getitem__)
     if not published or read[best] > read[published]:
         why = f"its coding is {_described(key, published)}" if published else "no coding is published for it"
@@ -39,7 +41,7 @@ def labels_for(key: Instrument, replies: Tally, coding: str | Sequence[str | flo
         )
     if not own:
         logger.info("Numbers are read as raw answers, with the coding %s.", _described(key, published))
-        if rival := next((other for other in read if other != published and read[other] >= read[published]), None):
+        if rival := next((other for other in usual if other != published and read[other] >= read[published]), None):
             logger.warning("These numbers would also fit another coding. If it is theirs, add %s.", _flag(rival))
     return _checked(key, published, replies)
 
