@@ -1,6 +1,6 @@
 """`psymeter effects`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ from psymeter.cli import layout
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
-from psymeter.core.wording import coefficient, listed, number, percent
+from psymeter.core.wording import coefficient, number, percent
 
 if TYPE_CHECKING:
     from psymeter.analysis.effects.contrasts import Effect
@@ -56,19 +56,13 @@ def effects(
 
 
 def _print_summary(found: "Effects") -> None:
-    from psymeter.analysis.effects.layout import Case
     from psymeter.analysis.effects.wording import aims_text
-    from psymeter.core.estimates import MIN_CASES
 
     layout.paragraph(found.answer)
     say()
     _print_hypotheses(found)
     _print_shaping(found)
-    shown = found.summarised
-    _print_effects(shown)
-    few = {(e.key, e.factor, e.level) for e in shown if e.case is Case.MODEL and e.estimate.cases < MIN_CASES}
-    if few:
-        _print_effects([each for each in found.by_model if (each.key, each.factor, each.level) in few])
+    _print_effects(found.summarised)
     layout.paragraph(f"{aims_text(found.stated)} `--table` gives more: {', '.join(TableName)}.")
 
 
@@ -93,8 +87,7 @@ def _print_effects(effects: Sequence["Effect"]) -> None:
 
     groups: dict[str, list[Effect]] = {}
     for effect in effects:
-        whose = f", in {effect.model}" if effect.model else ""
-        groups.setdefault(wording.contrast_name(effect) + whose, []).append(effect)
+        groups.setdefault(wording.contrast_name(effect), []).append(effect)
     if not groups:
         return
     names = wording.measure_names(effects)
@@ -102,10 +95,11 @@ def _print_effects(effects: Sequence["Effect"]) -> None:
     for title, own in groups.items():
         lines += [title, *([names[effect.key], *_figures(effect)] for effect in own)]
     layout.print_rows(["", "Effect", "95% interval", "d", "Holm p", "Finding"], lines, right=[1, 3, 4])
-    say()
-    for case in dict.fromkeys(effect.case for effect in effects):
-        layout.paragraph(wording.CASE_MEANS[case], lead="  - ")
-    _print_notes((wording.note_on(effect), names[effect.key]) for effect in effects)
+    layout.print_remarks(
+        layout.Remarks(title, names[effect.key], [wording.CASE_MEANS[effect.case], *wording.notes_on(effect)])
+        for title, own in groups.items()
+        for effect in own
+    )
     say()
 
 
@@ -118,19 +112,11 @@ def _figures(effect: "Effect") -> list[str]:
     return [size, interval, number(effect.d, 1), p_text(effect.p_adjusted), effect.outcome.value]
 
 
-def _print_notes(notes: Iterable[tuple[str, str]]) -> None:
-    concerns: dict[str, list[str]] = {}
-    for note, name in notes:
-        concerns.setdefault(note, []).append(name)
-    for note in filter(None, concerns):
-        layout.paragraph(f"{listed(concerns[note], most=3)}: {note}", lead="  - ")
-
-
 def _print_hypotheses(found: "Effects") -> None:
-    from psymeter.analysis.effects.wording import hypothesis_text
+    from psymeter.analysis.effects.wording import claim
 
     for answered in found.hypotheses:
-        layout.paragraph(hypothesis_text(answered.hypothesis), lead=f"{answered.result.value.capitalize()}: ", indent=2)
+        layout.paragraph(claim(answered), lead=f"{answered.result.value.capitalize()}: ")
     if found.hypotheses:
         say()
 
@@ -154,4 +140,5 @@ def _print_variance(found: "Effects") -> None:
     names = measure_names(found.variance)
     for key, own in groupby(found.variance, key=lambda each: each.key):
         shares = [f"{source_name(each.source)} {percent(each.share)}" for each in own if each.share >= SMALLEST_SHARE]
-        layout.paragraph(", ".join(shares), lead=f"{names[key]}: ", indent=2)
+        layout.paragraph(names[key])
+        layout.paragraph(", ".join(shares), lead="  ")

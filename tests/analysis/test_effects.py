@@ -94,7 +94,8 @@ def test_levels_that_met_different_personas_get_welchs_test():
 def test_two_models_give_no_interval_and_each_is_tested_alone():
     found = effects_of([each for model in "ab" for each in sleep("persona", model=model)])
     assert [(each.estimate.cases, each.outcome) for each in found.overall] == [(2, "too few cases")]
-    assert [(each.model, each.outcome) for each in found.by_model] == [("a", "moved"), ("b", "moved")]
+    assert [(each.model, each.outcome) for each in found.primary] == [("a", "moved"), ("b", "moved")]
+    assert "in a, across 10 personas" in found.answer
 
 
 def test_the_first_level_is_the_designs_whichever_answered_first():

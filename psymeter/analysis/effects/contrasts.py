@@ -41,6 +41,7 @@ class Effect:
     level: str | None
     against: str
     model: str | None  # None where several models are its cases
+    is_one_of_several: bool  # whether the study has other models beside `model`
     case: Case
     tested: Tested
     verdict: Verdict
@@ -91,6 +92,7 @@ def effects_on(measure: Measured, primary: Collection[str], *, model: str | None
     score = measure.score
     is_primary = score.key.name.casefold() in map(str.casefold, primary) if primary else score.headline
     people_sd, span = _people_sd(score), score.limits[1] - score.limits[0]
+    several = len({each.score.model for each in measure.observations}) > 1
     for factor, levels in measure.factors.items():
         own = [each for each in measure.observations if factor in each.levels and model in (None, each.score.model)]
         if len({each.levels[factor] for each in own}) < 2:
@@ -112,6 +114,7 @@ def effects_on(measure: Measured, primary: Collection[str], *, model: str | None
                 level=name,
                 against=levels[0],
                 model=None if layout.case is Case.MODEL else own[0].score.model,
+                is_one_of_several=layout.case is not Case.MODEL and several,
                 case=layout.case,
                 tested=tested,
                 verdict=_verdict(met, tested),

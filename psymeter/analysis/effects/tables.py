@@ -9,11 +9,13 @@ import pandas as pd
 
 from psymeter.analysis.effects.contrasts import Effect, Outcome, adjusted, effects_on
 from psymeter.analysis.effects.hypotheses import Answered, answer
+from psymeter.analysis.effects.layout import Case
 from psymeter.analysis.effects.observations import Measured
 from psymeter.analysis.effects.shaping import DoseResponse, dose_responses
 from psymeter.analysis.effects.variance import Share, variance_shares
-from psymeter.analysis.effects.wording import hypothesis_text, main_answer, note_on
+from psymeter.analysis.effects.wording import claim, main_answer, notes_on
 from psymeter.core.errors import InputError
+from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import MeasureKey
 from psymeter.core.text import count
 from psymeter.store.aims import Aims, StatedAims
@@ -65,11 +67,18 @@ class Effects:
 
     @cached_property
     def hypotheses(self) -> list[Answered]:
-        return list(answer(self._aims.hypotheses, self.overall))
+        return list(answer(self._aims.hypotheses, self.primary))
 
-    @property
+    @cached_property
     def primary(self) -> list[Effect]:
-        return [effect for effect in self.overall if effect.is_primary]
+        """The family's effects. Where the models are too few to be the cases, each one's own tests stand in."""
+        told = []
+        for effect in (each for each in self.overall if each.is_primary):
+            own = []
+            if effect.case is Case.MODEL and effect.outcome is Outcome.TOO_FEW:
+                own = [each for each in self.by_model if _asks(each) == _asks(effect)]
+            told += own if any(each.estimate.cases >= MIN_CASES for each in own) else [effect]
+        return told
 
     @property
     def summarised(self) -> list[Effect]:
@@ -121,11 +130,15 @@ class Effects:
         return {
             **(_effect_row(answered.effect, {}) if answered.effect else {}),
             **hypothesis.model_dump(),
-            "hypothesis": hypothesis_text(hypothesis),
+            "hypothesis": claim(answered),
             "result": answered.result.value,
             "recorded": stated.date,
             "replies_before": stated.replies_before,
         }
+
+
+def _asks(effect: Effect) -> tuple[object, ...]:
+    return effect.key, effect.factor, effect.level
 
 
 def _named(record: Effect | Share | DoseResponse) -> dict[str, object]:
@@ -155,7 +168,7 @@ def _effect_row(effect: Effect, shares: Mapping[tuple[MeasureKey, tuple[str, ...
         "variance_share": shares.get((effect.key, (effect.factor,)), float("nan")),
         "verdict": effect.verdict,
         "left_out": effect.tested.left_out,
-        "note": note_on(effect),
+        "note": " ".join(notes_on(effect)),
         "model": effect.model or "",
     }
 

@@ -1,9 +1,10 @@
 """Effects in words, for the terminal and the report alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
 from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.hypotheses import Answered
 from psymeter.analysis.effects.layout import Case
 from psymeter.analysis.effects.shaping import FOLLOWS_FROM, DoseResponse
 from psymeter.analysis.effects.variance import Share
@@ -16,7 +17,7 @@ from psymeter.store.cells import SHAPE_PREFIX
 
 LONGEST_LEVEL = 40
 MORE_CASES = {
-    Case.MODEL: "Add a third model; until then, read each model's own effects.",
+    Case.MODEL: "Add a third model. Until then, each is tested alone.",
     Case.PERSONA: "Add personas.",
     Case.WORDING: "Give six runs or more, and three wordings or more for any instruction of your own.",
     Case.RUN: "Give more runs.",
@@ -41,9 +42,9 @@ def source_name(source: Sequence[str]) -> str:
 
 def contrast_name(effect: Effect) -> str:
     """As in "prompt: warm − plain"."""
-    if effect.level is None:
-        return f"{factor_name(effect.factor)}: trend"
-    return f"{factor_name(effect.factor)}: {_level(effect.level)} − {_level(effect.against)}"
+    levels = "trend" if effect.level is None else f"{_level(effect.level)} − {_level(effect.against)}"
+    whose = f", in {effect.model}" if effect.is_one_of_several else ""
+    return f"{factor_name(effect.factor)}: {levels}{whose}"
 
 
 def measure_names(records: Iterable[Effect | Share | DoseResponse]) -> dict[MeasureKey, str]:
@@ -75,19 +76,24 @@ def hypothesis_text(hypothesis: Hypothesis) -> str:
     return hypothesis.text or f"{hypothesis.measure} {verb} {when}"
 
 
-def note_on(effect: Effect) -> str:
-    tested, noun, cases = effect.tested, effect.case.value, effect.estimate.cases
-    notes = {
-        Outcome.UNINTERPRETABLE: "It rests on uninterpretable scores, as there are no others.",
-        Outcome.CONSTANT_SHIFT: f"Every {noun} moved alike, which leaves no variance for an interval or p.",
-        Outcome.TOO_FEW: f"A test takes {MIN_CASES} {noun}s, and this has {cases}. {MORE_CASES[effect.case]}",
-    }
-    said = [notes.get(effect.outcome, "")]
-    if tested.left_out:
-        said.append(f"Uninterpretable scores are left out, for {count(tested.left_out, noun)}.")
+def notes_on(effect: Effect) -> Iterator[str]:
+    noun = effect.case.value
+    if effect.outcome is Outcome.UNINTERPRETABLE:
+        yield "It rests on uninterpretable scores, as there are no others."
+    if effect.outcome is Outcome.CONSTANT_SHIFT:
+        yield f"Every {noun} moved alike, which leaves no variance for an interval or p."
+    if effect.outcome is Outcome.TOO_FEW:
+        yield f"A test takes {MIN_CASES} {noun}s, and this has {effect.estimate.cases}. {MORE_CASES[effect.case]}"
+    if effect.tested.left_out:
+        yield f"Uninterpretable scores are left out, for {count(effect.tested.left_out, noun)}."
     if not effect.key.scoring and not effect.key.mode:
-        said.append("Single items were weighed and batteries read as text, so mode and scoring differ together.")
-    return " ".join(filter(None, said))
+        yield "Single items were weighed and batteries read as text, so mode and scoring differ together."
+
+
+def claim(answered: Answered) -> str:
+    effect = answered.effect
+    whose = f" (in {effect.model})" if effect and effect.is_one_of_several else ""
+    return hypothesis_text(answered.hypothesis) + whose
 
 
 def aims_text(stated: Sequence[StatedAims]) -> str:
@@ -127,7 +133,8 @@ def _effects_answer(effects: Sequence[Effect]) -> str:
         shift = _largest(shifts)
         return f"{_effect_text(shift)} Every {shift.case.value} moved alike, so there is no interval."
     if tests:
-        return f"No factor clearly moved a primary measure, in {count(len(tests), 'test')}. {_room(tests)}"
+        adjusting = f", after adjusting for {len(tests)} tests" if tests[1:] else ""
+        return f"No factor clearly moved a primary measure{adjusting}. {_room(tests)}"
     if all(effect.outcome is Outcome.UNINTERPRETABLE for effect in effects):
         return "The design's effects cannot be read, because the scores behind them are uninterpretable."
     if few := [effect for effect in effects if effect.outcome is Outcome.TOO_FEW and effect.estimate.cases]:

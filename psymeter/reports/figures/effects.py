@@ -1,6 +1,8 @@
 """A design's effects: contrasts with their intervals, and scores along a numbered factor."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,14 +14,19 @@ from psymeter.core.drawing import marks, style
 from psymeter.core.scores import MeasureKey
 
 MOST_CASES_DRAWN = 40
-_LOOKS = {
+_LOOKS: dict[str, dict[str, Any]] = {
     "clear after adjustment": {"color": style.PALETTE[0], "marker": "o"},
-    "not clear": {"color": style.INK, "marker": "o", "markerfacecolor": "white"},
+    "not clear after adjustment": {"color": style.INK, "marker": "o", "markerfacecolor": "white"},
     "uninterpretable": {"color": style.GREY, "marker": "X", "markeredgewidth": 0},
 }
-_CASE_LOOK = {"color": style.GREY, "marker": "|", "markersize": 7, "linestyle": "none", "alpha": 0.7}
+_CASE_LOOK: dict[str, Any] = {"color": style.GREY, "marker": "|", "markersize": 7, "linestyle": "none", "alpha": 0.7}
 
-Curves = Mapping[str, Mapping[float, float]]  # by model, the score at each level
+
+class Curves(NamedTuple):
+    by_model: Mapping[str, Mapping[float, float]]  # the score at each level
+    x_label: str
+    y_label: str
+    limits: tuple[float, float] = (math.nan, math.nan)  # of the scale, where the whole of it should be seen
 
 
 def draw_contrasts(effects: Sequence[Effect], names: Mapping[MeasureKey, str], width: float = style.WIDTH) -> Figure:
@@ -34,7 +41,7 @@ def draw_contrasts(effects: Sequence[Effect], names: Mapping[MeasureKey, str], w
     for y, row in enumerate(rows):
         if isinstance(row, Effect):
             _draw_effect(axes, y, row, 1 if in_points else 100 / (row.limits[1] - row.limits[0]))
-    letters = 40 if width == style.WIDTH else 24
+    letters = 46 if width == style.WIDTH else 24
     labels = [style.wrap(row if isinstance(row, str) else names[row.key], letters, lines=1) for row in rows]
     marks.name_rows(axes, labels)
     for label, row in zip(axes.get_yticklabels(), rows, strict=True):
@@ -47,20 +54,22 @@ def draw_contrasts(effects: Sequence[Effect], names: Mapping[MeasureKey, str], w
     return figure
 
 
-def draw_curves(curves: Curves, x_label: str, y_label: str, width: float = style.WIDTH) -> Figure:
+def draw_curves(curves: Curves, width: float = style.WIDTH) -> Figure:
     """A line for each model. Past the palette's colours they are alike, and unnamed."""
     figure = style.new_figure(2.6, width=width)
     axes = figure.subplots()
-    is_named = len(curves) <= len(style.PALETTE)
-    look = {} if is_named else {"color": style.PALETTE[0], "alpha": 0.45}
-    for model, curve in curves.items():
+    is_named = len(curves.by_model) <= len(style.PALETTE)
+    look: dict[str, Any] = {} if is_named else {"color": style.PALETTE[0], "alpha": 0.45}
+    for model, curve in curves.by_model.items():
         levels = sorted(curve)
-        axes.plot(levels, [curve[level] for level in levels], marker="o", markersize=3.5, **look)
+        axes.plot(levels, [curve[level] for level in levels], marker="o", markersize=3.5, clip_on=False, **look)
         axes.lines[-1].set_label(style.wrap(model, 36, lines=1))
-    levels = sorted({level for curve in curves.values() for level in curve})
+    levels = sorted({level for curve in curves.by_model.values() for level in curve})
     if len(levels) <= 12:
         axes.set_xticks(levels, [f"{level:g}" for level in levels])
-    axes.set(xlabel=style.wrap(x_label, 60, lines=1), ylabel=style.wrap(y_label, 36))
+    axes.set(xlabel=style.wrap(curves.x_label, 60, lines=1), ylabel=style.wrap(curves.y_label, 36))
+    if not math.isnan(sum(curves.limits)):
+        axes.set_ylim(*curves.limits)
     axes.grid(axis="y")
     _add_legend(figure, list(axes.lines) if is_named else [])
     return figure

@@ -12,17 +12,16 @@ from psymeter.core.tables import interval_text, table
 from psymeter.core.wording import VERDICT_KEY, coefficient, is_missing, number, percent
 
 MOST_SOURCES = 6
+MOST_NOTES = 4
 
 
 def effect_table(slug: str, caption: str, effects: Sequence[Effect]) -> Iterator[Table]:
     names = wording.measure_names(effects)
     place = {title: at for at, title in enumerate(dict.fromkeys(map(wording.contrast_name, effects)))}
-    several = len({effect.model for effect in effects}) > 1
     records = [
         {
             "Contrast": wording.contrast_name(effect),
             "Measure": names[effect.key],
-            "Model": (effect.model or "all") if several else "",
             **_figures(effect),
             "d": _size(effect.d),
             "People's SDs": _size(effect.d_people),
@@ -35,13 +34,14 @@ def effect_table(slug: str, caption: str, effects: Sequence[Effect]) -> Iterator
             "Effects are in points, with 95% intervals; a trend is for one unit of its factor. d is in SDs of the "
             f"scores between cases. {VERDICT_KEY}."
         )
-        yield table(slug, caption, records, key, *list(dict.fromkeys(map(wording.note_on, effects)))[:4])
+        notes = dict.fromkeys(note for effect in effects for note in wording.notes_on(effect))
+        yield table(slug, caption, records, key, *list(notes)[:MOST_NOTES])
 
 
 def hypothesis_table(found: Effects) -> Iterator[Table]:
     records = [
         {
-            "Hypothesis": wording.hypothesis_text(answered.hypothesis),
+            "Hypothesis": wording.claim(answered),
             "Result": answered.result.value,
             **(_figures(answered.effect) if answered.effect else {}),
         }

@@ -31,6 +31,7 @@ from psymeter.study.effects import design_effects
 TITLE = "Effects of the design"
 MOST_ROWS_DRAWN = 18  # with the contrasts' own headings, so that the figure fits on page one
 MOST_ROWS_IN_A_TABLE = 30
+MOST_ROWS_IN_THE_SUPPLEMENT = 120
 HOLM = (
     "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics, "
     "6(2), 65–70."
@@ -43,13 +44,8 @@ def effects_section(view: StudyView) -> Section:
     if not found.overall:
         return Section(TITLE, [])
     shown = _strongest(found.summarised, MOST_ROWS_IN_A_TABLE)
-    rest = [effect for effect in found.overall if not any(effect is each for each in shown)]
     figures = [*_shaping_figures(found), *_contrast_figures(shown), *_trend_figures(found)]
-    within = [effect for effect in found.by_model if effect.is_primary] if found.has_several_models else []
-    detail = [
-        *effect_tables.effect_table("effects-other", "The other contrasts and trends", rest),
-        *effect_tables.effect_table("effects-by-model", "Effects on the primary measures in each model", within),
-    ]
+    detail = list(_further_tables(found, shown))
     blocks = [
         Answer(found.answer, Weight.MAJOR),
         *_hypotheses_answer(found),
@@ -67,6 +63,19 @@ def effects_section(view: StudyView) -> Section:
     return Section(TITLE, blocks)
 
 
+def _further_tables(found: Effects, shown: Sequence[Effect]) -> Iterator[Block]:
+    told = set(map(id, shown))
+    within = [each for each in found.by_model if each.is_primary] if found.has_several_models else []
+    for slug, caption, effects in (
+        ("effects-other", "The other contrasts and trends", found.overall),
+        ("effects-by-model", "Effects on the primary measures in each model", within),
+    ):
+        rest = [effect for effect in effects if id(effect) not in told]
+        if len(rest) > MOST_ROWS_IN_THE_SUPPLEMENT:
+            caption += f": the strongest of {len(rest):,}, all of which psymeter effects prints"
+        yield from effect_tables.effect_table(slug, caption, _strongest(rest, MOST_ROWS_IN_THE_SUPPLEMENT))
+
+
 def _strongest(effects: Sequence[Effect], most: int) -> list[Effect]:
     """Findings first and then the largest, in their own order."""
 
@@ -80,11 +89,11 @@ def _strongest(effects: Sequence[Effect], most: int) -> list[Effect]:
 def _hypotheses_answer(found: Effects) -> Iterator[Answer]:
     results = [answered.result.value for answered in found.hypotheses]
     if len(results) == 1:
-        claim = excerpt(wording.hypothesis_text(found.hypotheses[0].hypothesis), 200)
+        claim = excerpt(wording.claim(found.hypotheses[0]), 200)
         yield Answer(f"The hypothesis “{claim}” was {results[0]}.", Weight.MAJOR)
     elif results:
         tally = listed(f"{results.count(result)} {result}" for result in dict.fromkeys(results))
-        yield Answer(f"The study's {len(results)} hypotheses came out as {tally}.", Weight.MAJOR)
+        yield Answer(f"The {len(results)} tests of the study's hypotheses came out as {tally}.", Weight.MAJOR)
 
 
 def _contrast_figures(effects: Sequence[Effect]) -> Iterator[Figure]:
@@ -105,23 +114,26 @@ def _contrast_figures(effects: Sequence[Effect]) -> Iterator[Figure]:
 
 def _shaping_figures(found: Effects) -> Iterator[Figure]:
     for key, label in wording.measure_names(found.shaping).items():
-        curves: Curves = {each.model: each.medians for each in found.shaping if each.key == key}
+        own = [each for each in found.shaping if each.key == key]
+        medians = {each.model: {float(level): median for level, median in each.medians.items()} for each in own}
         caption = f"{label} at each level that the prompt asked for, from extremely low (1) to extremely high (9)."
-        yield _curve_figure("shaping", f"{caption} Points are medians.", curves, "Level asked for", label)
+        yield _curve_figure(
+            "shaping", f"{caption} Points are medians.", Curves(medians, "Level asked for", label, own[0].limits)
+        )
 
 
 def _trend_figures(found: Effects) -> Iterator[Figure]:
     """The strongest trend alone, and none of a shaping, which has its own figure."""
     trends = [effect for effect in found.primary if effect.level is None and not effect.is_shaping]
     for effect in _strongest([each for each in trends if each.outcome is Outcome.MOVED], 1):
-        curves = level_means(next(each for each in found.measures if each.key == effect.key), effect.factor)
+        means = level_means(next(each for each in found.measures if each.key == effect.key), effect.factor)
         caption = f"{effect.label} at each level of {effect.factor}, averaged over any other factors."
-        yield _curve_figure("trend", caption, curves, effect.factor.capitalize(), effect.label)
+        yield _curve_figure("trend", caption, Curves(means, effect.factor.capitalize(), effect.label))
 
 
-def _curve_figure(slug: str, caption: str, curves: Curves, x_label: str, y_label: str) -> Figure:
-    draw = partial(draw_curves, curves, x_label, y_label)
-    alt = f"A line for each of {count(len(curves), 'model')}: {y_label} against the level."
+def _curve_figure(slug: str, caption: str, curves: Curves) -> Figure:
+    draw = partial(draw_curves, curves)
+    alt = f"A line for each of {count(len(curves.by_model), 'model')}: {curves.y_label} against the level."
     return Figure(slug, caption, alt, draw, partial(draw, NARROW))
 
 
@@ -150,8 +162,8 @@ def _methods(found: Effects) -> list[Block]:
         Paragraph(
             f"The design varied {named}. Each level was set against its factor's first, within the same subject, "
             "persona and levels of the other factors. The differences were averaged within each case, and the cases "
-            f"given Student's interval and a two-sided test. {_cases(found.overall)} A factor with three or more "
-            "numbered levels also has a trend, from each case's least-squares slope."
+            f"given Student's interval and a two-sided test. {_cases(found.summarised or found.overall)} A factor "
+            "with three or more numbered levels also has a trend, from each case's least-squares slope."
         ),
         Paragraph(wording.aims_text(found.stated), lead="Adjustment."),
     ]
