@@ -201,9 +201,10 @@ def test_qualtrics_extra_header_rows(saved, extra_rows):
     assert (scores["ResponseId"].tolist(), scores["total"].tolist()) == (["000", "001", "002"], TOTALS)
 
 
-def test_a_row_of_units_is_no_respondent(saved):
+@pytest.mark.parametrize("unit", ["", "-"])
+def test_a_row_of_units_is_no_respondent(saved, unit):
     header, rest = frame_of(age=30).to_csv(index=False).split("\n", 1)
-    assert totals(saved(f"{header}\n{',' * 21}years\n{rest}")) == TOTALS
+    assert totals(saved(f"{header}\n{f',{unit}' * 20},years\n{rest}")) == TOTALS
 
 
 def test_a_stray_cell_beside_the_table_is_no_respondent(saved):

@@ -269,6 +269,11 @@ def test_a_row_for_each_answer(score, names):
     assert list(result.table.columns[:2]) == [names[0], "group"]
 
 
+def test_a_closing_total_in_a_long_sheet_is_no_answer(score):
+    columns = zip(columns_of(long_sheet()), ["Total", "", 3600], strict=True)
+    assert score([[*column, foot] for column, foot in columns]).is_right
+
+
 def test_a_long_sheet_of_two_waves_asks_which(score):
     columns = columns_of(pd.concat([long_sheet(wave=1), long_sheet(wave=2, response=3)]))
     assert "--where 'wave=1' or --where 'wave=2'" in score(columns).err

@@ -23,7 +23,7 @@ _SEPARATORS = ",;\t|"
 _END = "\x04"  # follows the last line, and is swallowed if a quotation mark is left open
 _NUMBERS_ROWS = re.compile(r"(?i).*id|#|n[or]\.?|.*number|item|row|index|case|run|subj.*|participant|respondent")
 
-_Record = tuple[list[str], list[str]]  # a row's cells, and the lines that it was written on
+_Record = tuple[list[str], str]  # a row's cells, and its text in the file
 
 
 def read_separated(path: Path, text: str, is_header: HeaderTest, expected: str) -> Table:
@@ -32,10 +32,10 @@ def read_separated(path: Path, text: str, is_header: HeaderTest, expected: str) 
     records = list(_records(f"{text}\n{_END}", separator))
     if records.pop()[0] != [_END]:
         raise InputError(f'{path}, row {len(records) + 1}: a quotation mark (") is never closed. Close or delete it.')
-    for number, (cells, lines) in enumerate(records, 1):
-        if len(lines) > 1 and _swallows_rows(cells, lines, separator):
+    for number, (cells, written) in enumerate(records, 1):
+        if "\n" in written and _swallows_rows(cells, written, separator):
             raise InputError(
-                f'{path}, row {number}: a cell opens with a quotation mark (") and runs on for {len(lines)} lines, '
+                f'{path}, row {number}: a cell opens with a quotation mark (") and runs on over several lines, '
                 "which would swallow the rows below it. Delete that mark, or double each one inside a quoted cell."
             )
     rows = list(filled_rows(cells for cells, _ in records))
@@ -66,18 +66,18 @@ def _records(text: str, separator: str) -> Iterator[_Record]:
     trim = cache(str.strip)  # equal cells become one string, which saves most of a large sheet's memory and time
     start = 0
     for cells in reader:
-        yield list(map(trim, cells)), lines[start : reader.line_num]
+        yield list(map(trim, cells)), "\n".join(lines[start : reader.line_num])
         start = reader.line_num
 
 
-def _swallows_rows(cells: list[str], lines: list[str], separator: str) -> bool:
+def _swallows_rows(cells: list[str], written: str, separator: str) -> bool:
     """Whether a cell of several lines was opened by a stray quotation mark, and not by a program that quotes cells."""
     mark = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]++|"")*+" *|(?!")[^{mark}\n]*+)'
-    if separator != " " and not re.fullmatch(rf"{cell}(?:{mark}{cell})*+", "\n".join(lines)):
+    if separator != " " and not re.fullmatch(rf"{cell}(?:{mark}{cell})*+", written):
         return True
     # A second stray mark may happen to close the first. Each line is then a whole row; prose has ", " instead.
-    widths = {len(re.findall(rf"{mark}(?! )", line)) + 1 for line in lines if line.strip()}
+    widths = {len(re.findall(rf"{mark}(?! )", line)) + 1 for line in written.split("\n") if line.strip()}
     return len(cells) > 2 and widths == {len(cells)}
 
 
@@ -89,8 +89,8 @@ def _has_row_names(path: Path, rows: list[NumberedRow], records: list[_Record]) 
     names = [cells[0] for _, cells in body]
     if len(set(names)) < len(names):
         return False
-    header_line, first_lines = records[header_row - 1][1][0], records[body[0][0] - 1][1]
-    if header_line.startswith('"') and first_lines[0].startswith('"') and first_lines[-1][-1] not in _SEPARATORS + " ":
+    header_line, first_line = records[header_row - 1][1], records[body[0][0] - 1][1]
+    if header_line.startswith('"') and first_line.startswith('"') and first_line[-1] not in _SEPARATORS + " ":
         return True
     # Without R's quotation marks, the spare cell may as well be the last: a closing separator, or a nameless column.
     is_counted = all(map(str.isdecimal, names)) and names == sorted(names, key=lambda name: (len(name), name))

@@ -117,6 +117,7 @@ def header_index(rows: Sequence[NumberedRow], is_header: HeaderTest) -> int:
 def assemble(path: Path, rows: Sequence[NumberedRow], header_at: int) -> Table:
     header_row, header = rows[header_at]
     width = len(header)
+    check_size(path, (len(rows) - header_at - 1) * width)
     is_numbered = all(numbers.parse_number(name) is not None for name in header)  # so a row of data may equal it
     body, row_numbers, short = [], [], []
     for number, cells in rows[header_at + 1 :]:
@@ -131,7 +132,6 @@ def assemble(path: Path, rows: Sequence[NumberedRow], header_at: int) -> Table:
         if cells != header or is_numbered:  # joined files repeat the header
             body.append(cells)
             row_numbers.append(number)
-        check_size(path, len(body) * width)
     if short:
         log.warning(f"{path}, row {short[0]} has fewer cells than the header. Its last columns are taken as empty.")
     return Table(path, header, body, row_numbers, header_row, above_header=rows[header_at - 1][1] if header_at else [])

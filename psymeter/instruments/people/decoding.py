@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +11,7 @@ from psymeter.core.errors import InputError
 from psymeter.files.tables import Table
 from psymeter.instruments.people.cells import Cell, CellReader
 from psymeter.instruments.people.coding import Coding, Numbers
-from psymeter.instruments.people.labels import check_direction, recodings, runs_backwards
+from psymeter.instruments.people.labels import check_direction, recoded, recodings, runs_backwards, unknown_words
 from psymeter.instruments.people.reversal import reversed_items
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import MISSING
@@ -100,7 +99,7 @@ class Decoder:
         for item, usual in found.items():
             for text, cell in self._cells[item].items():
                 if cell.number is not None:
-                    self._cells[item][text] = replace(cell, number=_recoded(cell.number, usual))
+                    self._cells[item][text] = replace(cell, number=recoded(cell.number, usual))
         if found:
             numbers = ", ".join(str(item + 1) for item in found)
             log.info(f"The labels show that these items were recoded, so they are read by their labels: {numbers}.")
@@ -186,7 +185,7 @@ class Decoder:
             )
 
     def _refuse_unknown_words(self) -> None:
-        faulty = {item: _unknown_words(cells) for item, cells in self._cells.items()}
+        faulty = {item: unknown_words(cells) for item, cells in self._cells.items()}
         if any(faulty.values()):
             where, item, text = self._first_cell(faulty)
             raise InputError(
@@ -222,22 +221,6 @@ def _option(cell: Cell, numbers: Numbers) -> int:
     if cell.option is not None:
         return cell.option
     return MISSING if cell.number is None else numbers.index(cell.number)
-
-
-def _unknown_words(cells: dict[str, Cell]) -> set[str]:
-    """A label counts as one only if its column never has that number or letter without it, as "2 maybe" beside 2."""
-    spellings = Counter((cell.number, cell.option) for cell in set(cells.values()))
-    return {
-        text
-        for text, cell in cells.items()
-        if cell == Cell() or (cell.label and spellings[cell.number, cell.option] > 1)
-    }
-
-
-def _recoded(number: float, usual: dict[float, float]) -> float:
-    """Where only the ends of a mirrored scale have labels, the numbers between them are mirrored too."""
-    sums = {old + new for old, new in usual.items()}
-    return usual.get(number, sums.pop() - number if len(sums) == 1 else number)
 
 
 def _flag(numbers: Numbers) -> str:

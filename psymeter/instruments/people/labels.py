@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from psymeter.core.errors import InputError
-from psymeter.instruments.people.cells import plain_words
+from psymeter.instruments.people.cells import Cell, plain_words
 from psymeter.instruments.schema import Instrument
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,16 @@ _DENIES = re.compile(
     r"(?i)\b(not|no|never|untrue|false|disagree|inaccurate|nicht|nie|niet|nooit|oneens|pas|jamais|désaccord|nada|não"
     r"|nunca|desacuerdo|discordo|non|mai|disaccordo)\b|n['’]t\b|不|ない"
 )
+
+
+def unknown_words(cells: dict[str, Cell]) -> set[str]:
+    """A label counts as one only if its column never has that number or letter without it, as "2 maybe" beside 2."""
+    spellings = Counter((cell.number, cell.option) for cell in set(cells.values()))
+    return {
+        text
+        for text, cell in cells.items()
+        if cell == Cell() or (cell.label and spellings[cell.number, cell.option] > 1)
+    }
 
 
 def recodings(labels: Mapping[int, Labels], forward: set[int]) -> dict[int, dict[float, float]]:
@@ -33,6 +43,12 @@ def recodings(labels: Mapping[int, Labels], forward: set[int]) -> dict[int, dict
         if len(shared) == len(own) == len(set(shared.values())) and any(old != new for old, new in shared.items()):
             found[item] = shared
     return found
+
+
+def recoded(number: float, usual: dict[float, float]) -> float:
+    """Where only the ends of a mirrored scale have labels, the numbers between them are mirrored too."""
+    sums = {old + new for old, new in usual.items()}
+    return usual.get(number, sums.pop() - number if len(sums) == 1 else number)
 
 
 def check_direction(key: Instrument, labels: Labels, numbers: tuple[float, ...], source: object) -> None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import Table
+from psymeter.files.tables import MISSING_WORDS, Table
 from psymeter.files.tables.table import check_size
 from psymeter.instruments.people.choice import column_named
-from psymeter.instruments.people.rows import id_column
+from psymeter.instruments.people.rows import id_column, names_a_summary
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,8 @@ def widened(table: Table, item_at: int, answer_at: int, id_name: str | None) -> 
         raise InputError(f"{table.path} has a row for each answer. Name the respondents' column with --id COLUMN.")
     rows_of: dict[str, dict[str, int]] = {}
     for row, cells in enumerate(table.rows):
-        if not cells[item_at] and not cells[answer_at]:
+        is_blank = cells[answer_at].casefold() in MISSING_WORDS
+        if not cells[item_at] and (is_blank or any(map(names_a_summary, cells))):
             continue
         if not cells[id_at] or not cells[item_at]:
             raise InputError(f"{table.place(row, item_at if cells[id_at] else id_at)} is empty. Fill it in.")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import Table, parse_number
+from psymeter.files.tables import MISSING_WORDS, Table, parse_number
 from psymeter.instruments.people.choice import column_named
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def extra_headers(table: Table, items: Collection[int], is_answer: Callable[[str
     if not table.rows:
         return 0
     top, rest = table.rows[0], table.select(range(1, len(table.rows)))
-    texts = [top[position] for position in items]
+    texts = ["" if top[position].casefold() in MISSING_WORDS else top[position] for position in items]
     later = {cells[position] for cells in rest.rows[:100] for position in items}
     if any(text and (is_answer(text) or text in later) for text in texts):
         return 0
@@ -99,6 +99,10 @@ def extra_headers(table: Table, items: Collection[int], is_answer: Callable[[str
 
 def is_import_ids(cells: list[str]) -> bool:
     return any(cell.startswith('{"ImportId"') for cell in cells)
+
+
+def names_a_summary(cell: str) -> bool:
+    return bool(_SUMMARY.fullmatch(cell))
 
 
 def _first_summary(table: Table, items: Collection[int], first: int, end: int) -> int:
