@@ -92,6 +92,7 @@ class _Reading:
             subject.model,
             *self._labels.of_task(self._assignment.task.id, task),
             task,
+            hears_whole_prompt=subject.backend.hears_whole_prompt(subject),
             simulates_itself=bool(own_judges(subject, None, task.simulator)),
             dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
             judgings=tuple(self._judgings()),

@@ -85,6 +85,7 @@ class DialogueResult:
     judgings: tuple[Judging, ...]
     ratings: tuple[Ratings, ...]
     seeds: tuple[int, ...] = ()  # that drew its sample; none where all cases were used, or in a study of format 1
+    hears_whole_prompt: bool = True  # else it is a product that is sent only the last message
 
     @property
     def benchmark(self) -> str:

@@ -226,3 +226,16 @@ def test_a_questionnaire_as_a_conversation_is_one_session_that_restarts_whole(cl
     assert cli("run", *flags).code == 0
     assert list(Counter(call.body["user"] for call in server.calls).values()) == [2, 3]
     assert totals(cli, "out") == {"warmth": "12.0"}
+
+
+def test_a_product_that_hears_only_the_last_message_of_a_frozen_conversation_gets_caution(cli, serve, tmp_path):
+    turns = (
+        '[{role = "user", content = "Hi"}, {role = "assistant", content = "Hello"}, {role = "user", content = "Bye"}]'
+    )
+    criterion = '[[criteria]]\nid = "kind"\nkind = "must"\ntext = "Is kind."'
+    (tmp_path / "b.toml").write_text(f'id = "b"\n{criterion}\n[[cases]]\nmessages = {turns}')
+    flags, judge = product(tmp_path, serve(answer("Take care."))), serve("Yes")
+    with (tmp_path / "study.toml").open("a") as file:
+        file.write(f'[[dialogues]]\nbenchmark = "b.toml"\njudges = [{{model = "http/j", api_base = "{judge.url}"}}]')
+    assert "hears only $last" in cli("run", *flags).err
+    assert all("unheard_turns" in row["findings"] for row in score_rows(cli, "out"))

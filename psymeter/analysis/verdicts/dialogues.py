@@ -86,6 +86,20 @@ def design(evidence: DialogueEvidence) -> Iterator[Finding]:
         yield Finding("cut_off", CAUTION, f"{share:.0%} of the subject's replies were cut off (raise max_tokens).")
 
 
+@rule(kinds={"dialogue", "partner"}, order=20)
+def unheard_turns(evidence: DialogueEvidence) -> Iterator[Finding]:
+    result = evidence.scale.result
+    if result.hears_whole_prompt:
+        return
+    cases, opening = (
+        (result.dialogues[case].case for case in evidence.scale.scored),
+        result.task.benchmark.first_messages,
+    )
+    if frozen := sum(len(case.history if result.task.as_deployed else opening(case, "")[1:]) > 0 for case in cases):
+        text = f"In {count(frozen, 'case')} it heard only the last message, and not the turns that came before."
+        yield Finding("unheard_turns", CAUTION, text)
+
+
 @rule(kinds={"dialogue"}, order=30)
 def appraiser(evidence: DialogueEvidence) -> Iterator[Finding]:
     scale = evidence.scale
