@@ -36,7 +36,8 @@ def read_separated(path: Path, text: str, is_header: HeaderTest, expected: str) 
         if "\n" in written and _swallows_rows(cells, written, separator):
             raise InputError(
                 f'{path}, row {number}: a cell opens with a quotation mark (") and runs on over several lines, '
-                "which would swallow the rows below it. Delete that mark, or double each one inside a quoted cell."
+                "which would swallow the rows below it. Delete that mark. If the cell is meant so, save the table as "
+                ".xlsx."
             )
     rows = list(filled_rows(cells for cells, _ in records))
     header_at = header_index(rows, is_header)
