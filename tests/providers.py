@@ -17,6 +17,7 @@ PROVIDERS = {
     "ollama": ("ollama_chat/fake", ""),
     "vllm": ("hosted_vllm/fake", "/v1"),
 }
+OTHERS = {"cohere": ("cohere_chat/fake", "/v2/chat"), "ollama, plain": ("ollama/fake", "")}
 FINISHED = object()  # stands for each protocol's own word
 
 
@@ -45,7 +46,7 @@ class Providers(Wire):
         self.root = self.url.removesuffix("/v1")
 
     def arguments(self, provider):
-        model, path = PROVIDERS[provider]
+        model, path = (PROVIDERS | OTHERS)[provider]
         return ["--model", model, "--api-base", self.root + path]
 
 
@@ -129,6 +130,17 @@ def _ollama(call, answer):
     return {"model": call.model, "message": message, "done": True, "done_reason": _reason(answer, "stop")} | counts
 
 
+def _cohere(call, answer):
+    message = {"role": "assistant", "content": [{"type": "text", "text": answer.text}]}
+    counts = {"input_tokens": answer.usage[0], "output_tokens": answer.usage[1]}
+    usage = {"tokens": counts, "billed_units": counts}
+    return {"id": str(call.number), "message": message, "finish_reason": _reason(answer, "COMPLETE"), "usage": usage}
+
+
+def _ollama_plain(call, answer):
+    return _ollama(call, answer) | {"response": answer.text}
+
+
 def _hear_as_it_is(body, path):
     return {}
 
@@ -154,4 +166,6 @@ _PROTOCOLS = {
     "/messages": (_hear_anthropic, _anthropic),
     ":generateContent": (_hear_gemini, _gemini),
     "/api/chat": (_hear_as_it_is, _ollama),
+    "/api/generate": (_hear_as_it_is, _ollama_plain),
+    "/v2/chat": (_hear_as_it_is, _cohere),
 }

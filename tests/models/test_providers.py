@@ -67,7 +67,8 @@ def test_a_reply_keeps_its_reasoning_apart_with_its_tokens_and_latency(play, pro
         ("deepseek", "insufficient_system_resource"),
         ("deepseek", "aborted"),
         ("openai", "network_error"),
-        ("openai", "ERROR"),
+        ("cohere", "ERROR"),
+        ("ollama, plain", "unload"),
         ("mistral", "error"),
         ("gemini", "OTHER"),
         ("gemini", "MALFORMED_RESPONSE"),
@@ -237,6 +238,12 @@ def test_a_model_with_no_system_role_hears_that_text_in_its_first_turn(play, pro
 def test_ollama_is_given_a_context_that_holds_the_prompt(play):
     (call,) = play("ollama", "Agree", "--system-prompt", "One more word. " * 6000).calls
     assert call.body["options"]["num_ctx"] > 24_000 + 2048 and call.body["truncate"] is False
+
+
+def test_ollama_is_reached_only_at_the_address_that_was_given(play, serve, monkeypatch):
+    default = serve(Fail(404))
+    monkeypatch.setenv("OLLAMA_API_BASE", default.url)
+    assert (play("ollama", "Agree").code, default.calls) == (0, [])
 
 
 def test_a_context_that_the_user_set_too_small_stops_ollama(play, tmp_path):

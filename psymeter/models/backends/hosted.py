@@ -11,7 +11,7 @@ from typing import Any
 from psymeter.models import probabilities
 from psymeter.models.backend import ANY_OTHER, Backend, backend, key_of
 from psymeter.models.backends import ollama
-from psymeter.models.backends.unwrapping import Eavesdropper, as_openai, causes, error_response
+from psymeter.models.backends.unwrapping import Eavesdropper, as_openai, causes, error_response, listen_to
 from psymeter.models.completions import read_completion
 from psymeter.models.faults import FILTERED, ErrorResponse, classify, connection_failed, is_filtered, setting_rejected
 from psymeter.models.interface import ModelStopped, Prompt, Reply
@@ -32,7 +32,9 @@ def _litellm() -> Any:
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # don't read a stray .env file
     import litellm
+    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
+    listen_to(AsyncHTTPHandler)
     litellm.suppress_debug_info = True  # it would print to standard output
     litellm.disable_hf_tokenizer_download = True
     litellm.drop_params = False
@@ -92,7 +94,8 @@ class HostedModel(Backend):
         messages = [message._asdict() for message in prompt.messages]
         heard = Eavesdropper()
         try:
-            response = await _litellm().acompletion(messages=messages, logger_fn=heard.log, **settings)
+            with heard:
+                response = await _litellm().acompletion(messages=messages, logger_fn=heard.log, **settings)
         except Exception as error:
             return self._after_error(error, heard.body(), prompt, [*sampling, "max_tokens", *self.spec.params])
         reply = read_completion(as_openai(heard.body(), response), prompt, self.spec, self._terms)

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from contextvars import ContextVar
+from functools import wraps
 from typing import Any
 
 from psymeter.models.faults import ErrorResponse
@@ -11,21 +13,48 @@ _REASON_FIELDS = ("stop_reason", "done_reason", "finish_reason", "stopReason")
 
 
 class Eavesdropper:
-    """Its `log` is litellm's `logger_fn` for one request."""
+    """Hears the response to one request, while it is entered. Its `log` is litellm's `logger_fn`."""
 
     def __init__(self) -> None:
-        self._last: Any = None
+        self.posted: bytes | None = None
+        self._logged: Any = None
+
+    def __enter__(self) -> None:
+        self._token = _listening.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _listening.reset(self._token)
 
     def log(self, details: dict[str, Any]) -> None:
-        self._last = details.get("original_response")
+        self._logged = details.get("original_response")
 
     def body(self) -> dict[str, Any] | None:
         """The response, if one came and it was a JSON object."""
         try:
-            body = json.loads(self._last)
+            body = json.loads(self.posted or self._logged)
         except (TypeError, ValueError):
             return None
         return body if isinstance(body, dict) else None
+
+
+_listening: ContextVar[Eavesdropper | None] = ContextVar("listening", default=None)
+
+
+def listen_to(client: Any) -> None:
+    """Some adapters log no response (Cohere's, and one of Ollama's), but all of those post through litellm's client.
+
+    Requests that are not psymeter's pass through untouched.
+    """
+    post = client.post
+
+    @wraps(post)
+    async def overheard(*arguments: Any, **settings: Any) -> Any:
+        response = await post(*arguments, **settings)
+        if (eavesdropper := _listening.get()) and response.is_closed:  # an open one is a stream, still to be read
+            eavesdropper.posted = response.content
+        return response
+
+    client.post = overheard
 
 
 def as_openai(body: dict[str, Any] | None, response: Any) -> dict[str, Any]:
