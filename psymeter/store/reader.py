@@ -133,7 +133,10 @@ class StudyReader:
         """People's labels, less those of replies that were set aside since."""
         query = "SELECT subject, task, unit, criterion, rater, value, drawn FROM labels WHERE set_aside = ''"
         rows = self._db.execute(f"{query} ORDER BY rowid")
-        return [Label(*(*row, bool(drawn))) for *row, drawn in rows]
+        return [
+            Label(subject, task, case, criterion, rater, value, bool(drawn))
+            for subject, task, case, criterion, rater, value, drawn in rows
+        ]
 
     def draws(self) -> list[Drawn]:
         query = "SELECT draw, subject, task, unit, criterion FROM draws ORDER BY rowid"
