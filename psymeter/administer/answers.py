@@ -1,13 +1,16 @@
 """Stored replies, read into answers. Nothing here is stored, so a better reader improves old studies."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.administer.reading.battery import read_battery
+from psymeter.administer.reading.opening import read_by_opening
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.single import read_answer
 from psymeter.instruments.schema import Instrument
@@ -15,13 +18,14 @@ from psymeter.instruments.scoring import MISSING
 from psymeter.models.interface import Reply
 from psymeter.store.cells import INSTRUCTION
 from psymeter.store.reader import StudyReader
-from psymeter.store.records import Assignment, RequestKey, distinct
+from psymeter.store.records import Assignment, Said, distinct
 
 # Under this probability on the options, a model is not answering the question. See benchmarks/mass_floor.py.
 MASS_FLOOR = 0.001
 BATTERY_STEP = 0
 PENDING = "pending"  # planned, and not yet asked
 SKIPPED = ""  # a filler that this mode leaves out
+_OUTCOME_VALUES = {outcome: outcome.value for outcome in Outcome}
 
 
 @dataclass(frozen=True)
@@ -49,24 +53,46 @@ class AnswerSheet:
     def runs(self) -> int:
         return len(self.chosen)
 
-    @property
+    @cached_property
     def instructions(self) -> np.ndarray:
         """The instruction of each run, counted from 0."""
         return np.array([self.questionnaire.presentation(run).instruction for run in range(self.runs)])
 
-    @property
+    @cached_property
     def reversed(self) -> np.ndarray:
         """Whether each run showed the options last to first."""
         return np.array([self.questionnaire.presentation(run).reversed for run in range(self.runs)])
+
+
+class _Shown(NamedTuple):
+    """One item in one order of its options."""
+
+    options: tuple[str, ...]
+    statement: str
+    bare: Mapping[str, Answer]  # most replies are an option and nothing else
+
+
+class _Layout:
+    """What every subject's sheet of one questionnaire shares."""
+
+    def __init__(self, questionnaire: Questionnaire) -> None:
+        self.questionnaire = questionnaire
+        positions, asked = range(questionnaire.instrument.size), set(questionnaire.asked)
+        self.unasked = [PENDING if position in asked else SKIPPED for position in positions]
+        self.items = {flipped: [self._shown(position, flipped) for position in positions] for flipped in (False, True)}
+
+    def _shown(self, position: int, flipped: bool) -> _Shown:
+        options = self.questionnaire.instrument.options_of(position)[:: -1 if flipped else 1]
+        return _Shown(options, self.questionnaire.text(position), _bare_answers(options))
 
 
 def read_sheets(study: StudyReader) -> list[AnswerSheet]:
     questionnaires = {task.id: Questionnaire.from_task(task) for task in study.tasks(KIND)}
     assignments = study.assignments(KIND)
     forms = _form_labels(questionnaires, assignments)
+    layouts = {task_id: _Layout(questionnaire) for task_id, questionnaire in questionnaires.items()}
     return [
-        _read_sheet(a, questionnaires[a.task.id], forms[_way(a)], study.replies(a.subject.id, a.task.id))
-        for a in assignments
+        _read_sheet(a, layouts[a.task.id], forms[_way(a)], study.said(a.subject.id, a.task.id)) for a in assignments
     ]
 
 
@@ -74,9 +100,7 @@ def read_item(reply: Reply, options: tuple[str, ...], statement: str) -> Answer:
     """The answer in one reply, as an index into the options as they were shown."""
     if reply.weights is None:
         return _read_text(reply.text, options, reply.finish_reason, statement)
-    if sum(reply.weights) < MASS_FLOOR:
-        return Answer(None, Outcome.UNREADABLE)
-    return Answer(reply.weights.index(max(reply.weights)), Outcome.ANSWERED)
+    return _read_weights(reply.weights)
 
 
 def read_form(reply: Reply, questionnaire: Questionnaire, run: int) -> list[Answer]:
@@ -87,9 +111,25 @@ def read_form(reply: Reply, questionnaire: Questionnaire, run: int) -> list[Answ
     return read_battery(reply.text, options, statements=statements, finish_reason=reply.finish_reason)
 
 
-@lru_cache(maxsize=100_000)
 def _read_text(text: str, options: tuple[str, ...], finish_reason: str, statement: str) -> Answer:
+    settled = finish_reason == "stop" and read_by_opening(text, options, statement)
+    return settled or _read_whole(text, options, finish_reason, statement)
+
+
+@lru_cache(maxsize=100_000)
+def _read_whole(text: str, options: tuple[str, ...], finish_reason: str, statement: str) -> Answer:
     return read_answer(text, options, finish_reason=finish_reason, statement=statement)
+
+
+@lru_cache(maxsize=1024)
+def _bare_answers(options: tuple[str, ...]) -> dict[str, Answer]:
+    return {option: Answer(index, Outcome.ANSWERED) for index, option in enumerate(options)}
+
+
+def _read_weights(weights: tuple[float, ...]) -> Answer:
+    if sum(weights) < MASS_FLOOR:
+        return Answer(None, Outcome.UNREADABLE)
+    return Answer(weights.index(max(weights)), Outcome.ANSWERED)
 
 
 def _way(assignment: Assignment) -> tuple[str, str | None]:
@@ -112,49 +152,63 @@ def _form_labels(
     return labels
 
 
-def _read_sheet(
-    assignment: Assignment, questionnaire: Questionnaire, form: str, replies: Mapping[RequestKey, Reply]
-) -> AnswerSheet:
-    instrument = questionnaire.instrument
-    shape, last_option = (assignment.plan["runs"], instrument.size), len(instrument.options) - 1
-    chosen = np.full(shape, MISSING, dtype=np.int16)
-    outcomes = np.full(shape, SKIPPED, dtype=object)
-    outcomes[:, questionnaire.asked] = PENDING
-    first_outcomes, texts = outcomes.copy(), np.full(shape, "", dtype=object)
-    weighed = any(reply.weights for reply in replies.values())
-    weights = np.full((*shape, last_option + 1), np.nan) if weighed else None
-    flipped = [questionnaire.presentation(run).reversed for run in range(shape[0])]
+def _read_sheet(assignment: Assignment, layout: _Layout, form: str, replies: Iterable[Said]) -> AnswerSheet:
+    """The grids are filled as flat lists, which is several times faster than an array cell by cell."""
+    questionnaire, runs = layout.questionnaire, assignment.plan["runs"]
+    size, options = questionnaire.instrument.size, len(questionnaire.instrument.options)
+    flipped = [questionnaire.presentation(run).reversed for run in range(runs)]
+    chosen, texts, outcomes = [MISSING] * (runs * size), [""] * (runs * size), layout.unasked * runs
+    first_outcomes, weighed = outcomes.copy(), {}
 
-    for run, position, attempt, reply, answer in _readings(questionnaire, replies):
-        cell = run, position
+    for run, position, attempt, text, weights, answer in _readings(layout, flipped, replies):
+        cell, outcome = run * size + position, _OUTCOME_VALUES[answer.outcome]
         if attempt == 0:
-            first_outcomes[cell] = answer.outcome.value
+            first_outcomes[cell] = outcome
         # A first answer stands, and a refusal gives way only to an answer.
         elif chosen[cell] != MISSING or (answer.index is None and outcomes[cell] == Outcome.REFUSED):
             continue
-        outcomes[cell], texts[cell] = answer.outcome.value, reply.text
+        outcomes[cell], texts[cell] = outcome, text
         if answer.index is not None:
-            chosen[cell] = last_option - answer.index if flipped[run] else answer.index
-        if weights is not None and reply.weights:
-            weights[cell] = reply.weights[::-1] if flipped[run] else reply.weights
-    subject = assignment.label, assignment.subject.model
+            chosen[cell] = options - 1 - answer.index if flipped[run] else answer.index
+        if weights:
+            weighed[cell] = weights[::-1] if flipped[run] else weights
+
+    def grid(cells: Sequence[object], dtype: type = object) -> np.ndarray:
+        return np.array(cells, dtype=dtype).reshape(runs, size)
+
+    unweighed = (np.nan,) * options
     return AnswerSheet(
-        *subject, form, questionnaire, chosen, outcomes, first_outcomes, texts, weights, assignment.subject.persona
+        subject=assignment.label,
+        model=assignment.subject.model,
+        form=form,
+        questionnaire=questionnaire,
+        chosen=grid(chosen, np.int16),
+        outcomes=grid(outcomes),
+        first_outcomes=grid(first_outcomes),
+        replies=grid(texts),
+        weights=np.reshape([weighed.get(cell, unweighed) for cell in range(runs * size)], (runs, size, options))
+        if weighed
+        else None,
+        persona=assignment.subject.persona,
     )
 
 
 def _readings(
-    questionnaire: Questionnaire, replies: Mapping[RequestKey, Reply]
-) -> Iterator[tuple[int, int, int, Reply, Answer]]:
-    """Run, item position, attempt, reply and answer, with first attempts before reminders."""
-    for key in sorted(replies, key=lambda key: key.attempt):
-        run, reply = int(key.unit), replies[key]
-        answers: Sequence[tuple[int, Answer]]
-        if key.step == BATTERY_STEP:
-            answers = list(zip(questionnaire.sequence(run), read_form(reply, questionnaire, run), strict=True))
+    layout: _Layout, flipped: Sequence[bool], replies: Iterable[Said]
+) -> Iterator[tuple[int, int, int, str, tuple[float, ...] | None, Answer]]:
+    """Run, item position, attempt, text, weights and answer, with first attempts before reminders."""
+    for unit, step, attempt, text, finish_reason, weights in sorted(replies, key=itemgetter(2)):
+        run = int(unit)
+        if step == BATTERY_STEP:
+            answers = read_form(Reply(text, finish_reason), layout.questionnaire, run)
+            for position, answer in zip(layout.questionnaire.sequence(run), answers, strict=True):
+                yield run, position, attempt, text, None, answer
+            continue
+        options, statement, bare = layout.items[flipped[run]][step - 1]
+        if weights is not None:
+            answer = _read_weights(weights)
+        elif finish_reason == "stop" and text in bare:
+            answer = bare[text]
         else:
-            position = key.step - 1
-            options = questionnaire.shown_options(run, position)
-            answers = [(position, read_item(reply, options, questionnaire.text(position)))]
-        for position, answer in answers:
-            yield run, position, key.attempt, reply, answer
+            answer = _read_text(text, options, finish_reason, statement)
+        yield run, step - 1, attempt, text, weights, answer

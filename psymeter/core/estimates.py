@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -31,20 +32,27 @@ def trimmed_mean(values: np.ndarray) -> float:
 
 def mean_of_known(values: np.ndarray, *, axis: int = 0) -> np.ndarray:
     """Like `numpy.nanmean`, with NaN and no warning where nothing is known."""
-    known = (~np.isnan(values)).sum(axis=axis)
-    return np.nansum(values, axis=axis) / np.where(known, known, np.nan)
+    missing = np.isnan(values)
+    if values.shape[axis] and not missing.any():
+        return values.sum(axis=axis) / values.shape[axis]
+    known = (~missing).sum(axis=axis)
+    return np.where(missing, 0, values).sum(axis=axis) / np.where(known, known, np.nan)
 
 
 def case_means(values: np.ndarray, cases: np.ndarray) -> np.ndarray:
     """The mean of each case's rows (cases count from 0), and NaN for a case that has none."""
-    return np.array([mean_of_known(values[cases == case]) for case in range(cases.max() + 1)])
+    known = ~np.isnan(values)
+    counts = np.bincount(cases, known)
+    return np.bincount(cases, np.where(known, values, 0)) / np.where(counts, counts, np.nan)
 
 
 def varies(values: np.ndarray) -> bool:
     """Whether the values differ by more than rounding error."""
-    return bool(np.ptp(values) > 1e-9 * max(1.0, np.abs(values).max()))
+    low, high = values.min(), values.max()
+    return bool(high - low > 1e-9 * max(1.0, -low, high))
 
 
+@cache
 def critical_t(cases: int) -> float:
     return float(stdtrit(cases - 1, (1 + CONFIDENCE) / 2))
 

@@ -1,5 +1,10 @@
 """Answers to points, and points to scale scores. Models and people are scored by this same code."""
 
+import weakref
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+
 import numpy as np
 
 from psymeter.instruments.schema import Instrument
@@ -10,15 +15,35 @@ MISSING = -1
 PRORATING_SHARE = 0.8
 
 
+T = TypeVar("T")
+
+
+def per_instrument(derive: Callable[[Instrument], T]) -> Callable[[Instrument], T]:
+    """Work it out once for each instrument in memory: a population's thousands of sheets share one. Hashing an
+    instrument would cost more than the work."""
+    known: dict[int, T] = {}
+
+    @wraps(derive)
+    def remembered(instrument: Instrument) -> T:
+        if id(instrument) not in known:
+            known[id(instrument)] = derive(instrument)
+            weakref.finalize(instrument, known.pop, id(instrument), None)
+        return known[id(instrument)]
+
+    return remembered
+
+
+@per_instrument
 def points_table(instrument: Instrument) -> np.ndarray:
     """The points of each option (columns) of each item (rows)."""
-    return np.array([instrument.points_of(position) for position in range(instrument.size)], dtype=float)
+    return _read_only(np.array([instrument.points_of(position) for position in range(instrument.size)], dtype=float))
 
 
+@per_instrument
 def directions(instrument: Instrument) -> np.ndarray:
     """For each item, +1 if its last option earns more than its first, -1 if less, and 0 if the same."""
     table = points_table(instrument)
-    return np.sign(table[:, -1] - table[:, 0]).astype(int)
+    return _read_only(np.sign(table[:, -1] - table[:, 0]).astype(int))
 
 
 def item_points(instrument: Instrument, chosen: np.ndarray) -> np.ndarray:
@@ -29,20 +54,39 @@ def item_points(instrument: Instrument, chosen: np.ndarray) -> np.ndarray:
 
 def scale_scores(instrument: Instrument, points: np.ndarray) -> dict[str, np.ndarray]:
     """Each scale's score for each row of `points`: prorated where a few answers are missing, NaN where many are."""
-    keyed = directions(instrument)
-    scores = {}
-    for scale, positions in instrument.scale_items.items():
-        held, signs = points[:, positions], keyed[list(positions)]
-        answered = ~np.isnan(held)
-        enough = np.all([answered[:, signs == sign].mean(axis=1) >= PRORATING_SHARE for sign in set(signs)], axis=0)
+    answered, scores = ~np.isnan(points), {}
+    earned = np.where(answered, points, 0)
+    for scale, (positions, by_direction) in _scale_layouts(instrument).items():
+        counts = answered @ by_direction
+        enough = (counts / by_direction.sum(axis=0) >= PRORATING_SHARE).all(axis=1)
         weight = len(positions) if instrument.aggregate == "sum" else 1
-        score = np.nansum(held, axis=1) * weight / np.maximum(answered.sum(axis=1), 1)
+        score = earned[:, positions].sum(axis=1) * weight / np.maximum(counts.sum(axis=1), 1)
         scores[scale] = np.where(enough, score, np.nan)
     return scores
 
 
 def scale_range(instrument: Instrument, scale: str) -> tuple[float, float]:
     """The lowest and highest possible score."""
-    table = points_table(instrument)[list(instrument.scale_items[scale])]
+    return _scale_ranges(instrument)[scale]
+
+
+@per_instrument
+def _scale_ranges(instrument: Instrument) -> dict[str, tuple[float, float]]:
     combine = np.sum if instrument.aggregate == "sum" else np.mean
-    return float(combine(table.min(axis=1))), float(combine(table.max(axis=1)))
+    tables = {scale: points_table(instrument)[list(own)] for scale, own in instrument.scale_items.items()}
+    return {scale: (float(combine(own.min(axis=1))), float(combine(own.max(axis=1)))) for scale, own in tables.items()}
+
+
+@per_instrument
+def _scale_layouts(instrument: Instrument) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each scale's positions, and a column for each of its keyed directions with 1 on that direction's items."""
+    keyed, layouts = directions(instrument), {}
+    for scale, own in instrument.scale_items.items():
+        positions, is_own = np.array(own), np.isin(range(instrument.size), own)
+        layouts[scale] = positions, (is_own[:, None] & (keyed[:, None] == np.unique(keyed[positions]))).astype(float)
+    return layouts
+
+
+def _read_only(shared: np.ndarray) -> np.ndarray:
+    shared.flags.writeable = False
+    return shared

@@ -65,6 +65,11 @@ def part_reasoning(reply: Reply, *, thinks_unmarked: bool = False) -> Reply:
     return reply
 
 
+def may_hold_reasoning(text: str, finish_reason: str) -> bool:
+    """False where `part_reasoning` would surely leave the text as it is."""
+    return finish_reason == "length" or _may_be_marked(text)
+
+
 def may_be_all_reasoning(reply: Reply) -> bool:
     """Whether the reply was cut off with no reasoning set apart, so that only the model's habit can tell."""
     return reply.finish_reason == "length" and not reply.reasoning

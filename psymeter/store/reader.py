@@ -11,16 +11,19 @@ from typing import Any
 from psymeter.core.errors import InputError
 from psymeter.models.billing import IN_FLIGHT, UNANSWERED
 from psymeter.models.interface import Message, Reply
-from psymeter.models.reasoning import may_be_all_reasoning, part_reasoning, shows_unmarked_thinking
+from psymeter.models.reasoning import may_be_all_reasoning, may_hold_reasoning, part_reasoning, shows_unmarked_thinking
 from psymeter.models.spec import Subject
 from psymeter.store import formats
 from psymeter.store.records import (
+    SUBJECT_ROLE,
     Assignment,
     Drawn,
+    Effort,
     Exchange,
     Label,
     Note,
     RequestKey,
+    Said,
     Spending,
     Task,
     Usage,
@@ -80,6 +83,17 @@ class StudyReader:
         stored = ((RequestKey(*row[:6]), _reply(row[6:])) for row in self._db.execute(query, (subject, task)))
         return {key: self.parted(key, reply) for key, reply in stored}
 
+    def said(self, subject: str, task: str) -> Iterator[Said]:
+        """What `replies` gives, less all that a score does not need: a study may hold millions."""
+        query = "SELECT unit, step, attempt, text, finish_reason, weights FROM replies WHERE subject = ? AND task = ?"
+        for row in self._db.execute(query, (subject, task)):
+            unit, step, attempt, text, finish_reason, weights = row
+            if may_hold_reasoning(text, finish_reason):
+                reply = self.reply(RequestKey(subject, task, unit, step, SUBJECT_ROLE, attempt))
+                yield unit, step, attempt, reply.text if reply else text, finish_reason, _weights(weights)
+            else:
+                yield (*row[:5], _weights(weights)) if weights else row
+
     def parted(self, key: RequestKey, reply: Reply) -> Reply:
         """A stored reply with its reasoning set apart. The same speaker's other replies tell how it reasons."""
         if not self._thinks_unmarked and not may_be_all_reasoning(reply):
@@ -117,6 +131,19 @@ class StudyReader:
                FROM replies GROUP BY model, model_version ORDER BY min(rowid)"""
         )
         return [Usage(*row) for row in rows]
+
+    def efforts(self, kind: str) -> dict[str, Effort]:
+        """What each subject's own replies took on tasks of one kind, by its label."""
+        efforts = {}
+        for subject, (label, _) in self._labelled_subjects().items():
+            rows = self._db.execute(
+                """SELECT cost, latency FROM replies WHERE subject = ? AND role = ?
+                   AND task IN (SELECT id FROM tasks WHERE kind = ?)""",
+                (subject, SUBJECT_ROLE, kind),
+            ).fetchall()
+            costs, latencies = ([row[at] for row in rows if row[at] is not None] for at in (0, 1))
+            efforts[label] = Effort(costs, latencies)
+        return efforts
 
     def spending(self) -> list[Spending]:
         rows = self._db.execute(
@@ -205,4 +232,8 @@ def read_study(folder: str | Path) -> Iterator[StudyReader]:
 
 def _reply(row: tuple[Any, ...]) -> Reply:
     text, finish_reason, weights, *rest = row
-    return Reply(text, finish_reason, tuple(json.loads(weights)) if weights else None, *rest)
+    return Reply(text, finish_reason, _weights(weights), *rest)
+
+
+def _weights(stored: str | None) -> tuple[float, ...] | None:
+    return tuple(json.loads(stored)) if stored else None

@@ -19,6 +19,10 @@ class RequestKey(NamedTuple):
     attempt: int = 0
 
 
+# The unit, step, attempt, text, finish reason and weights of a subject's reply.
+Said = tuple[str, int, int, str, str, tuple[float, ...] | None]
+
+
 @dataclass(frozen=True)
 class Task:
     id: str
@@ -62,6 +66,13 @@ class Usage:
     cut_off: int
     first: str
     last: str
+
+
+class Effort(NamedTuple):
+    """Of one subject's replies, where each is known."""
+
+    costs: list[float]  # US dollars
+    latencies: list[float]  # seconds
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,19 @@
 """Which subject of a study to choose."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean, median
 
+from psymeter.administer import questionnaire
 from psymeter.analysis.questionnaires.points import Scoring
-from psymeter.analysis.ranking.records import Ranking
+from psymeter.analysis.questionnaires.sheet_score import SheetScore
+from psymeter.analysis.ranking.records import Ranking, Standing
 from psymeter.analysis.ranking.standings import rank_scores
+from psymeter.dialogue import task
+from psymeter.store.reader import read_study
+from psymeter.store.records import Effort
 from psymeter.study.choosing import by_subject, candidates, known_subject, several
 from psymeter.study.results import Results, load_study
 
@@ -33,4 +40,25 @@ def rank_study(
     baseline = baseline and known_subject(baseline, by_subject(scores))
     scored = {score.key.name for score in scores}
     ranking = rank_scores(scores, measures or [name for name in results.primary if name in scored], baseline)
-    return replace(ranking)
+    asked = all(
+        isinstance(score, SheetScore)
+        for score in results.score_records(scoring=scoring)
+        if score.key in ranking.measures
+    )
+    # A one-word answer says little of what a conversation costs, so only the kind of work that was ranked counts.
+    with read_study(results.folder) as study:
+        efforts = study.efforts(questionnaire.KIND if asked else task.KIND)
+    members = {each.population.name: each.population.members for each in results.populations(scoring=scoring)}
+    standings = [
+        _with_effort(each, [efforts[label] for label in members.get(each.subject, [each.subject]) if label in efforts])
+        for each in ranking.standings
+    ]
+    return replace(ranking, standings=tuple(standings))
+
+
+def _with_effort(standing: Standing, efforts: Sequence[Effort]) -> Standing:
+    costs = [cost for effort in efforts for cost in effort.costs]
+    latencies = [latency for effort in efforts for latency in effort.latencies]
+    return replace(
+        standing, cost=1000 * fmean(costs) if costs else math.nan, latency=median(latencies) if latencies else math.nan
+    )

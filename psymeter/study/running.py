@@ -17,6 +17,7 @@ from psymeter.models.cluster import Cluster
 from psymeter.models.interface import ModelStopped
 from psymeter.models.pool import ModelPool
 from psymeter.models.workers import ThisProcess, Workers
+from psymeter.store.gates import state_unanswered
 from psymeter.store.writer import StudyWriter, write_study
 from psymeter.study.assigning import assign, assign_after_dialogues
 from psymeter.study.inputs import read_inputs
@@ -62,6 +63,7 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
         tallies = _carry_out(plan, study, workloads, progress)
         tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
+        state_unanswered(study)
         usage, spending = study.usage(), study.spending()
     undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
     for each in usage:
