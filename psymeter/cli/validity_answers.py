@@ -49,18 +49,14 @@ def print_answers(result: "Validity") -> None:
 
 
 def _print_in_full(assessment: "Assessment") -> None:
-    from psymeter.analysis.validity.wording import structure_sentences
+    from psymeter.analysis.validity.wording import reasons, structure_sentences
 
     answers = list(assessment.answers.values())
     layout.paragraph(f"{assessment.sample.name}: {count(len(assessment.sample.points), 'respondent')}")
     header = ["", "Answer", "Alpha", *(["In people"] if assessment.people else [])]
     lines = [[a.scale, a.standing.words, coefficient(a.alpha.value), coefficient(a.people_alpha)] for a in answers]
     layout.print_rows(header, [line[: len(header)] for line in lines], right=[2, 3])
-    concerns: dict[str, list[str]] = {}
-    for answer in answers:
-        for finding in answer.findings:
-            concerns.setdefault(finding.text, []).append(answer.scale)
-    for text, scales in concerns.items():
+    for text, scales in reasons(assessment).items():
         layout.paragraph(f"{', '.join(scales)}: {text}", lead="  - ")
     layout.paragraph(structure_sentences(assessment), lead="  - ")
     say()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from psymeter.analysis.validity.departures import FEWEST, Overlap, item_departures, overlap_departures, overlaps
+from psymeter.analysis.validity.departures import FEWEST, item_departures, misplaced_items
+from psymeter.analysis.validity.overlap import Overlap, overlaps, widest_departure
 from psymeter.analysis.validity.people import People
 from psymeter.analysis.validity.reliability import alpha_of
 from psymeter.analysis.validity.sample import Sample
@@ -67,6 +68,10 @@ class ScaleAnswer:
     people_alpha: float = math.nan
 
     @property
+    def is_reliable(self) -> bool:
+        return _weakness(self.alpha, self.people_alpha) is None
+
+    @property
     def reason(self) -> str:
         return reasons_of(self.findings)
 
@@ -96,7 +101,10 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
         concerned = [pair for pair in pairs if parts & set(pair.scales)]
     else:
         concerned = [pair for pair in pairs if parts >= set(pair.scales)]
-    if departures := [*overlap_departures(concerned), *item_departures(moments, people, is_factor=is_factor)]:
+    departures = [*widest_departure(concerned), *item_departures(moments, people, is_factor=is_factor)]
+    if people is None and scale in sample.factors:
+        departures += misplaced_items(sample, scale)
+    if departures:
         return answer(Standing.BUILT_DIFFERENTLY, *departures)
     if moments.n < ENOUGH:
         text = f"It is reliable, but {moments.n} respondents are too few to confirm its structure: it takes {ENOUGH}."

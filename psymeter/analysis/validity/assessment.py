@@ -13,6 +13,7 @@ from psymeter.analysis.validity.exploratory import Parallel, parallel_analysis
 from psymeter.analysis.validity.invariance import Step, invariance
 from psymeter.analysis.validity.moments import Moments
 from psymeter.analysis.validity.one_factor import congruence, factor_loadings
+from psymeter.analysis.validity.overlap import Overlap, overlaps
 from psymeter.analysis.validity.people import People
 from psymeter.analysis.validity.reliability import omega_with_interval
 from psymeter.analysis.validity.sample import PEOPLE, Sample
@@ -27,6 +28,10 @@ class Assessment:
     @cached_property
     def answers(self) -> dict[str, ScaleAnswer]:
         return scale_answers(self.sample, self.people)
+
+    @cached_property
+    def overlaps(self) -> list[Overlap]:
+        return overlaps(self.sample, self.people)
 
     @cached_property
     def omegas(self) -> dict[str, Estimate]:

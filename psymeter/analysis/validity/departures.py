@@ -1,12 +1,11 @@
-"""The ways in which a reliable scale can be built differently. Each must be both large and beyond chance.
+"""The ways in which a reliable scale's items can be built differently.
 
-Chance is what seeded normal samples of the same size give. benchmarks/validity_answers.py measures the rules.
+Each must be both large and beyond chance. Chance is what seeded normal samples of the same size give.
+benchmarks/validity_answers.py measures the rules.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -21,53 +20,13 @@ from psymeter.core.wording import coefficient
 FEWEST = 20  # respondents
 STANDARD_ERRORS = 3.0
 CHANCE = 0.995  # the share of chance results that a departure must pass
-CORRELATION_GAP = 0.25
-INDISTINCT = 0.90  # a true correlation at which two scales are one
-DISTINCT = 0.80  # ... if its interval also lies above this
 LEAST_CONGRUENCE = 0.90
 METRIC_P = 0.0001  # answers are far from normal, which flatters the test
 AGAINST_KEY = -0.20
 MISFIT_GAP = 0.05
 MOST_MISFIT = 0.10
 CONSTANT_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """The correlation of two subscales, corrected for their unreliability."""
-
-    scales: tuple[str, str]
-    r: float
-    standard_error: float
-    people_r: float = math.nan
-    people_standard_error: float = math.nan
-
-
-def overlaps(sample: Sample, people: People | None) -> list[Overlap]:
-    """Every pair of factors whose correlation can be told."""
-    found = []
-    for (first, firsts), (second, seconds) in combinations(sample.factors.items(), 2):
-        # An item that both have would make them correlate by itself.
-        ones, others = [i for i in firsts if i not in seconds], [i for i in seconds if i not in firsts]
-        own = sample.moments(ones + others)
-        if own.n >= FEWEST and min(len(ones), len(others)) > 1:
-            theirs = _true_correlation(people.moments.only(own.items), len(ones)) if people else ()
-            found.append(Overlap((first, second), *_true_correlation(own, len(ones)), *theirs))
-    return [overlap for overlap in found if not math.isnan(overlap.r)]
-
-
-def overlap_departures(pairs: Sequence[Overlap]) -> Iterator[Finding]:
-    """The largest departure among these pairs, against people's correlation or else against being one scale."""
-    departing = [pair for pair in pairs if _departs(pair)]
-    if not departing:
-        return
-    pair = max(departing, key=lambda pair: abs(pair.r - np.nan_to_num(pair.people_r)))
-    names, r = " and ".join(pair.scales), coefficient(np.clip(pair.r, -1, 1))
-    if math.isnan(pair.people_r):
-        yield Finding("indistinct", CAUTION, f"The scales {names} can hardly be told apart (true r = {r}).")
-    else:
-        text = f"The scales {names} correlate {r}, against {coefficient(min(pair.people_r, 1))} in people."
-        yield Finding("other_correlations", CAUTION, text)
+MISPLACED_BY = 0.20
 
 
 def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -> Iterator[Finding]:
@@ -89,24 +48,25 @@ def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -
         yield from _unlike_one_factor(scale, loadings)
 
 
-def _departs(pair: Overlap) -> bool:
-    if math.isnan(pair.people_r):
-        return abs(pair.r) >= INDISTINCT and abs(pair.r) - 1.96 * pair.standard_error > DISTINCT
-    chance = STANDARD_ERRORS * math.hypot(pair.standard_error, pair.people_standard_error)
-    return abs(np.clip(pair.r, -1, 1) - np.clip(pair.people_r, -1, 1)) > max(CORRELATION_GAP, chance)
+def misplaced_items(sample: Sample, factor: str) -> Iterator[Finding]:
+    """Items that go clearly more with another subscale than with the rest of their own."""
+    whole, own = sample.whole, sample.factors[factor]
+    if whole.n < FEWEST or len(own) < 2:
+        return
 
+    def with_sum(item: int, items: Sequence[int]) -> float:
+        at, others = whole.items.index(item), whole.positions([other for other in items if other != item])
+        spread = math.sqrt(max(whole.covariances[at, at] * whole.covariances[np.ix_(others, others)].sum(), 0))
+        return float(whole.covariances[at, others].sum() / spread) if spread else 0
 
-def _true_correlation(both: Moments, size: int) -> tuple[float, float]:
-    """Of the first `size` items' sum with the others', over the roots of their alphas, and its delta-method error."""
-    sides = [np.arange(len(both.items)) < size, np.arange(len(both.items)) >= size]
-    between = np.outer(*sides) / 2 + np.outer(*sides[::-1]) / 2
-    within = [(np.outer(side, side) - np.diag(side * 1.0)) * side.sum() / (side.sum() - 1) for side in sides]
-    shared, first, second = ((weights * both.covariances).sum() for weights in (between, *within))
-    if min(first, second) <= 0:
-        return math.nan, math.nan
-    r = shared / math.sqrt(first * second)
-    slope = (between / math.sqrt(first * second) - r / 2 * (within[0] / first + within[1] / second)) @ both.covariances
-    return float(r), math.sqrt(max(2 * (slope * slope.T).sum(), 0) / both.n)
+    margin, astray = max(MISPLACED_BY, 2 / math.sqrt(whole.n)), []
+    for item in own:
+        elsewhere = [with_sum(item, items) for items in sample.factors.values() if item not in items]
+        if elsewhere and max(elsewhere) - max(with_sum(item, own), 0) > margin:
+            astray.append(item)
+    if astray:
+        text = f"{name_items(astray).capitalize()} {'goes' if len(astray) == 1 else 'go'} more with another scale."
+        yield Finding("misplaced_items", CAUTION, text)
 
 
 def _against_key(scale: Moments, loadings: np.ndarray, people: Moments | None) -> list[int]:

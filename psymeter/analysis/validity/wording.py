@@ -45,6 +45,15 @@ def marks_key(assessments: Iterable[Assessment]) -> str:
     return "; ".join(f"{standing.mark} {standing.words}" for standing in Standing if standing in present)
 
 
+def reasons(assessment: Assessment) -> dict[str, list[str]]:
+    """Each reason behind the plain answers, with the scales that it concerns."""
+    concerns: dict[str, list[str]] = {}
+    for answer in assessment.answers.values():
+        for finding in answer.findings:
+            concerns.setdefault(finding.text, []).append(answer.scale)
+    return concerns
+
+
 def awkward_fits(assessments: Iterable[Assessment]) -> dict[str, list[str]]:
     """Each reason why there is no fit, with the populations that it concerns."""
     concerns: dict[str, list[str]] = {}

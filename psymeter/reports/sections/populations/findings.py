@@ -1,0 +1,124 @@
+"""What a reader should take from the populations, in a sentence or two each."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from psymeter.analysis.populations.summary import PopulationScore
+from psymeter.analysis.validity.answers import ENOUGH, ScaleAnswer, Standing
+from psymeter.analysis.validity.assessment import Assessment
+from psymeter.analysis.validity.departures import FEWEST
+from psymeter.core.blocks import Answer, Doubt, Weight
+from psymeter.core.scores import UNINTERPRETABLE
+from psymeter.core.text import count
+from psymeter.core.wording import capitalised, coefficient, is_missing, joined, listed, number
+from psymeter.reports.view import StudyView
+
+IN_TURN = 2  # so many populations get a clause each
+_PREDICATES = {  # of one scale, and of several
+    Standing.AS_IN_PEOPLE: ("behaves as in people", "behave as in people"),
+    Standing.AS_PUBLISHED: ("is reliable and built as published", "are reliable and built as published"),
+    Standing.BUILT_DIFFERENTLY: ("is reliable but built differently", "are reliable but built differently"),
+    Standing.NOT_RELIABLE: ("is not reliable", "are not reliable"),
+    Standing.CANNOT_TELL: ("cannot be judged from this sample", "cannot be judged from this sample"),
+}
+
+
+def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer:
+    """`scores` are the headline ones."""
+    answers: dict[str, list[ScaleAnswer]] = {}
+    for score in scores:
+        if score.answer:
+            answers.setdefault(score.subject, []).append(score.answer)
+    if all(answer.alpha.cases < FEWEST for own in answers.values() for answer in own):
+        return Answer(f"It takes {FEWEST} personas to tell whether a scale measures anything in a model.", Weight.MINOR)
+    if len(answers) > IN_TURN:
+        return Answer(_across(view, answers), Weight.MAJOR)
+    sentences = []
+    for name, own in answers.items():
+        labels = [score.label for score in scores if score.subject == name]
+        personas = count(len(view.populations[name].personas), "persona")
+        sentences.append(f"Under {personas} of {view.names[name]}, {_tally(own, labels)}.")
+    departing = [a for own in answers.values() for a in own if a.standing is Standing.BUILT_DIFFERENTLY]
+    example = departing[0].findings[0].text if departing and len(answers) == 1 else ""
+    return Answer(joined(*sentences, example), Weight.MAJOR)
+
+
+def structure_answer(assessments: Sequence[Assessment], title: str) -> Answer | None:
+    """What many populations' fits of one instrument have in common."""
+    fits = [each.fit.cfi for each in assessments if not each.fit.why_not]
+    if all(each.sample.whole.n < FEWEST for each in assessments):
+        return None
+    first, total = assessments[0], len(assessments)
+    people = "" if is_missing(first.people_fit.cfi) else f" (people: {coefficient(first.people_fit.cfi)})"
+    figures = f"a CFI of {_span([coefficient(cfi) for cfi in sorted(fits)])}{people}" if fits else ""
+    subject = f"The published structure of the {title}"
+    if len(fits) == total:
+        fit = f"{subject} has {figures}."
+    elif fits:
+        fit = f"{subject} has no proper fit in {total - len(fits)} of {total} populations, and {figures} in the rest."
+    else:
+        fit = f"{subject} has no proper fit in any population."
+    pairs = Counter(pair.scales for each in assessments for pair in each.overlaps if pair.departs).most_common(1)
+    how = "correlate otherwise than in people" if first.people else "can hardly be told apart"
+    merged = [f"In {times} of them all, {' and '.join(scales)} {how}." for scales, times in pairs if times > 1]
+    return Answer(joined(fit, *merged), Weight.MAJOR)
+
+
+def spread_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer | None:
+    placed = [(score, score.people) for score in scores if score.people and score.verdict != UNINTERPRETABLE]
+    placed = [(score, people) for score, people in placed if people.d.has_interval]
+    if not placed:
+        return None
+    ratios = _span([number(ratio, 1) for ratio in sorted(people.sd_ratio for _, people in placed)])
+    score, people = max(placed, key=lambda pair: abs(pair[1].d.value))
+    whose = f" in {view.names[score.subject]}" if len(view.populations) > 1 else ""
+    where = f"{number(abs(people.d.value), 1)} SD {'above' if people.d.value > 0 else 'below'}"
+    mean = f"The largest gap is on {score.label}{whose}, whose mean" if len(placed) > 1 else "Their mean"
+    return Answer(f"The personas' scores spread {ratios} times as widely as people's. {mean} lies {where} people's.")
+
+
+def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt]:
+    small = [each.sample for each in assessments if len(each.sample.points) < ENOUGH]
+    if small:
+        text = f"It takes {ENOUGH} to confirm a structure, and {view.named(sample.name for sample in small)} had fewer."
+        yield Doubt("There are few personas.", text, Weight.USUAL)
+    if alone := [each.sample.instrument.label for each in assessments if each.people is None]:
+        text = (
+            f"For the {listed(alone, most=4)}, the structure is held against the key alone. People miss a key's "
+            "structure too, so a departure need not be the model's own."
+        )
+        yield Doubt("No people stand beside the structure.", text, Weight.USUAL)
+    yield Doubt(
+        "Personas are no sample of people.",
+        "The spread of the scores, and with it alpha, depends on how much the personas were written to differ.",
+        Weight.USUAL,
+    )
+
+
+def _tally(answers: Sequence[ScaleAnswer], labels: Sequence[str]) -> str:
+    (standing, times), *others = Counter(answer.standing for answer in answers).most_common()
+    if len(answers) == 1:
+        return f"{labels[0]} {_PREDICATES[standing][0]}"
+    if not others:
+        return f"{'both' if times == 2 else f'all {times}'} scales {_PREDICATES[standing][1]}"
+    first = f"{times} of {len(answers)} scales {_PREDICATES[standing][times > 1]}"
+    return listed([first, *(f"{size} {_PREDICATES[other][size > 1]}" for other, size in others)])
+
+
+def _across(view: StudyView, answers: dict[str, list[ScaleAnswer]]) -> str:
+    every = [answer for own in answers.values() for answer in own]
+    noun = "model" if len({view.populations[name].population.model for name in answers}) == len(answers) else "population"
+    reliable = [name for name, own in answers.items() if all(answer.is_reliable for answer in own)]
+    sound = [name for name, own in answers.items() if all(answer.standing.is_sound for answer in own)]
+    with_people = any(not is_missing(answer.people_alpha) for answer in every)
+    built = "behaves as in people" if with_people else "is also built as published"
+    where = f"in {view.named(sound)}" if sound else "in none"
+    only = "only " if 0 < len(sound) < len(answers) else ""
+    first = f"every scale is reliable in {len(reliable)} of {count(len(answers), noun)}"
+    differing = sum(answer.standing is Standing.BUILT_DIFFERENTLY for answer in every)
+    rest = f"Of all {len(every)} scales, {differing} are reliable but built differently." if differing > 1 else ""
+    return joined(f"{capitalised(first)}, and every scale {built} {only}{where}.", rest)
+
+
+def _span(ordered: Sequence[str]) -> str:
+    return " to ".join(dict.fromkeys([ordered[0], ordered[-1]]))

@@ -1,0 +1,113 @@
+"""Populations: how their scores are spread, and whether the scales measure anything in them."""
+
+from collections.abc import Sequence
+
+from psymeter.analysis.populations.assessed import population_pairs
+from psymeter.analysis.populations.summary import PopulationScore
+from psymeter.analysis.validity import wording
+from psymeter.analysis.validity.assessment import Assessment
+from psymeter.analysis.validity.departures import FEWEST
+from psymeter.analysis.validity.traits import convergences
+from psymeter.core.blocks import Block, Bullets, Lead, Paragraph, Section, Supplement, Table, Weight
+from psymeter.core.wording import capitalised, joined
+from psymeter.reports.sections.populations import figures, findings, tables
+from psymeter.reports.sections.populations.methods import population_methods
+from psymeter.reports.view import StudyView
+
+TITLE = "Populations of personas"
+FEW = 3  # up to so many populations, each is spoken of in turn
+MAIN_ROWS = 24
+
+
+def population_section(view: StudyView) -> Section:
+    assessments = [assessment for each in view.populations.values() for assessment in each.assessments]
+    if not assessments:
+        return Section(TITLE, [])
+    questionnaires = wording.by_questionnaire(assessments)
+    headlines = _measures(view, headline=True)
+    scores = [score for own in headlines.values() for score in own]
+    is_many = len(view.populations) > FEW
+    spread = figures.distribution_figures(view, headlines)
+    lead, *others = [*figures.alpha_figures(view, headlines), *spread] if is_many else spread
+    answers = [findings.validity_answer(view, scores), findings.spread_answer(view, scores)]
+    if is_many and len(questionnaires) == 1:
+        answers.insert(1, findings.structure_answer(assessments, *questionnaires))
+    blocks: list[Block] = [
+        *filter(None, answers),
+        Lead([lead], Weight.MAJOR),
+        *others[:1],
+        Supplement(others[1:]),
+        _by_length(tables.distribution_table(view, "population scores", headlines)),
+        Supplement([tables.distribution_table(view, "population subscales", _measures(view, headline=False))]),
+        *(
+            _questionnaire_section(view, title, own, is_first=not at)
+            for at, (title, own) in enumerate(questionnaires.items())
+        ),
+        _trait_section(view),
+        _weighted_section(view),
+        *findings.doubts(view, assessments),
+        *population_methods(assessments),
+    ]
+    return Section(TITLE, blocks)
+
+
+def _measures(view: StudyView, *, headline: bool) -> dict[str, list[PopulationScore]]:
+    """The populations' scores on the questionnaires' scales. With one questionnaire, a scale's name is title enough."""
+    measures = {}
+    for given in view.questionnaires:
+        for board in given.boards:
+            own = [score for score in board.scores if isinstance(score, PopulationScore) and score.answer]
+            if own and board.first.headline == headline:
+                title = board.short_title if len(view.questionnaires) == 1 else board.title
+                measures.setdefault(capitalised(title), []).extend(own)
+    return measures
+
+
+def _questionnaire_section(view: StudyView, title: str, assessments: Sequence[Assessment], *, is_first: bool) -> Section:
+    heading = f"Reliability and structure of the {title}"
+    if all(len(each.sample.points) < FEWEST for each in assessments):
+        return Section(heading, [])
+    matrices = figures.correlation_figures(view, title, assessments)
+    detail: list[Block] = [*matrices[is_first:], tables.fit_table(view, title, assessments)]
+    detail.append(tables.invariance_table(view, title, assessments))
+    main: list[Block]
+    if len(assessments) > FEW:
+        main = [*tables.answer_grids(view, title, assessments), Bullets(tables.awkward(view, assessments))]
+        detail.append(tables.reliability_table(view, title, assessments, why=True))
+    else:
+        main = [*(_in_words(view, each) for each in assessments), tables.reliability_table(view, title, assessments)]
+        detail.append(tables.loading_table(view, title, assessments))
+    people = Paragraph(wording.people_sentence(assessments[0]))
+    return Section(heading, [people, *main, *matrices[:is_first], Supplement(detail)])
+
+
+def _in_words(view: StudyView, assessment: Assessment) -> Paragraph:
+    reasons = [f"{', '.join(scales)}: {text}" for text, scales in wording.reasons(assessment).items()]
+    lead = f"{view.names[assessment.sample.name]}." if len(view.populations) > 1 else ""
+    return Paragraph(joined(wording.structure_sentences(assessment), *reasons), lead=lead)
+
+
+def _trait_section(view: StudyView) -> Section:
+    found = convergences(population_pairs(list(view.populations.values())))
+    blocks = [_by_length(tables.trait_table(found, view.names))] if found else []
+    return Section("Do two measures of one trait agree?", blocks)
+
+
+def _weighted_section(view: StudyView) -> Section:
+    title = "With weighted scores"
+    if all(sheet.weights is None for sheet in view.results.sheets):
+        return Section(title, [])
+    weighted = [each for each in view.results.populations(scoring="weighted") if each.population.name in view.populations]
+    assessments = [one for each in weighted for one in each.assessments if one.sample.scoring == "weighted"]
+    blocks = [
+        _by_length(tables.reliability_table(view, f"{name}, weighted", own, why=True))
+        for name, own in wording.by_questionnaire(assessments).items()
+    ]
+    if found := convergences(population_pairs(weighted)):
+        blocks.append(_by_length(tables.trait_table(found, view.names)))
+    why = "Small models carry most of their signal in the probabilities, so here each answer is its expected points."
+    return Section(title, [Paragraph(why), *blocks] if assessments else [])
+
+
+def _by_length(table: Table) -> Block:
+    return table if len(table.rows) <= MAIN_ROWS else Supplement([table])
