@@ -23,7 +23,7 @@ def print_answers(result: "Validity") -> None:
     from psymeter.analysis.validity.answers import ENOUGH
     from psymeter.analysis.validity.departures import FEWEST
 
-    most = max(len(each.sample.points) for each in result.assessments)
+    most = max((len(each.sample.points) for each in result.assessments), default=0)
     if most < FEWEST:
         layout.paragraph(
             f"The sample cannot tell: the largest has {count(most, 'respondent')}. Reliability takes {FEWEST} people, "
