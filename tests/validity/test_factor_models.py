@@ -47,13 +47,17 @@ def indices(fit):
 
 def test_a_fit_with_an_item_on_two_factors_is_lavaans():
     fit = confirm({"all": moments(np.vstack(list(three_groups().values())))}, CROSSED)
-    assert indices(fit) == pytest.approx(ONE, abs=1e-4)
-    assert [fit.loadings[4, "a"], fit.loadings[4, "b"]] == pytest.approx(LOAD, abs=1e-3)
+    assert indices(fit) == pytest.approx([20.97521, 18, 0.99692, 0.99521, 0.02173, 0.03196], abs=1e-4)
+    assert [fit.loadings[4, "a"], fit.loadings[4, "b"]] == pytest.approx([0.67229, 0.01454], abs=1e-3)
 
 
 def test_invariance_over_three_unequal_groups_is_lavaans():
     steps = invariance({name: moments(points) for name, points in three_groups().items()}, CROSSED)
-    lavaan = THREE
+    lavaan = [
+        [65.58862, 54, 0.98864, 0.98233, 0.04289, 0.03962],
+        [111.23829, 68, 0.95762, 0.94765, 0.07383, 0.07215],
+        [185.58224, 80, 0.89652, 0.89134, 0.10636, 0.08680],
+    ]
     assert np.array([indices(step.fit) for step in steps]) == pytest.approx(np.array(lavaan), abs=1e-4)
 
 
@@ -115,6 +119,11 @@ def test_any_answers_give_figures_or_a_reason(points):
     assert (parallel.why_not is None) == (parallel.retained is not None)
     for estimate in (alpha_of(sample), omega_with_interval(points)):
         assert estimate.why_not or estimate.low <= estimate.value <= estimate.high <= 1 + 1e-9
+
+
+def test_alpha_and_its_interval_are_psychs():
+    alpha = alpha_of(moments(np.vstack(list(three_groups().values()))[:, :4]))
+    assert [alpha.low, alpha.value, alpha.high] == pytest.approx([0.799584, 0.830547, 0.85779], abs=1e-5)
 
 
 def test_one_factors_loadings_are_those_of_principal_axes():

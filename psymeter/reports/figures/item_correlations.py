@@ -26,12 +26,16 @@ def draw_item_correlations(samples: Mapping[str, Moments], factors: Factors, wid
     grid = figure.subplots(lines, across, squeeze=False).ravel()
     order = [item for items in factors.values() for item in items]
     edges = np.cumsum([0, *map(len, factors.values())]) - 0.5
-    colours = sns.blend_palette([style.PALETTE[1], "white", style.PALETTE[0]], as_cmap=True).with_extremes(bad=style.PALE)
+    colours = sns.blend_palette([style.PALETTE[1], "white", style.PALETTE[0]], as_cmap=True).with_extremes(
+        bad=style.PALE
+    )
     for at, (axes, (title, sample)) in enumerate(zip(grid, samples.items(), strict=False)):
         ordered = sample.only(order)
         varies = ordered.deviations > 0
         shown = np.outer(varies, varies) & ~np.eye(len(order), dtype=bool)
-        image = axes.imshow(np.where(shown, ordered.correlations, np.nan), colours, vmin=-1, vmax=1, interpolation="none")
+        image = axes.imshow(
+            np.where(shown, ordered.correlations, np.nan), colours, vmin=-1, vmax=1, interpolation="none"
+        )
         axes.set_title(style.wrap(title, round(17 * side), lines=1 if side < 1.2 else 2), fontsize=6.5, pad=3)
         _frame(axes, edges, [] if at % across else [style.wrap(name, 12, lines=1) for name in factors])
     for spare in grid[len(samples) :]:

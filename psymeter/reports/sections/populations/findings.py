@@ -107,7 +107,9 @@ def _tally(answers: Sequence[ScaleAnswer], labels: Sequence[str]) -> str:
 
 def _across(view: StudyView, answers: dict[str, list[ScaleAnswer]]) -> str:
     every = [answer for own in answers.values() for answer in own]
-    noun = "model" if len({view.populations[name].population.model for name in answers}) == len(answers) else "population"
+    noun = (
+        "model" if len({view.populations[name].population.model for name in answers}) == len(answers) else "population"
+    )
     reliable = [name for name, own in answers.items() if all(answer.is_reliable for answer in own)]
     sound = [name for name, own in answers.items() if all(answer.standing.is_sound for answer in own)]
     with_people = any(not is_missing(answer.people_alpha) for answer in every)

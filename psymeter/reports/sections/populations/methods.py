@@ -23,7 +23,9 @@ def population_methods(assessments: Sequence[Assessment]) -> list[Block]:
     paragraphs = [Paragraph(_statistics(), lead="Statistics."), Paragraph(_reliable(), lead="The plain answer.")]
     people = {each.sample.instrument.label: each.people for each in assessments if each.people}
     if people:
-        samples = "; ".join(f"{label}, {own.moments.n:,} {own.name}, from {own.source}" for label, own in people.items())
+        samples = "; ".join(
+            f"{label}, {own.moments.n:,} {own.name}, from {own.source}" for label, own in people.items()
+        )
         paragraphs.append(Paragraph(f"{_against_people()} The people: {samples}.", lead="Against people."))
     if any(each.people is None for each in assessments):
         paragraphs.append(Paragraph(_against_key(), lead="With no people."))

@@ -63,7 +63,9 @@ def _measures(view: StudyView, *, headline: bool) -> dict[str, list[PopulationSc
     return measures
 
 
-def _questionnaire_section(view: StudyView, title: str, assessments: Sequence[Assessment], *, is_first: bool) -> Section:
+def _questionnaire_section(
+    view: StudyView, title: str, assessments: Sequence[Assessment], *, is_first: bool
+) -> Section:
     heading = f"Reliability and structure of the {title}"
     if all(len(each.sample.points) < FEWEST for each in assessments):
         return Section(heading, [])
@@ -97,7 +99,9 @@ def _weighted_section(view: StudyView) -> Section:
     title = "With weighted scores"
     if all(sheet.weights is None for sheet in view.results.sheets):
         return Section(title, [])
-    weighted = [each for each in view.results.populations(scoring="weighted") if each.population.name in view.populations]
+    weighted = [
+        each for each in view.results.populations(scoring="weighted") if each.population.name in view.populations
+    ]
     assessments = [one for each in weighted for one in each.assessments if one.sample.scoring == "weighted"]
     blocks = [
         _by_length(tables.reliability_table(view, f"{name}, weighted", own, why=True))

@@ -71,7 +71,9 @@ def fit_table(view: StudyView, title: str, assessments: Sequence[Assessment]) ->
     records = [{"Sample": view.names[each.sample.name], **_indices(each.fit)} for each in assessments]
     if assessments[0].people:
         records.append({"Sample": "People", **_indices(assessments[0].people_fit)})
-    return table(f"{title} fit", f"{title}: confirmatory fit of the published structure.", records, *awkward(view, assessments))
+    return table(
+        f"{title} fit", f"{title}: confirmatory fit of the published structure.", records, *awkward(view, assessments)
+    )
 
 
 def awkward(view: StudyView, assessments: Sequence[Assessment]) -> list[str]:
