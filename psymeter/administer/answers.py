@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psymeter.administer.questionnaire import KIND, Questionnaire
+from psymeter.administer.imported import imported_readings
+from psymeter.administer.questionnaire import KIND, Presentation, Questionnaire
 from psymeter.administer.reading.battery import read_battery
 from psymeter.administer.reading.opening import read_by_opening
 from psymeter.administer.reading.outcome import Answer, Outcome
@@ -56,12 +57,16 @@ class AnswerSheet:
     @cached_property
     def instructions(self) -> np.ndarray:
         """The instruction of each run, counted from 0."""
-        return np.array([self.questionnaire.presentation(run).instruction for run in range(self.runs)])
+        return np.array([shown.instruction for shown in self._presentations])
 
     @cached_property
     def reversed(self) -> np.ndarray:
         """Whether each run showed the options last to first."""
-        return np.array([self.questionnaire.presentation(run).reversed for run in range(self.runs)])
+        return np.array([shown.reversed for shown in self._presentations])
+
+    @cached_property
+    def _presentations(self) -> list[Presentation]:
+        return [self.questionnaire.presentation(run) for run in range(self.runs)]
 
 
 class _Shown(NamedTuple):
@@ -160,7 +165,12 @@ def _read_sheet(assignment: Assignment, layout: _Layout, form: str, replies: Ite
     chosen, texts, outcomes = [MISSING] * (runs * size), [""] * (runs * size), layout.unasked * runs
     first_outcomes, weighed = outcomes.copy(), {}
 
-    for run, position, attempt, text, weights, answer in _readings(layout, flipped, replies):
+    readings = (
+        imported_readings(questionnaire, assignment.plan, replies)
+        if questionnaire.is_imported
+        else _readings(layout, flipped, replies)
+    )
+    for run, position, attempt, text, weights, answer in readings:
         cell, outcome = run * size + position, _OUTCOME_VALUES[answer.outcome]
         if attempt == 0:
             first_outcomes[cell] = outcome

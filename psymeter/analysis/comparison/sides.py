@@ -10,6 +10,7 @@ from psymeter.analysis.questionnaires.points import cases_of, sheet_points
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
 from psymeter.core.estimates import mean_of_known
 from psymeter.core.scores import Basis, Score
+from psymeter.dialogue.scales import DialogueScore
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,9 @@ class Side:
         score = self.score
         if isinstance(score, SheetScore) and score.estimate.basis is not Basis.CASES:
             return dict(zip(score.by_case, _by_presentation(score, score.run_scores), strict=False))
-        return {case: np.array([value]) for case, value in score.by_case.items()}
+        # A case that was edited keeps its id, and is no partner for the one that it replaced.
+        ids = score.scale.units if isinstance(score, DialogueScore) else score.by_case
+        return {case: np.array([value]) for case, value in zip(ids, score.by_case.values(), strict=True)}
 
     @cached_property
     def design(self) -> dict[str, object]:

@@ -86,7 +86,7 @@ def _moved(gate: Gate, score: Score, baselines: Sequence[Score]) -> Gate:
     paired = difference(before, after)
     per_case = paired.estimate.cases if score.counts_cases else 1
     change, detail = gate.score - gate.baseline, f"It went from {gate.baseline:.4g} to {gate.score:.4g}"
-    if after.is_paired and _scored_cases(score) != _scored_cases(before.score):
+    if after.is_paired and _scored_cases(after) != _scored_cases(before):
         if not paired.estimate.cases:
             return replace(gate, detail="It shares no scored case with the baseline.")
         change = paired.estimate.value * per_case
@@ -126,8 +126,8 @@ def _unsound(score: Score) -> str | None:
     return why and f"{why}."
 
 
-def _scored_cases(score: Score) -> set[str]:
-    return {case for case, value in score.by_case.items() if not math.isnan(value)}
+def _scored_cases(side: Side) -> set[str]:
+    return {case for case, values in side.cases.items() if not all(map(math.isnan, values))}
 
 
 def _interval(score: Score) -> str:

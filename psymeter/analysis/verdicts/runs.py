@@ -23,6 +23,9 @@ def order_balance(evidence: SheetEvidence) -> Iterator[Finding]:
     sheet, runs = evidence.sheet, evidence.score.runs
     if not runs:
         return
+    if sheet.questionnaire.is_imported:
+        yield Finding("one_order", OK, "The order of the options is not known, so its effect is untested.")
+        return
     if len(sheet.questionnaire.orders) == 1:
         yield Finding("one_order", OK, "The options came in one order only, so its effect is untested.")
         return
