@@ -1,0 +1,1 @@
+"""Giving an ability test, and reading its replies."""

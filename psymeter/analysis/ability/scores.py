@@ -1,0 +1,82 @@
+"""A score for each scale of each ability test, with its interval over scenes."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from psymeter.administer.ability.responses import ExamSheet
+from psymeter.administer.answers import PENDING
+from psymeter.analysis.ability.blind import best_blind
+from psymeter.analysis.ability.marks import item_marks, known_mean
+from psymeter.analysis.ability.record import AbilityScore
+from psymeter.analysis.questionnaires.points import TEXT, WEIGHTED, Scoring, checked_scoring
+from psymeter.analysis.questionnaires.scales import scale_label
+from psymeter.analysis.verdicts.abilities import AbilityEvidence
+from psymeter.analysis.verdicts.rules import apply_rules
+from psymeter.core.estimates import share_estimate, student, unscored
+from psymeter.core.scores import Estimate, MeasureKey
+from psymeter.instruments.ability.schema import TOTAL, Problem
+
+
+def ability_scores(sheets: Iterable[ExamSheet], *, scoring: Scoring = "likeliest") -> list[AbilityScore]:
+    return [score for sheet in sheets for score in _judged(sheet, scoring)]
+
+
+def _judged(sheet: ExamSheet, scoring: Scoring) -> Iterator[AbilityScore]:
+    """The total comes first, as it speaks for its parts."""
+    read_as = checked_scoring(scoring) if sheet.is_weighed else TEXT
+    marks, total = item_marks(sheet, weighted=read_as == WEIGHTED), None
+    for scale in sorted(sheet.test.scale_problems, key=lambda scale: scale != TOTAL):
+        if sheet.problems(scale):
+            score = apply_rules("ability", AbilityEvidence(_score(sheet, scale, read_as, marks), total))
+            total = score if scale == TOTAL else total
+            yield score
+
+
+def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float]) -> AbilityScore:
+    test, problems = sheet.test, sheet.problems(scale)
+    perfect = test.perfect(scale)
+    responses = [response for problem in problems for response in sheet.responses[problem.id]]
+    scenes: dict[str, list[float]] = {}
+    for problem in problems:
+        scenes.setdefault(problem.case, []).append(marks[problem.id])
+    is_scored = any(response.has_answer for response in responses) and _has_enough(sheet, problems, marks)
+    blind = best_blind(sheet.exam, problems, sheet.runs)
+    return AbilityScore(
+        subject=sheet.subject,
+        model=sheet.model,
+        key=MeasureKey(test.id, sheet.form, "item", scoring, "", "", scale),
+        estimate=_estimate(sheet, list(scenes.values()), perfect) if is_scored else unscored(),
+        findings=(),
+        kind="ability",
+        label=scale_label(test, scale),
+        limits=(sheet.exam.marking.lowest, perfect),
+        runs=len({response.run for response in responses if response.has_answer}),
+        coverage=sum(response.has_answer for response in responses) / len(responses),
+        headline=scale == TOTAL or TOTAL not in test.scale_problems,
+        better="higher",
+        by_case={case: perfect * known_mean(own) if is_scored else math.nan for case, own in scenes.items()},
+        blind=perfect * blind.share,
+        sheet=sheet,
+        marks={problem.id: perfect * marks[problem.id] for problem in problems},
+        blind_how=blind.how,
+    )
+
+
+def _has_enough(sheet: ExamSheet, problems: Sequence[Problem], marks: Mapping[str, float]) -> bool:
+    asked = [one for one in problems if any(response.outcome != PENDING for response in sheet.responses[one.id])]
+    marked = sum(not math.isnan(marks[problem.id]) for problem in asked)
+    return marked > 0 and marked >= sheet.exam.marking.readable_floor * len(asked)
+
+
+def _estimate(sheet: ExamSheet, scenes: Sequence[Sequence[float]], perfect: float) -> Estimate:
+    """The mean over items. A scene weighs as much as it has items, and counts as one case."""
+    means = np.array([known_mean(marks) for marks in scenes])
+    sizes = np.array([np.isfinite(marks).sum() for marks in scenes])
+    if sheet.exam.is_choice:
+        return share_estimate(means.tolist(), sizes.tolist(), perfect)
+    means, sizes = perfect * means[sizes > 0], sizes[sizes > 0]
+    value = float(np.average(means, weights=sizes))
+    # Each scene's pull on a ratio of two sums, whose spread gives the cluster-robust standard error.
+    return student(value, (means - value) * sizes / sizes.mean()).within(math.nan, perfect)
