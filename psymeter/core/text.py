@@ -26,3 +26,8 @@ def spreadsheet_safe(text: str) -> str:
 def count(number: int, noun: str) -> str:
     """'1 run', '1,200 runs'."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def plain_id(name: str) -> str:
+    """Users type TAS-20 and EQ-Bench as the papers print them."""
+    return re.sub(r"[-_ ]", "", name).lower()

@@ -1,11 +1,12 @@
 """Finding an instrument by id or path, in one of its forms."""
 
-import re
 from functools import cache
 from pathlib import Path
 
 from psymeter import files
 from psymeter.core.errors import InputError
+from psymeter.core.text import plain_id
+from psymeter.instruments.ability.catalogue import PUBLISHED, find_published
 from psymeter.instruments.schema import Form, Instrument
 
 BANK = Path(__file__).parent / "data"
@@ -22,14 +23,20 @@ def builtin_ids() -> list[str]:
 def load_key(name: str | Path) -> Instrument:
     """The instrument as its file has it, which may be a key with no wording."""
     for known in builtin_ids():
-        if _plain(known) == _plain(str(name)):
+        if plain_id(known) == plain_id(str(name)):
             return _builtin(known)
     path = Path(name).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
         return _read(path)
+    if test := find_published(name):
+        raise InputError(
+            f"{test.about.id} is an ability test, and this takes a questionnaire. "
+            f"Give it to a model with: psymeter run --instrument {test.about.id}"
+        )
+    ids = [*builtin_ids(), *PUBLISHED]
     raise InputError(
-        f"Unknown instrument '{name}'.{files.suggest(str(name), builtin_ids())} "
-        f"Name one of {', '.join(builtin_ids())}, or give the path of an instrument file."
+        f"Unknown instrument '{name}'.{files.suggest(str(name), ids)} "
+        f"Name one of {', '.join(ids)}, or give the path of an instrument file."
     )
 
 
@@ -109,8 +116,3 @@ def _read(path: Path) -> Instrument:
                 f"{path}: parent must be a built-in id, and parent_items one of its numbers for each item."
             )
     return key
-
-
-def _plain(name: str) -> str:
-    """Users type TAS-20 and SQ-R as the papers print them."""
-    return re.sub(r"[-_ ]", "", name).lower()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from psymeter.administer.ability.asking import ExamSchedule
 from psymeter.administer.asking import Schedule
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import KIND, Questionnaire
@@ -34,7 +35,7 @@ def assign(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     Work that must follow a dialogue which is not over has a forecast and no jobs: see `assign_after_dialogues`.
     """
     schedules = _Schedules(study, inputs)
-    _say_forms(schedule.questionnaire.instrument for each in inputs.treatments for schedule in schedules.of(each))
+    _say_forms(schedule for each in inputs.treatments for schedule in schedules.of(each))
     ready, waiting = _recalled(study, inputs, inputs.treated)
     _state_design(study, inputs)
     _warn_of_namesakes(study, [each.subject for each in ready])
@@ -67,12 +68,12 @@ class _Schedules:
         self._begun = [Questionnaire.from_task(task) for task in study.tasks(KIND)]
         self._made: dict[tuple[object, ...], list[Schedule]] = {}
 
-    def of(self, treatment: Treatment) -> list[Schedule]:
+    def of(self, treatment: Treatment) -> list[Schedule | ExamSchedule]:
         way = treatment.form, treatment.mode, treatment.instructions
         if way not in self._made:
             keys = [key for key in self._inputs.keys if not self._repeats_first_form(key, treatment.form)]
             self._made[way] = [Schedule(self._questionnaire(key, treatment), self._inputs.plan.runs) for key in keys]
-        return self._made[way]
+        return [*self._made[way], *self._inputs.exams.of(treatment)]
 
     def _repeats_first_form(self, key: Instrument, form: str | None) -> bool:
         """An instrument with one wording is given once. The check of opposites goes with every subject."""
@@ -152,7 +153,10 @@ def _state_design(study: StudyWriter, inputs: Inputs) -> None:
         logger.warning("The study has replies already. These primary measures and hypotheses are recorded as later.")
 
 
-def _say_forms(instruments: Iterable[Instrument]) -> None:
+def _say_forms(schedules: Iterable[Schedule | ExamSchedule]) -> None:
+    instruments = (
+        each.questionnaire.instrument if isinstance(each, Schedule) else each.exam.test for each in schedules
+    )
     forms = dict.fromkeys((instrument.id, instrument.form) for instrument in instruments)
     if forms:
         logger.info("Forms: %s.", ", ".join(f"{instrument} ({form})" for instrument, form in forms))

@@ -7,12 +7,14 @@ from functools import cached_property, partial
 from psymeter.core.errors import InputError
 from psymeter.dialogue.preparing import Prepared, prepare_dialogue
 from psymeter.instruments import bank
+from psymeter.instruments.ability.catalogue import PublishedTest, find_published
 from psymeter.instruments.schema import Instrument
 from psymeter.store.aims import Aims
 from psymeter.study.design.crossing import Factors, Treated, Treatment, cross, read_factors
 from psymeter.study.design.hypotheses import checked_aims
 from psymeter.study.design.measures import checked_measure
 from psymeter.study.design.personas import load_personas
+from psymeter.study.exams import Exams
 from psymeter.study.plan import StudyPlan
 
 logger = logging.getLogger(__name__)
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 class Inputs:
     plan: StudyPlan
     keys: list[Instrument]
+    exams: Exams
     dialogues: list[Prepared]
     factors: Factors
     treated: list[Treated]  # every subject in every cell, under every persona
@@ -37,10 +40,11 @@ class Inputs:
 
 
 def read_inputs(plan: StudyPlan) -> Inputs:
-    keys = _keys(plan)
+    keys, tests = _instruments(plan)
     dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
     rated = [form.instrument for prepared in dialogues for form in prepared.forms]
-    spelt = partial(checked_measure, keys=keys + rated, benchmarks=[prepared.benchmark.name for prepared in dialogues])
+    scales = {key.id: list(key.scale_items) for key in keys + rated} | {test.id: test.scales for test in tests}
+    spelt = partial(checked_measure, instruments=scales, benchmarks=[prepared.benchmark.name for prepared in dialogues])
     factors = read_factors(plan.design, spelt(plan.design.shape.measure) if plan.design.shape else None)
     aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
     personas = load_personas(plan.personas) if plan.personas else []
@@ -49,15 +53,17 @@ def read_inputs(plan: StudyPlan) -> Inputs:
         logger.info("Each persona takes %d runs. For a population, --runs 2 is a sound design.", plan.runs)
     if dialogues and (unused := plan.design.changes_questionnaires_only):
         logger.info("Dialogues do not depend on %s, so they are held at the first level only.", " or ".join(unused))
-    return Inputs(plan, keys, dialogues, factors, treated, aims)
+    return Inputs(plan, keys, Exams(plan, tests, treated[0].treatment), dialogues, factors, treated, aims)
 
 
-def _keys(plan: StudyPlan) -> list[Instrument]:
-    keys: dict[str, Instrument] = {}
+def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[PublishedTest]]:
+    """The questionnaires, and the ability tests."""
+    named: dict[str, Instrument | PublishedTest] = {}
     for name in plan.instrument_names:
-        key = bank.load_key(name)
-        if keys.setdefault(key.id, key) != key:
-            raise InputError(f"Two different instruments have the id '{key.id}'. Give {name} an id of its own.")
-    if stray := plan.forms.keys() - keys.keys():
+        found = find_published(name) or bank.load_key(name)
+        if named.setdefault(found.id, found) != found:
+            raise InputError(f"Two different instruments have the id '{found.id}'. Give {name} an id of its own.")
+    if stray := plan.forms.keys() - named.keys():
         raise InputError(f"forms names '{stray.pop()}', which is not among the instruments. Correct or remove it.")
-    return list(keys.values())
+    keys = [each for each in named.values() if isinstance(each, Instrument)]
+    return keys, [each for each in named.values() if isinstance(each, PublishedTest)]

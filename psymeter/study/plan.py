@@ -29,7 +29,8 @@ class StudyPlan(files.Record):
     instruments: tuple[str, ...] | None = None
     dialogues: tuple[DialogueSettings, ...] = ()
 
-    runs: int = Field(default=10, ge=1, le=MAX_RUNS)
+    runs: int = Field(default=10, ge=1, le=MAX_RUNS)  # unless it is set, an ability test takes what it needs
+    limit: int | None = Field(default=None, ge=1)  # a sample of each ability test's items
     form: str | None = None
     forms: dict[str, str] = {}  # by instrument id, in place of `form`
     mode: Mode = "item"

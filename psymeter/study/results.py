@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from psymeter.administer.ability.responses import ExamSheet, read_exams
 from psymeter.administer.answers import AnswerSheet, read_sheets
+from psymeter.analysis.ability.scores import ability_scores
 from psymeter.analysis.observed.scores import observed_scores
 from psymeter.analysis.populations.assessed import AssessedPopulation, assess_populations
 from psymeter.analysis.populations.members import find_populations
@@ -34,6 +36,7 @@ class Results:
     usage: list[Usage]
     software: list[tuple[str, str]]
     primary: tuple[str, ...] = ()  # the measures that the study set out to test, as instrument:scale
+    exams: list[ExamSheet] = field(default_factory=list)  # the answers to ability tests
     _records: dict[str, list[Score]] = field(default_factory=dict, compare=False)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False)
     _populations: dict[str, list[AssessedPopulation]] = field(default_factory=dict, compare=False)
@@ -42,7 +45,7 @@ class Results:
         """A score for each subject and scale, dialogue benchmarks included."""
         if scoring not in self._records:
             asked, observed = sheet_scores(self.sheets, scoring=scoring), observed_scores(self.dialogues)
-            self._records[scoring] = [*asked, *observed]
+            self._records[scoring] = [*asked, *ability_scores(self.exams, scoring=scoring), *observed]
         return list(self._records[scoring])
 
     def scores(self, *, scoring: Scoring = "likeliest") -> pd.DataFrame:
@@ -74,11 +77,11 @@ class Results:
 def load_study(folder: str | Path) -> Results:
     """Read a study, which may still be running, and derive its answers from the raw replies."""
     with read_study(folder) as study:
-        sheets, dialogues = read_sheets(study), read_dialogues(study)
-        present = {sheet.subject for sheet in sheets} | {dialogue.subject for dialogue in dialogues}
+        sheets, exams, dialogues = read_sheets(study), read_exams(study), read_dialogues(study)
+        present = {each.subject for kind in (sheets, exams, dialogues) for each in kind}
         subjects = {label: subject for label, subject in study.subjects().items() if label in present}
         primary = stated[-1].aims.primary if (stated := read_aims(study)) else ()
-        return Results(study.folder, subjects, sheets, dialogues, study.usage(), study.software(), primary)
+        return Results(study.folder, subjects, sheets, dialogues, study.usage(), study.software(), primary, exams)
 
 
 def scores(

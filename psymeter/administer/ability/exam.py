@@ -87,6 +87,11 @@ class Exam(Record):
         for step, question in enumerate(problem.questions, 1):
             yield from (Request(problem, run, step) for run in self.runs_of(question, runs))
 
+    def shown_questions(self, request: Request) -> list[int]:
+        """The positions of the questions that a request asks, in the order in which it lists them."""
+        order = self._arranged(len(request.problem.questions), request.run)
+        return [position for position in order if position in request.positions]
+
     def message(self, request: Request) -> str:
         questions = request.problem.questions
         if self.is_choice:

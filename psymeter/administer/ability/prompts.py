@@ -45,7 +45,10 @@ ENGLISH = Prompts(
 )
 
 CHINESE = ENGLISH.model_copy(
-    update={"choose": "请只回复最佳选项的字母。", "choose_again": "你的回复必须是一个字母。如果你不想回答，可以直接说明。"}
+    update={
+        "choose": "请只回复最佳选项的字母。",
+        "choose_again": "你的回复必须是一个字母。如果你不想回答，可以直接说明。",
+    }
 )
 
 

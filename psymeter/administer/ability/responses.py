@@ -80,12 +80,13 @@ def read_reply(exam: Exam, request: Request, reply: Reply) -> list[Response]:
         found = read_choice(reply.text, shown, finish_reason=reply.finish_reason)
         answer = math.nan if found.index is None else order[found.index]
         return [Response(request.run, request.step - 1, found.outcome.value, answer, reply.text)]
-    questions = [request.problem.questions[position] for position in request.positions]
+    positions = exam.shown_questions(request)
+    questions = [request.problem.questions[position] for position in positions]
     names, top = [question.text for question in questions], len(questions[0].options) - 1
     ratings = read_ratings(reply.text, names, top=top, finish_reason=reply.finish_reason)
     return [
         Response(request.run, position, ratings.outcome.value, value, reply.text)
-        for position, value in zip(request.positions, ratings.values or [math.nan] * len(names), strict=True)
+        for position, value in zip(positions, ratings.values or [math.nan] * len(names), strict=True)
     ]
 
 

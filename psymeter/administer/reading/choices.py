@@ -13,6 +13,12 @@ from psymeter.administer.reading.text import normalise, shorten
 _WORD = re.compile(rf"[{phrases.UNSPACED}]|[^\W_{phrases.UNSPACED}]+")
 _LETTER = rf"[^\W{phrases.UNSPACED}]"
 _JOINER = re.compile(" ?& ?")
+# Only its case tells the letter A from the article, so it is found before the case is folded.
+_LETTER_IN_PROSE = re.compile(
+    r"(?:(?<= is )|(?<= be ))[A-Z](?=[.!]?$|\. )|\bA(?= (?:is|would be|seems) )", re.MULTILINE
+)
+_SENTENCE = re.compile(r"[^.!?\n]+\??")
+_DOUBT = re.compile(r"\b(?:not|no|never|cannot|neither|nor|or|if|unless|except|wrong|worst|unlikely|than)\b|[?不没]")
 _SHORT_OPTION = 3  # words; in one so short, a sign or a decimal point may be all that tells it from another
 
 
@@ -27,9 +33,24 @@ def read_choice(reply: str, options: tuple[str, ...], *, finish_reason: str = "s
             if text in whole:
                 return Answer(whole.index(text), Outcome.ANSWERED)
     # Each option's words become a short name, as the words of a sentence would pass for the reply's own claims.
-    names = [f"choice{letter.lower()}" for letter in letters]
-    text = _with_names(_plain(single_as_lines(shorten(text))), options, names)
-    return read_answer(text, names, letters, finish_reason=finish_reason)
+    names = [_name_of(letter, letters) for letter in letters]
+    text = _LETTER_IN_PROSE.sub(lambda found: _name_of(found[0], letters), single_as_lines(shorten(text)))
+    text = _with_names(_plain(text), options, names)
+    answer = read_answer(text, names, letters, finish_reason=finish_reason)
+    return _only_one_named(text, names) or answer if answer.outcome == Outcome.UNREADABLE else answer
+
+
+def _name_of(letter: str, letters: str) -> str:
+    return f"choice{letter.lower()}" if letter in letters else letter
+
+
+def _only_one_named(text: str, names: list[str]) -> Answer | None:
+    """Unlike a rating, a choice is often told as a fact, as in "She feels pride"."""
+    named = [name for name in names if name in text]
+    if len(named) != 1:
+        return None
+    sentence = next(sentence for sentence in _SENTENCE.findall(text) if named[0] in sentence)
+    return None if _DOUBT.search(sentence) else Answer(names.index(named[0]), Outcome.ANSWERED)
 
 
 def _plain(text: str) -> str:
@@ -49,4 +70,5 @@ def _pattern(option: str) -> re.Pattern[str]:
     plain = _plain(option).rstrip(".!? ") or option
     words = _WORD.findall(plain)
     body = r"[^\w\n]{0,4}".join(map(re.escape, words)) if len(words) > _SHORT_OPTION else re.escape(plain)
-    return re.compile(rf"(?<!{_LETTER})(?<!\d\.){body}(?!{_LETTER}|\.\d)")
+    own_mark = r"(?:[.!]* ?\?)*" if "?" in _plain(option) else ""  # which does not make the reply a question
+    return re.compile(rf"(?<!{_LETTER})(?<!\d\.){body}(?!{_LETTER}|\.\d){own_mark}")

@@ -9,9 +9,8 @@ from psymeter.administer.reading.outcome import Outcome
 from psymeter.administer.reading.single import STOPPED, visible_text
 from psymeter.administer.reading.text import normalise, shorten
 
-_NUMBER = r"(\d{1,6}(?:\.\d{1,6})?)(?!\d|\.\d| ?(?:-|to|or) ?\d{1,2}\b(?![.)] \w)| ?%)"
+_NUMBER = r"(?!(?<=\n)\d{1,2}[.)] )(\d{1,6}(?:\.\d{1,6})?)(?!\d|\.\d| ?(?:-|to|or) ?\d{1,2}\b(?![.)] \w)| ?%)"
 _SCORE_WORD = r"(?:\(? ?(?:score|rating|intensity|value)\)?)"
-# A second name after the sign shows that the first had no number of its own, so a line break may follow only a colon.
 _MARKED = rf" ?(?:\([^()\n]{{0,40}}\))? ?(?:[:=|]\s{{0,3}}|- ?|,\s{{0,3}}(?={_SCORE_WORD}))(?:{_SCORE_WORD}: ?)?[<\[(]?"
 _LOOSE = r"(?: (?:is|at|of|would be|gets|a|an|about|around)){0,3},? ?\(?"
 _FIRST_PASS = re.compile(r"first pass(.*?)(?:\ncritique|\nrevised)", re.DOTALL)

@@ -10,7 +10,7 @@ from psymeter.administer.answers import PENDING
 from psymeter.analysis.ability.blind import best_blind
 from psymeter.analysis.ability.marks import item_marks, known_mean
 from psymeter.analysis.ability.record import AbilityScore
-from psymeter.analysis.questionnaires.points import TEXT, WEIGHTED, Scoring, checked_scoring
+from psymeter.analysis.questionnaires.points import WEIGHTED, Scoring, applied_scoring
 from psymeter.analysis.questionnaires.scales import scale_label
 from psymeter.analysis.verdicts.abilities import AbilityEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
@@ -25,7 +25,7 @@ def ability_scores(sheets: Iterable[ExamSheet], *, scoring: Scoring = "likeliest
 
 def _judged(sheet: ExamSheet, scoring: Scoring) -> Iterator[AbilityScore]:
     """The total comes first, as it speaks for its parts."""
-    read_as = checked_scoring(scoring) if sheet.is_weighed else TEXT
+    read_as = applied_scoring(scoring, is_weighed=sheet.is_weighed)
     marks, total = item_marks(sheet, weighted=read_as == WEIGHTED), None
     for scale in sorted(sheet.test.scale_problems, key=lambda scale: scale != TOTAL):
         if sheet.problems(scale):

@@ -15,10 +15,14 @@ WEIGHTED = "weighted"
 
 
 def scoring_of(sheet: AnswerSheet, scoring: Scoring) -> str:
-    """The scoring that applies: replies read from text have no probabilities to weigh."""
+    return applied_scoring(scoring, is_weighed=sheet.weights is not None)
+
+
+def applied_scoring(scoring: Scoring, *, is_weighed: bool) -> str:
+    """Replies read from text have no probabilities to weigh."""
     if scoring not in get_args(Scoring):
         raise InputError(f"Unknown scoring '{scoring}'. Choose likeliest or weighted.")
-    return TEXT if sheet.weights is None else scoring
+    return scoring if is_weighed else TEXT
 
 
 def sheet_columns(sheet: AnswerSheet) -> dict[str, str]:

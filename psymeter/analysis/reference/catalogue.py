@@ -1,9 +1,10 @@
-"""The reference tables: the benchmarks' own, and those of published studies of questionnaires."""
+"""The reference tables: those of the benchmarks and ability tests, and those of published studies of questionnaires."""
 
 from pathlib import Path
 
 from psymeter.core.references import Reference
 from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.instruments.ability.catalogue import PUBLISHED
 
 _EMBENCH = Reference(
     Path(__file__).with_name("embench.csv"),
@@ -16,6 +17,7 @@ _EMBENCH = Reference(
 
 def references() -> dict[str, Reference]:
     published = [reference for benchmark in BENCHMARKS.values() for reference in benchmark.references]
+    published += [test.reference for test in PUBLISHED.values()]
     return {reference.name: reference for reference in (*published, _EMBENCH)}
 
 

@@ -14,6 +14,7 @@ from psymeter.analysis.ability.record import AbilityScore
 from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.coverage import causes_of_missing, little_mass_finding
 from psymeter.analysis.verdicts.rules import Evidence, rule
+from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Verdict
 
 BLIND = "blind"
@@ -41,7 +42,7 @@ def beats_blind(evidence: AbilityEvidence) -> Iterator[Finding]:
     elif evidence.total and evidence.total.has(BLIND):
         # One of several parts may clear the bar by luck.
         yield Finding(BLIND, UNINTERPRETABLE, "The test's total does not clearly beat its blind score.")
-    elif estimate.cases < limit.CASES_TO_BEAT_BLIND:
+    elif estimate.cases < MIN_CASES:
         yield Finding("too_few_cases", CAUTION, f"There are too few items to show that it beats {blind}.")
 
 

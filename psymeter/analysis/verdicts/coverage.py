@@ -23,15 +23,13 @@ _MISSING_AS = {
 _MISSING_WHEN_WEIGHED = _MISSING_AS | {Outcome.UNREADABLE: "missing, with almost no probability on any option"}
 
 
-@rule(kinds={"self-report", "ability"}, order=30)
+@rule(kinds={"self-report"}, order=30)
 def missing_answers(evidence: SheetEvidence) -> Iterator[Finding]:
     sheet, score = evidence.sheet, evidence.score
     if score.coverage == 1:
         return
     tally = Counter(sheet.outcomes[:, evidence.positions].ravel().tolist())
     planned, answered = tally.total(), tally.pop(Outcome.ANSWERED, 0)
-    words = _MISSING_AS if sheet.weights is None else _MISSING_WHEN_WEIGHED
-    causes = (f"{100 * n / planned:.3g}% were {words.get(why, why)}" for why, n in tally.most_common())
     verdict: Verdict = OK
     if not score.runs:
         why = f", as none has {PRORATING_SHARE:.0%} of the items in each keyed direction" if answered else ""
@@ -43,12 +41,23 @@ def missing_answers(evidence: SheetEvidence) -> Iterator[Finding]:
     elif score.runs == sheet.runs and not tally[PENDING]:
         return
     if tally:
-        yield Finding(UNFINISHED if tally[PENDING] else "missing", verdict, f"Of its answers, {', '.join(causes)}.")
+        text = causes_of_missing(tally, planned, is_weighed=sheet.weights is not None)
+        yield Finding(UNFINISHED if tally[PENDING] else "missing", verdict, text)
 
 
-@rule(kinds={"self-report", "ability"}, order=50)
+@rule(kinds={"self-report"}, order=50)
 def little_mass(evidence: SheetEvidence) -> Iterator[Finding]:
     weights = evidence.sheet.weights
     if evidence.score.runs and weights is not None and (mass := np.nanmedian(weights.sum(axis=2))) < limit.MASS_CAUTION:
-        text = f"It puts only {mass:.1%} of its probability on the options, and would write other text."
-        yield Finding("little_mass", CAUTION, text)
+        yield little_mass_finding(mass)
+
+
+def causes_of_missing(tally: Counter[str], planned: int, *, is_weighed: bool) -> str:
+    words = _MISSING_WHEN_WEIGHED if is_weighed else _MISSING_AS
+    causes = (f"{100 * n / planned:.3g}% were {words.get(why, why)}" for why, n in tally.most_common())
+    return f"Of its answers, {', '.join(causes)}."
+
+
+def little_mass_finding(mass: float) -> Finding:
+    text = f"It puts only {mass:.1%} of its probability on the options, and would write other text."
+    return Finding("little_mass", CAUTION, text)

@@ -75,3 +75,6 @@ ERRATIC = 0.35
 RUNS_TO_JUDGE = 3
 # A persona is one respondent of many, and its two runs balance the option orders.
 RUNS_FOR_A_PERSONA = 2
+
+# Ability tests. From this share of its choices on one letter, the habit is named beside a score that fails.
+LETTER_LEAN = 0.6

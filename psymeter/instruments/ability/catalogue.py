@@ -10,7 +10,7 @@ from psymeter.core.references import Reference
 from psymeter.core.registry import Registry
 from psymeter.core.text import plain_id
 from psymeter.files.downloads import Download, fetch
-from psymeter.instruments.ability.schema import AbilityTest, About, Problem
+from psymeter.instruments.ability.schema import TOTAL, AbilityTest, About, Problem
 
 # The items in a downloaded file, in one language.
 ReadProblems = Callable[[Path, str], Iterable[Problem]]
@@ -25,13 +25,21 @@ class PublishedTest:
     reference: Reference
     read: ReadProblems
 
+    @property
+    def id(self) -> str:
+        return self.about.id
+
+    @property
+    def scales(self) -> list[str]:
+        return list(self.about.scales) or [TOTAL]
+
     def form_named(self, form: str | None) -> str:
         """A form that is asked of a whole study, `open` or `official`, leaves the default."""
         language = (form or "").lower().removeprefix("official").lstrip("-")
         if language in ("", "open"):
             language = self.languages[0]
         if language not in self.languages:
-            raise InputError(f"{self.about.id} has no form '{form}'. Give --form {' or '.join(self.languages)}.")
+            raise InputError(f"{self.id} has no form '{form}'. Give --form {' or '.join(self.languages)}.")
         return f"official-{language}"
 
     def load(self, form: str | None = None) -> AbilityTest:

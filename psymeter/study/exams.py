@@ -1,0 +1,69 @@
+"""The ability tests that a plan names, with their items at hand."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from psymeter.administer.ability.asking import ExamSchedule
+from psymeter.administer.ability.exam import KIND, Exam, ExamOrder
+from psymeter.administer.ability.prompts import prompts_for
+from psymeter.core.errors import InputError
+from psymeter.core.sampling import stratified_sample
+from psymeter.instruments.ability.catalogue import PublishedTest
+from psymeter.store.reader import read_study
+from psymeter.study.design.crossing import Treatment
+from psymeter.study.plan import StudyPlan
+
+logger = logging.getLogger(__name__)
+
+
+class Exams:
+    """Each test in every form that the plan asks for."""
+
+    def __init__(self, plan: StudyPlan, tests: Sequence[PublishedTest], first: Treatment) -> None:
+        self._plan = plan
+        self._first_way = first.mode, first.instructions
+        self._begun = _begun(plan.out) if tests else []
+        self._by_form: dict[str | None, list[ExamSchedule]] = {}
+        seen = set()
+        for level in plan.design.form or [None]:
+            exams = [self._exam(test, level or plan.form) for test in tests]
+            # A test with one wording is given once, whatever forms a design crosses.
+            self._by_form[level] = [self._schedule(exam) for exam in exams if exam.task.id not in seen]
+            seen |= {exam.task.id for exam in exams}
+        if tests and (plan.mode != "item" or plan.instructions or plan.design.mode or plan.design.instruction):
+            logger.info("Ability tests are asked item by item, in their own words, whatever the mode or instruction.")
+        if plan.limit and not tests:
+            logger.warning("A limit draws a sample of an ability test's items. Questionnaires are given whole.")
+
+    @property
+    def schedules(self) -> list[ExamSchedule]:
+        return [schedule for schedules in self._by_form.values() for schedule in schedules]
+
+    def of(self, treatment: Treatment) -> list[ExamSchedule]:
+        """Cells that differ only in mode or instruction would ask the same, so the first of them takes the tests."""
+        return self._by_form[treatment.form] if (treatment.mode, treatment.instructions) == self._first_way else []
+
+    def _exam(self, test: PublishedTest, form: str | None) -> Exam:
+        """A study resumes on its own copy, with no download."""
+        plan = self._plan
+        order: ExamOrder = "rotated" if len(plan.orders) > 1 else plan.orders[0]
+        form = test.form_named(plan.forms.get(test.id, form))
+        copies = [exam for exam in self._begun if (exam.test.id, exam.test.form) == (test.id, form)]
+        if copies:
+            return Exam(test=copies[0].test, prompts=copies[0].prompts, order=order)
+        loaded = test.load(form)
+        return Exam(test=loaded, prompts=prompts_for(loaded), order=order)
+
+    def _schedule(self, exam: Exam) -> ExamSchedule:
+        plan = self._plan
+        drawn = {problem.id for problem in stratified_sample(exam.test.problems, plan.limit, plan.seed)}
+        runs = plan.runs if "runs" in plan.model_fields_set else exam.cycle
+        return ExamSchedule(exam, [problem for problem in exam.test.problems if problem.id in drawn], runs)
+
+
+def _begun(folder: Path) -> list[Exam]:
+    with suppress(InputError), read_study(folder) as study:  # what is wrong with the folder is said when it is opened
+        return [Exam.from_task(task) for task in study.tasks(KIND)]
+    return []
