@@ -9,12 +9,13 @@ from psymeter import files
 from psymeter.instruments.ability.catalogue import publish
 from psymeter.instruments.ability.schema import TOTAL, Problem, Question
 
+# The person may be "I", so the English verbs are those that do not change.
 _QUESTIONS = {
     "en": {
-        "Action": "What would be the best thing for {} to do?",
-        "Response": "What would be the best thing for {} to say?",
-        "emotion": "In the end, how does {} feel?",
-        "cause": "What best explains how {} feels in the end?",
+        "Action": "What should {} do?",
+        "Response": "What should {} say?",
+        "emotion": "How would {} feel in the end?",
+        "cause": "Which of these explains how {} would feel in the end?",
     },
     "zh": {
         "Action": "{}怎么做最好？",
