@@ -50,6 +50,7 @@ class Cell:
     verdict: str = ""  # puts that verdict's mark before the text, and greys the text if it is "uninterpretable"
     detail: str = ""  # a smaller second line, such as an interval
     link: str = ""  # a block's anchor. If the report lacks "a/b", it leads to "a", and failing that is no link.
+    split: Sequence[int] = ()  # how often each option was chosen, from the "no" end to the "yes" end; drawn as a bar
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Collapsible:
     blocks: Sequence["Block"]
     in_pdf: bool = True
     anchor: str = ""
+    aliases: Sequence[str] = ()  # further links that lead here, unless an earlier block has them
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from psymeter.core.blocks import Cell, Table
 from psymeter.core.hashing import digest
 from psymeter.core.scores import Estimate, MeasureKey, Score
-from psymeter.core.wording import interval, number
+from psymeter.core.wording import interval, is_missing, number, span
 
 INTERVAL = "95% interval"
 
@@ -38,12 +38,19 @@ def part(index: int, parts: Sequence[object]) -> str:
 
 
 def decimals(score: Score) -> int:
-    """Two on a short scale or a ratio, else one."""
+    """None for a count, two on a short scale or a ratio, and else one."""
+    if score.counts_cases:
+        return 0
     return 1 if score.limits[1] - score.limits[0] > 10 else 2
 
 
 def score_text(score: Score) -> str:
     return number(score.estimate.value, decimals(score))
+
+
+def range_text(score: Score) -> str:
+    """Of its scale; "" if an end is open."""
+    return "" if any(map(is_missing, score.limits)) else span(*score.limits)
 
 
 def interval_text(estimate: Estimate, digits: int) -> str:

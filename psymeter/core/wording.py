@@ -60,3 +60,27 @@ def sentence(text: str) -> str:
 def percentile(value: float) -> str:
     """No sample can place a score beyond its own extremes."""
     return "<1st" if value < 0.5 else ">99th" if value > 99.5 else ordinal(min(max(round(value), 1), 99))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lowered(name: str) -> str:
+    """A name inside a sentence. One with capitals of its own keeps them."""
+    return name.lower() if name == name.capitalize() and len(name) > 1 else name
+
+
+def span(low: float, high: float) -> str:
+    """'20–100', or one number where the two are the same."""
+    between = " to " if low < 0 else "–"
+    return between.join(dict.fromkeys(f"{end:,g}".replace("-", "−") for end in (low, high)))
+
+
+def joined(*sentences: str) -> str:
+    """Those that are not empty, as one paragraph."""
+    return " ".join(filter(None, sentences))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else "<$0.0001" if amount < 0.0001 else f"${amount:.4f}"

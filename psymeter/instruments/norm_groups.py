@@ -1,7 +1,7 @@
 """The norm groups that a user saved from their own samples of people."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -14,6 +14,8 @@ from psymeter.instruments.schema import Instrument, Name, Norm
 
 log = logging.getLogger(__name__)
 
+STUDY_FOLDER = "norms"
+
 
 class SavedSample(files.Record):
     instrument: Name
@@ -22,10 +24,14 @@ class SavedSample(files.Record):
     norms: tuple[Norm, ...] = Field(min_length=1)
 
 
-def with_saved_norms(instrument: Instrument) -> Instrument:
-    """The instrument with the user's saved groups after its own norms. One that it holds already is not doubled."""
+def with_saved_norms(instrument: Instrument, study: Path | None = None) -> Instrument:
+    """The instrument with the user's saved groups after its own norms. One that it holds already is not doubled.
+
+    A study's folder adds the groups that its reports used, unless the user has one of that name.
+    """
+    kept = _samples(study / STUDY_FOLDER / instrument.id) if study else []
     saved: list[Norm] = []
-    for sample in _samples(_folder() / instrument.id):
+    for sample in {sample.name.casefold(): sample for sample in (*kept, *_samples(_folder() / instrument.id))}.values():
         if sample.key == _key_digest(instrument):
             saved += sample.norms
         else:
@@ -35,6 +41,15 @@ def with_saved_norms(instrument: Instrument) -> Instrument:
     names = {norm.sample.casefold() for norm in saved}
     held = [norm for norm in instrument.norms if norm.kind != "own" or norm.sample.casefold() not in names]
     return instrument.model_copy(update={"norms": (*held, *saved)}) if saved else instrument
+
+
+def keep_norm_groups(instruments: Iterable[Instrument], study: Path) -> None:
+    """Copy the user's groups for these instruments into a study's folder, so that they travel with it."""
+    for instrument in {id(instrument): instrument for instrument in instruments}.values():
+        for sample in _samples(_folder() / instrument.id):
+            if sample.key == _key_digest(instrument):
+                copy = study / STUDY_FOLDER / instrument.id / _path(instrument.id, sample.name).name
+                files.write_whole(copy, sample.model_dump_json().encode())
 
 
 def save_sample(instrument: Instrument, name: str, norms: Sequence[Norm]) -> SavedSample:

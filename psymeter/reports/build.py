@@ -5,88 +5,79 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psymeter import files
-from psymeter.core.blocks import References, Report, Section
+from psymeter.core.blocks import Report, Section
 from psymeter.core.errors import InputError
+from psymeter.instruments.norm_groups import keep_norm_groups
+from psymeter.reports.assembly import assemble
 from psymeter.reports.html import to_html
-from psymeter.reports.layout import lay_out
-from psymeter.reports.pdf import to_pdf
-from psymeter.reports.sections import correlation, derived, dialogue, procedure, quality, scales, summary
-from psymeter.reports.sections.coverage import coverage_section
-from psymeter.reports.sections.findings import questionnaire_findings
-from psymeter.reports.sections.items import items_section
-from psymeter.reports.sections.leaderboard import leaderboard_section
-from psymeter.reports.sections.limits import limits_section
-from psymeter.reports.sections.methods import methods_section
+from psymeter.reports.layout import Place, lay_out
+from psymeter.reports.paging import fit
+from psymeter.reports.pdf import open_printer
+from psymeter.reports.sections import overview, trust
+from psymeter.reports.sections.correlation.section import correlation_section
+from psymeter.reports.sections.dialogues.section import dialogues_section
+from psymeter.reports.sections.effects import effects_section
+from psymeter.reports.sections.methods import closing_methods, subject_methods
+from psymeter.reports.sections.populations.section import population_section
+from psymeter.reports.sections.questionnaires.methods import questionnaire_methods
+from psymeter.reports.sections.questionnaires.quality import quality_section
+from psymeter.reports.sections.questionnaires.section import abilities_section, questionnaires_section
+from psymeter.reports.sections.ranking import ranking_section
 from psymeter.reports.view import StudyView
 from psymeter.study.results import Results, load_study
 
-# Each gives a section in the blocks of core/blocks.py, which is empty where the study lacks its topic.
+# In reading order. Each gives a section in the blocks of core/blocks.py, which is empty where the study lacks its
+# topic. One with no title holds only doubts or methods, which are gathered elsewhere.
 TOPICS: list[Callable[[StudyView], Section]] = [
-    leaderboard_section,
+    trust.doubts,
+    subject_methods,
+    questionnaire_methods,
+    effects_section,
+    population_section,
+    ranking_section,
+    overview.overview_section,
+    questionnaires_section,
+    abilities_section,
+    dialogues_section,
+    correlation_section,
+    quality_section,
+    trust.trust_section,
+    closing_methods,
 ]
+SUPPLEMENT_FILE = "supplement.pdf"
 
 
 class ReportPaths(NamedTuple):
     html: Path
     pdf: Path
 
+    @property
+    def supplement(self) -> Path:
+        return self.pdf.with_name(SUPPLEMENT_FILE)
 
-def write_reports(folder: str | Path) -> ReportPaths:
-    """Write report.html and report.pdf into a study's folder, offline."""
+
+def write_reports(folder: str | Path, *, transcripts: bool = True) -> ReportPaths:
+    """Write report.html, report.pdf and supplement.pdf into a study's folder, offline.
+
+    Without `transcripts`, no file holds a conversation, a reply, or a judge's words on one.
+    """
     results = load_study(folder)
-    document = lay_out(build_report(results))
+    document = lay_out(build_report(results, transcripts=transcripts), for_phones=True)
+    with open_printer() as printer:
+        main = fit(document, printer)
+        supplement = printer.pdf(document, Place.SUPPLEMENT)
+    keep_norm_groups((sheet.instrument for sheet in results.sheets), results.folder)
     paths = ReportPaths(results.folder / "report.html", results.folder / "report.pdf")
     files.write_whole(paths.html, to_html(document).encode())
-    files.write_whole(paths.pdf, to_pdf(document))
+    files.write_whole(paths.pdf, main)
+    files.write_whole(paths.supplement, supplement)
     return paths
 
 
-def build_report(results: Results) -> Report:
+def build_report(results: Results, *, transcripts: bool = True) -> Report:
     """The report as blocks of plain text. Its figures are not drawn until it is rendered."""
     if not results.subjects:
         raise InputError(f"The study in {results.folder} holds no replies yet. Run it first.")
     view = StudyView(results)
-    findings = [
-        *correlation.correlation_findings(results),
-        *questionnaire_findings(view),
-        *dialogue.dialogue_findings(results),
-    ]
-    procedures = [
-        *procedure.questionnaire_methods(view),
-        *dialogue.dialogue_methods(results),
-        *correlation.correlation_methods(results),
-    ]
-    references = {
-        *procedure.questionnaire_references(view),
-        *dialogue.dialogue_references(results),
-        *correlation.correlation_references(results),
-    }
-    sections = [
-        summary.summary_section(view, findings),
-        *(topic(view) for topic in TOPICS),
-        _questionnaire_scores(view),
-        _questionnaire_quality(view),
-        *dialogue.dialogue_sections(results),
-        *correlation.correlation_sections(results),
-        methods_section(view, procedures),
-        limits_section(view),
-        Section("References", [References(sorted(references, key=str.casefold))]),
-        items_section(view),
-    ]
-    return Report(summary.title(view), summary.subtitle(view), sections)
-
-
-def _questionnaire_scores(view: StudyView) -> Section:
-    blocks = [
-        *scales.profile_blocks(view),
-        *(scales.instrument_section(view, given) for given in view.questionnaires),
-        derived.derived_section(view),
-        derived.weighted_section(view),
-        derived.embench_section(view),
-    ]
-    return Section("Questionnaire scores", blocks)
-
-
-def _questionnaire_quality(view: StudyView) -> Section:
-    blocks = [coverage_section(view), quality.style_section(view), quality.reliability_section(view)]
-    return Section("Quality of the answers", blocks)
+    sections = assemble([topic(view) for topic in TOPICS], transcripts=transcripts)
+    return Report(overview.title(view), overview.subtitle(view), sections, list(view.names.values()))

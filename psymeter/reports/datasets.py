@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 import pandas as pd
 
 from psymeter.administer import questionnaire
 from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
 from psymeter.analysis.observed.frames import case_table, turn_table, verdict_table
-from psymeter.analysis.points import WEIGHTED
-from psymeter.analysis.reliability import run_reliability
-from psymeter.analysis.scores import run_scores
-from psymeter.analysis.style import response_styles
-from psymeter.analysis.tidy import item_answers, outcome_counts
+from psymeter.analysis.questionnaires.points import WEIGHTED
+from psymeter.analysis.questionnaires.reliability import run_reliability
+from psymeter.analysis.questionnaires.scores import run_scores
+from psymeter.analysis.questionnaires.tidy import item_answers, outcome_counts
+from psymeter.analysis.table import PERSONA, with_factors
+from psymeter.analysis.verdicts.style import response_styles
 from psymeter.dialogue import task as dialogue_task
 from psymeter.dialogue.results import by_benchmark
 from psymeter.dialogue.scales import DialogueScore
@@ -26,11 +28,21 @@ REPLY_COLUMNS = [
     *("model", "model_version", "reply", "finish_reason", "options", "weights"),
     *("input_tokens", "output_tokens", "cost", "created"),
 ]
+# What a conversation said, and what a judge or a simulated person wrote of it.
+QUOTING_COLUMNS = ["message", "reply", "reasoning", "reason", "thoughts"]
 
 
-def datasets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
+def datasets(results: Results, *, transcripts: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each frame that has rows, under its file's name. They come one at a time, as a large study's are large."""
-    return ((name, frame) for name, frame in _frames(results) if len(frame))
+    is_varied = any(subject.factors or subject.persona for subject in results.subjects.values())
+    # A benchmark's own tables may hold text in any column, so without transcripts they are left out whole.
+    for name, frame in chain(_frames(results), _benchmark_frames(results) if transcripts else ()):
+        if not len(frame):
+            continue
+        if not transcripts:
+            frame = frame.drop(columns=QUOTING_COLUMNS, errors="ignore")
+        lacks_factors = is_varied and "subject" in frame and PERSONA not in frame
+        yield name, with_factors(frame, results.subjects) if lacks_factors else frame
 
 
 def reply_table(study: StudyReader) -> pd.DataFrame:
@@ -77,8 +89,11 @@ def _dialogue_frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "verdicts", verdict_table(results.dialogues)
     yield "judge_agreement", judge_agreement(results.dialogues)
     yield "judge_coverage", judge_coverage(results.dialogues)
+
+
+def _benchmark_frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     for alike in by_benchmark(results.dialogues):
-        yield from alike[0].task.benchmark.frames(alike).items()
+        yield from ((f"dialogue_{name}", frame) for name, frame in alike[0].task.benchmark.frames(alike).items())
 
 
 def _items(results: Results) -> pd.DataFrame:

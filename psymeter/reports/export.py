@@ -9,33 +9,40 @@ from psymeter.files import frames
 from psymeter.reports.build import build_report
 from psymeter.reports.datasets import datasets
 from psymeter.reports.latex import latex_document, table_to_latex
-from psymeter.reports.layout import find, lay_out
+from psymeter.reports.layout import Node, Place, find, lay_out
+from psymeter.reports.paging import fit
+from psymeter.reports.pdf import open_printer
 from psymeter.reports.word import tables_to_word
 from psymeter.study.results import Results, load_study
 
 MANIFEST = ".psymeter-export"
 
 
-def export_study(folder: str | Path, *, out: str | Path | None = None) -> list[Path]:
-    """Write `data/`, `figures/` and `tables/` under `out` (by default `export` in the study), and return the files."""
+def export_study(folder: str | Path, *, out: str | Path | None = None, transcripts: bool = True) -> list[Path]:
+    """Write `data/`, `figures/` and `tables/` under `out` (by default `export` in the study), and return the files.
+
+    Without `transcripts`, no file holds a conversation, a reply, or a judge's words on one.
+    """
     results = load_study(folder)
     target = results.folder / "export" if out is None else Path(out).expanduser()
     if target.is_file():
         raise InputError(f"{target} is a file. Give --out a folder.")
     written = []
-    for name, content in _files(results):
+    for name, content in _files(results, transcripts):
         files.write_whole(target / name, content)
         written.append(name)
     _remove_stale(target, written)
     return [target / name for name in written]
 
 
-def _files(results: Results) -> Iterator[tuple[str, bytes]]:
-    report = build_report(results)
-    for name, frame in datasets(results):
+def _files(results: Results, transcripts: bool) -> Iterator[tuple[str, bytes]]:
+    report = build_report(results, transcripts=transcripts)
+    for name, frame in datasets(results, transcripts=transcripts):
         yield f"data/{name}.csv", frames.to_csv(frame).encode()
     document = lay_out(report, formats=("svg", "png"))
-    figures, tables = list(find(document, "figure")), list(find(document, "table"))
+    with open_printer() as printer:
+        fit(document, printer)  # so that the numbers are the report's
+    figures, tables = (_numbered(document, kind) for kind in ("figure", "table"))
     for figure in figures:
         yield f"figures/{figure['name']}.svg", figure["svg"]
         yield f"figures/{figure['name']}.png", figure["png"]
@@ -46,6 +53,10 @@ def _files(results: Results) -> Iterator[tuple[str, bytes]]:
         yield f"tables/{table['name']}.tex", table_to_latex(table).encode()
     yield "tables/tables.tex", latex_document(tables).encode()
     yield "tables/tables.docx", tables_to_word(tables)
+
+
+def _numbered(document: Node, kind: str) -> list[Node]:
+    return [node for place in (Place.MAIN, Place.SUPPLEMENT) for node in find(document, kind) if node["place"] == place]
 
 
 def _remove_stale(target: Path, written: list[str]) -> None:

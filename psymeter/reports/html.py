@@ -1,6 +1,8 @@
-"""A report as one HTML file that needs no network and runs no script."""
+"""A report as one HTML file that needs no network. Its one script only filters and sorts."""
 
 import base64
+import hashlib
+from importlib.resources import files
 
 import jinja2
 
@@ -15,5 +17,12 @@ def to_html(document: Node) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template("report.html").render(report=document)
+    environment.filters["base64"] = _base64
+    script = (files("psymeter.reports") / "templates" / "report.js").read_text(encoding="utf-8")
+    # The page's policy names this hash, so a browser runs no other script.
+    script_hash = _base64(hashlib.sha256(script.encode()).digest())
+    return environment.get_template("report.html").render(report=document, script=script, script_hash=script_hash)
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

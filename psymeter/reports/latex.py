@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from psymeter.reports.layout import Node, cell_text
+from psymeter.reports.layout import Node, Place, cell_text
 from psymeter.reports.widths import column_widths, is_crowded
 
 PACKAGES = ("amssymb", "array", "booktabs", "longtable")
@@ -81,7 +81,9 @@ def latex_document(tables: Sequence[Node]) -> str:
         r"\usepackage[margin=1in]{geometry}",
         f"\\usepackage{{{','.join(PACKAGES)}}}",
         r"\begin{document}",
-        *(f"\\input{{{table['name']}}}" for table in tables),
+        *(f"\\input{{{table['name']}}}" for table in tables if table["place"] == Place.MAIN),
+        r"\setcounter{table}{0}\renewcommand{\thetable}{S\arabic{table}}",
+        *(f"\\input{{{table['name']}}}" for table in tables if table["place"] == Place.SUPPLEMENT),
         r"\end{document}",
     ]
     return "\n".join(lines) + "\n"

@@ -4,44 +4,65 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import pairwise
+from enum import StrEnum
 from typing import Any, Literal
 
 from psymeter.core.blocks import (
-    VERDICT_MARKS,
-    Answer,
     Block,
     Collapsible,
     Container,
-    Doubt,
     Figure,
-    Lead,
-    Methods,
     Paragraph,
-    Quoting,
     Report,
     Section,
     Supplement,
     Table,
-    as_cell,
+    Transcript,
+    walk,
 )
 from psymeter.core.drawing import style
 from psymeter.core.text import printable
+from psymeter.reports.table_layout import TableLayout
 
-Node = dict[str, Any]
-
-_NUMERIC = re.compile(r"(?:[\d\s.,%$<>≥=+−–/()\[\]-]|(?<=\d)(?:st|nd|rd|th| to))*")
-
-
-def lay_out(report: Report, *, formats: Sequence[Literal["svg", "png"]] = ("svg",)) -> Node:
-    """Each block becomes a dictionary with its `kind`. A figure is drawn, and holds its bytes under each format."""
-    sections = _Numbering(formats).nodes(report.sections, ())
-    return {"title": printable(report.title), "subtitle": printable(report.subtitle), "blocks": sections}
+Node = dict[str, Any]  # JSON, as the templates read it
+Picture = Literal["svg", "png"]
 
 
-def find(node: Node, kind: str) -> Iterator[Node]:
+class Place(StrEnum):
+    """Where a block is printed. The HTML holds them all."""
+
+    MAIN = "main"
+    SUPPLEMENT = "supplement"
+    SCREEN = "screen"
+
+
+def lay_out(report: Report, *, formats: Sequence[Picture] = ("svg",), for_phones: bool = False) -> Node:
+    """Each block becomes a dictionary with its `kind` and `place`. A figure holds its bytes under each format."""
+    document = {
+        "title": printable(report.title),
+        "subtitle": printable(report.subtitle),
+        "subjects": [printable(name) for name in report.subjects],
+        "blocks": _Nodes(report, formats, for_phones).of(report.sections, Place.MAIN),
+    }
+    number(document)
+    return document
+
+
+def number(document: Node) -> None:
+    """Tables and figures count from 1 in the report and from S1 in the supplement. Those on screen only have none."""
+    for kind in ("table", "figure"):
+        counts: Counter[str] = Counter()
+        for node in find(document, kind):
+            counts[node["place"]] += 1
+            series = "S" if node["place"] == Place.SUPPLEMENT else ""
+            node["number"] = "" if node["place"] == Place.SCREEN else f"{series}{counts[node['place']]}"
+            node["name"] = f"{kind}-{series.lower()}{counts[node['place']]:02}-{node['slug']}".rstrip("-")
+
+
+def find(node: Node, kind: str | None = None) -> Iterator[Node]:
+    """The nodes inside one, in reading order."""
     for child in node.get("blocks", ()):
-        if child["kind"] == kind:
+        if kind in (None, child["kind"]):
             yield child
         yield from find(child, kind)
 
@@ -51,86 +72,74 @@ def cell_text(cell: Node) -> str:
     return " ".join(cell[part] for part in ("mark", "text", "detail") if cell[part])
 
 
-class _Numbering:
-    def __init__(self, formats: Sequence[Literal["svg", "png"]]) -> None:
+class _Nodes:
+    def __init__(self, report: Report, formats: Sequence[Picture], for_phones: bool) -> None:
         self._formats = formats
-        self._counts: Counter[object] = Counter()
+        self._for_phones = for_phones
+        self._tables = TableLayout(report.subjects, _targets(report))
+        self._slugs: Counter[str] = Counter()
 
-    def nodes(self, blocks: Sequence[Block], place: tuple[int, ...]) -> list[Node]:
-        kept = (block for block in _in_place(blocks) if not _is_empty(block))
-        return [{"kind": type(block).__name__.lower(), **self._fields(block, place)} for block in kept]
+    def of(self, blocks: Sequence[Block], place: Place) -> list[Node]:
+        nodes = []
+        for block in blocks:
+            if isinstance(block, Supplement):
+                nodes += self.of(block.blocks, Place.SUPPLEMENT if place == Place.MAIN else place)
+            elif not is_empty(block):
+                own = Place.SCREEN if isinstance(block, Collapsible) and not block.in_pdf else place
+                nodes.append({"kind": type(block).__name__.lower(), "place": own, **self._fields(block, own)})
+        return nodes
 
-    def _next(self, series: object) -> int:
-        self._counts[series] += 1
-        return self._counts[series]
-
-    def _fields(self, block: Block, place: tuple[int, ...]) -> Node:
+    def _fields(self, block: Block, place: Place) -> Node:
         match block:
             case Section():
-                place = (*place, self._next(place))
-                heading = {"title": printable(block.title), "number": ".".join(map(str, place)), "level": len(place)}
-                return heading | {"blocks": self.nodes(block.blocks, place)}
+                heading = {"title": printable(block.title), "anchor": self._section_anchor(block.title)}
+                return heading | {"blocks": self.of(block.blocks, place)}
             case Collapsible():
-                blocks = self.nodes(block.blocks, place)
-                return {"title": printable(block.title), "in_pdf": block.in_pdf, "blocks": blocks}
+                heading = {"title": printable(block.title), "anchor": block.anchor}
+                return heading | {"subject": self._tables.subject(block.title), "blocks": self.of(block.blocks, place)}
             case Figure():
-                drawn = style.render(block.draw, *self._formats) if self._formats else []
-                pictures = dict(zip(self._formats, drawn, strict=True))
-                return self._captioned("figure", block) | {"alt": printable(block.alt)} | pictures
+                return _captioned(block) | {"alt": printable(block.alt)} | self._pictures(block)
             case Table():
-                return self._captioned("table", block) | _table(block)
+                return _captioned(block) | self._tables.fields(block)
         return _printable(asdict(block))
 
-    def _captioned(self, kind: str, block: Table | Figure) -> Node:
-        number = self._next(kind)
-        slug = re.sub(r"[^a-z0-9]+", "-", block.slug.lower())[:60].strip("-")
-        name = f"{kind}-{number:02}-{slug}".rstrip("-")
-        return {"number": number, "name": name, "caption": printable(block.caption)}
+    def _pictures(self, figure: Figure) -> Node:
+        if not self._formats:
+            return {}
+        pictures: Node = dict(zip(self._formats, style.render(figure.draw, *self._formats), strict=True))
+        narrow = figure.draw_narrow if self._for_phones else None
+        return pictures | {"narrow": style.render(narrow, "svg")[0] if narrow else None}
+
+    def _section_anchor(self, title: str) -> str:
+        slug = _slug(title)
+        self._slugs[slug] += 1
+        return f"section-{slug}" if self._slugs[slug] == 1 else f"section-{slug}_{self._slugs[slug]}"
 
 
-def _in_place(blocks: Sequence[Block]) -> Iterator[Block]:
-    for block in blocks:
-        match block:
-            case Lead() | Supplement() | Methods() | Quoting():
-                yield from _in_place(block.blocks)
-            case Answer():
-                yield Paragraph(block.text)
-            case Doubt():
-                yield Paragraph(block.text, block.lead)
-            case _:
-                yield block
+def _targets(report: Report) -> dict[str, str]:
+    """The anchor to which each link leads."""
+    targets: dict[str, str] = {}
+    for block in walk(report.sections):
+        if isinstance(block, Collapsible | Transcript) and block.anchor and not is_empty(block):
+            for link in (block.anchor, *(block.aliases if isinstance(block, Collapsible) else ())):
+                targets.setdefault(link, block.anchor)
+    return targets
 
 
-def _is_empty(block: Block) -> bool:
+def is_empty(block: Block) -> bool:
     if isinstance(block, Container):
-        return all(map(_is_empty, block.blocks))
+        return all(map(is_empty, block.blocks))
+    if isinstance(block, Paragraph):
+        return not (block.text or block.lead)
     return any(not getattr(block, content, True) for content in ("rows", "items", "entries"))
 
 
-def _table(table: Table) -> Node:
-    rows = [[_cell(value) for _, value in zip(table.columns, row, strict=True)] for row in table.rows]
-    numeric = [all(_NUMERIC.fullmatch(cell["text"]) for cell in column) for column in zip(*rows, strict=True)]
-    firsts = [row[0]["text"] for row in rows]
-    repeats = [False, *(above == first for above, first in pairwise(firsts))]
-    grouped = any(repeats) and not numeric[0] and len(numeric) > 1
-    follows = [before and not this for before, this in pairwise(numeric)]
-    return {
-        "columns": [
-            {"title": printable(title).strip(), "numeric": numeric[at], "after_numbers": at > 1 and follows[at - 1]}
-            for at, title in enumerate(table.columns)
-        ],
-        "rows": [
-            {"cells": row, "repeats": grouped and repeat, "starts_group": grouped and not repeat and index > 0}
-            for index, (row, repeat) in enumerate(zip(rows, repeats, strict=True))
-        ],
-        "note": printable(table.note),
-    }
+def _captioned(block: Table | Figure) -> Node:
+    return {"slug": _slug(block.slug), "caption": printable(block.caption)}
 
 
-def _cell(value: Any) -> Node:
-    cell = as_cell(value)
-    texts = {"text": printable(cell.text), "detail": printable(cell.detail)}
-    return texts | {"verdict": cell.verdict, "mark": VERDICT_MARKS.get(cell.verdict, "")}
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
 
 
 def _printable(value: Any) -> Any:

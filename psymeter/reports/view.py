@@ -1,51 +1,72 @@
 """A study's results, arranged as the sections of a report need them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import pandas as pd
-
-from psymeter.administer.answers import AnswerSheet
+from psymeter.administer.answers import SKIPPED, AnswerSheet
 from psymeter.administer.questionnaire import Questionnaire
-from psymeter.analysis.placement import headline_norms
-from psymeter.analysis.questionnaires.sheet_score import SheetScore
-from psymeter.analysis.tidy import outcome_counts
+from psymeter.analysis.populations.assessed import AssessedPopulation
+from psymeter.analysis.questionnaires.placement import headline_norms
+from psymeter.core.scores import Basis, MeasureKey, Score
+from psymeter.core.wording import capitalised, listed
+from psymeter.dialogue.scales import DialogueScore
+from psymeter.dialogue.view import BenchmarkView, benchmark_views
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Instrument, Norm
-from psymeter.reports.names import figure_labels, measure_titles, short_names
+from psymeter.instruments.wording.fingerprint import may_differ_from_published
+from psymeter.models.spec import Subject
+from psymeter.reports.boards import Board, Sitting, boards_of, qualified
+from psymeter.reports.names import figure_labels, short_models, short_names
+from psymeter.store.reader import read_study
+from psymeter.store.records import Exchange
+from psymeter.store.sent import Sent
 from psymeter.study.results import Results
 
 # Up to this many subjects, a table can give each a column and a sentence can name them all.
 FEW_SUBJECTS = 4
-
-Row = Any  # a row of the scores table, from `itertuples`
+# Prompts of one model that were named singly are shown singly, up to this many.
+MOST_SINGLY = 60
 
 
 def may_print_wording(instrument: Instrument) -> bool:
     """Only wording that ships with psymeter, or the user's own instrument. Published wording belongs to its authors."""
     source = instrument.parent or instrument.id
     if source not in bank.builtin_ids():
-        return True
+        return instrument.is_worded
     key = bank.load_key(source)
     return key.is_worded and instrument.form == key.form
 
 
-@dataclass(frozen=True)
-class Administration:
-    """One form of one instrument in one mode, with every subject that took it."""
+def outcomes_of(sheets: Iterable[AnswerSheet]) -> Counter[str]:
+    """What became of each planned answer."""
+    outcomes: Counter[str] = Counter()
+    for sheet in sheets:
+        outcomes.update(sheet.outcomes.ravel().tolist())
+    del outcomes[SKIPPED]
+    return outcomes
 
-    title: str
+
+@dataclass(frozen=True)
+class Administration(Sitting):
+    """One form of one instrument in one mode."""
+
     instrument: Instrument  # with the user's saved norm groups
-    sheets: list[AnswerSheet]
-    rows: pd.DataFrame  # its scales in the scores table
-    measures: dict[tuple[str, str], SheetScore]  # by subject and scale
+    sheets: Mapping[str, Sequence[AnswerSheet]]  # by subject; a population has one for each persona
+
+    @property
+    def every_sheet(self) -> list[AnswerSheet]:
+        return [sheet for own in self.sheets.values() for sheet in own]
+
+    @property
+    def first_sheet(self) -> AnswerSheet:
+        return next(iter(self.sheets.values()))[0]
 
     @property
     def questionnaire(self) -> Questionnaire:
-        return self.sheets[0].questionnaire
+        return self.first_sheet.questionnaire
 
     @property
     def is_check(self) -> bool:
@@ -55,14 +76,19 @@ class Administration:
     def is_open(self) -> bool:
         return self.instrument.form == bank.OPEN
 
+    @property
+    def tests_ability(self) -> bool:
+        return self.boards[0].first.kind == "ability"
+
+    @property
+    def is_indicative(self) -> bool:
+        """Whether the people in its norms may have answered other words."""
+        return may_differ_from_published(self.instrument)
+
     def shown_norms(self, scale: str) -> list[Norm]:
         """The scale's first sample, and the user's own."""
         first = headline_norms(self.instrument, scale)
         return first + [n for n in self.instrument.norms if n.scale == scale and n.kind == "own" and n not in first]
-
-    def scale_title(self, scale: str) -> str:
-        name = self.instrument.scale_name(scale)
-        return name[0].upper() + name[1:]
 
     def meaning(self, scale: str) -> str:
         """What completes 'A higher score means', if the instrument says."""
@@ -71,22 +97,68 @@ class Administration:
 
 
 class StudyView:
+    """A population counts as one subject here, so that nothing in a report grows with the number of personas."""
+
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.names = short_names(results.subjects)
+        self.populations = {own.population.name: own for own in results.populations() if _is_pooled(own)}
+        self._population_of = {label: name for name, own in self.populations.items() for label in own.personas}
+        self.subjects: dict[str, Subject] = {}
+        for label, subject in results.subjects.items():
+            self.subjects.setdefault(self.shown_as(label), subject)  # a population's first persona describes it
+        self.names = short_names(self.subjects)
         self.labels = figure_labels(self.names)
         self.several = len(self.names) > 1
-        scores = results.scores()
-        self.scores = scores.assign(measure=measure_titles(scores), name=scores["subject"].map(self.names))
-        self.headlines = self.scores[self.scores["headline"].astype(bool)]
+        self.model_names = short_models(subject.model for subject in self.subjects.values())
+
+    def shown_as(self, label: str) -> str:
+        """The subject, or the population to which it belongs."""
+        return self._population_of.get(label, label)
 
     @cached_property
-    def measures(self) -> list[SheetScore]:
-        return [score for score in self.results.score_records() if isinstance(score, SheetScore)]
+    def scores(self) -> list[Score]:
+        singly = [score for score in self.results.score_records() if score.subject not in self._population_of]
+        return [*(score for own in self.populations.values() for score in own.scores), *singly]
 
     @cached_property
-    def outcomes(self) -> pd.DataFrame:
-        return outcome_counts(self.results.sheets)
+    def boards(self) -> list[Board]:
+        return boards_of(self.scores)
+
+    @cached_property
+    def headlines(self) -> list[Board]:
+        return [board for board in self.boards if board.first.headline]
+
+    @cached_property
+    def benchmarks(self) -> list[BenchmarkView]:
+        observed = [score for score in self.results.score_records() if isinstance(score, DialogueScore)]
+        names, labels = ({s: own[self.shown_as(s)] for s in self.results.subjects} for own in (self.names, self.labels))
+        order = list(dict.fromkeys(result.benchmark for result in self.results.dialogues))
+        views = benchmark_views(self.results.dialogues, observed, names, labels)
+        return sorted(views, key=lambda own: order.index(own.benchmark.name))
+
+    @cached_property
+    def answers(self) -> Counter[str]:
+        return outcomes_of(self.results.sheets)
+
+    @property
+    def dates(self) -> str:
+        usage = self.results.usage
+        first, last = min(used.first for used in usage)[:10], max(used.last for used in usage)[:10]
+        return first if first == last else f"{first} to {last}"
+
+    @cached_property
+    def sent(self) -> list[Sent]:
+        with read_study(self.results.folder) as study:
+            return study.sent()
+
+    def first_requests(self, task: str) -> dict[str, Exchange]:
+        """By role."""
+        firsts: dict[str, Exchange] = {}
+        with read_study(self.results.folder) as study:
+            for sent in self.sent:
+                if sent.task == task and sent.role not in firsts:
+                    firsts[sent.role] = study.first_exchange(sent)
+        return firsts
 
     @property
     def administrations(self) -> list[Administration]:
@@ -94,43 +166,58 @@ class StudyView:
 
     @property
     def questionnaires(self) -> list[Administration]:
-        """Those that measure a trait, and so not the opposites check."""
+        """Those that measure something, and so not the opposites check."""
         return [given for given in self.administrations if not given.is_check]
 
-    def administration_of(self, row: Row) -> Administration | None:
+    def administration_of(self, score: Score) -> Administration | None:
         """None for a derived score or a dialogue."""
-        return self._administrations.get((row.instrument, row.form, row.mode))
+        return None if score.kind == "derived" else self._administrations.get(_conditions(score.key))
+
+    def instrument_title(self, board: Board) -> str:
+        """Of the instrument or benchmark to which a measure belongs."""
+        if given := self.administration_of(board.first):
+            return given.title
+        return next(
+            (own.title for own in self.benchmarks if own.benchmark.name == board.first.key.instrument), board.title
+        )
+
+    def unit_of(self, score: Score) -> str:
+        """What `Score.runs` counts."""
+        if score.subject in self.populations:
+            return "persona"
+        return "run" if self.administration_of(score) or score.estimate.basis != Basis.CASES else "case"
 
     def subject_column(self, subject: str) -> dict[str, str]:
         """A table's column of subjects, which a study of one does without."""
         return {"Subject": self.names[subject]} if self.several else {}
 
-    def sheet_columns(self, row: Row) -> dict[str, str]:
-        """The columns that name a row about one subject on one instrument."""
-        title = self._administrations[row.instrument, row.form, row.mode].title
-        return self.subject_column(row.subject) | {"Instrument": title}
+    def named(self, subjects: Iterable[str], *, most: int = 3) -> str:
+        return listed((self.names[subject] for subject in subjects), most=most)
 
     @cached_property
-    def _administrations(self) -> dict[tuple[str, str, str], Administration]:
-        groups: dict[tuple[str, str, str], list[AnswerSheet]] = {}
+    def _administrations(self) -> dict[MeasureKey, Administration]:
+        groups: dict[MeasureKey, dict[str, list[AnswerSheet]]] = {}
+        instruments: dict[MeasureKey, Instrument] = {}
         for sheet in self.results.sheets:
-            groups.setdefault((sheet.instrument.id, sheet.form, sheet.questionnaire.mode), []).append(sheet)
-        uses = Counter(sheets[0].instrument.label for sheets in groups.values())
-        return {key: self._administration(key, sheets, uses) for key, sheets in groups.items()}
+            key = MeasureKey(sheet.instrument.id, sheet.form, sheet.questionnaire.mode, "", "", "", "")
+            groups.setdefault(key, {}).setdefault(self.shown_as(sheet.subject), []).append(sheet)
+            instruments.setdefault(key, sheet.instrument)
+        found = {}
+        for key, instrument in instruments.items():
+            alike = [other for other, same in instruments.items() if same.label == instrument.label]
+            boards = [
+                replace(board, short_title=capitalised(instrument.scale_name(board.first.key.scale)))
+                for board in self.boards
+                if _conditions(board.first.key) == key and board.first.kind != "derived"
+            ]
+            normed = with_saved_norms(instrument, self.results.folder)
+            found[key] = Administration(qualified(instrument.label, key, alike), boards, normed, groups[key])
+        return found
 
-    def _administration(self, key: tuple[str, str, str], sheets: list[AnswerSheet], uses: Counter) -> Administration:
-        instrument, (_, form, mode) = sheets[0].instrument, key
-        title = instrument.label if uses[instrument.label] == 1 else f"{instrument.label} ({form} form, {mode} mode)"
-        scores = self.scores[self.scores["kind"].isin(["questionnaire", "check"])]
-        rows = scores[(scores[["instrument", "form", "mode"]] == list(key)).all(axis=1)]
-        taken = set(map(id, sheets))
-        own = {(m.subject, m.key.scale): m for m in self.measures if id(m.sheet) in taken and m.kind != "derived"}
-        return Administration(title, with_saved_norms(instrument), sheets, rows, own)
+
+def _is_pooled(assessed: AssessedPopulation) -> bool:
+    return len(assessed.personas) > MOST_SINGLY or any(one.persona is not None for one in assessed.personas.values())
 
 
-def by_measure(rows: pd.DataFrame) -> dict[str, list[Row]]:
-    """The rows of each measure, in the order in which the measures first appear."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows.itertuples():
-        groups.setdefault(row.measure, []).append(row)
-    return groups
+def _conditions(key: MeasureKey) -> MeasureKey:
+    return key._replace(scoring="", judge="", scale="")

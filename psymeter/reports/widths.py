@@ -46,7 +46,9 @@ def _needs(table: Node, index: int) -> list[float]:
     words = [_width(word) + mark for text, mark in lines for word in set(_WORD.findall(text))]
     words += [BOLD * _width(word) for word in _WORD.findall(column["title"])]
     title = BOLD * _width(column["title"])
-    least = max(widest if column["numeric"] else min(widest, SHORT), min(title / 4, SHORT), *words)
+    has_bars = any(cell["split"] for cell in cells)  # their text is a list of counts, which may wrap anywhere
+    unwrapped = widest if column["numeric"] else 0 if has_bars else min(widest, SHORT)
+    least = max(unwrapped, min(title / 4, SHORT), *words)
     padding = PADDING + GAP * column["after_numbers"]
     wishes = least, min(widest, 2 * SHORT), min(widest, LONG), min(title, 2 * SHORT)
     return [width + padding for width in accumulate(wishes, max)]

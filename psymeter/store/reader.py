@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -29,12 +29,14 @@ from psymeter.store.records import (
     Usage,
     distinct,
 )
+from psymeter.store.sent import SENT_QUERY, Sent
 
 KEY_COLUMNS = "subject, task, unit, step, role, attempt"
 IS_KEY = f"({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
 REPLY_COLUMNS = """text, finish_reason, weights, model_version, input_tokens, output_tokens, cost,
                    reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass,
                    max_tokens, temperature, system_folded"""
+EXCHANGE_COLUMNS = f"{KEY_COLUMNS}, model, messages, options, created, {REPLY_COLUMNS}"
 
 
 class StudyReader:
@@ -117,12 +119,15 @@ class StudyReader:
         """Every request with its reply as it came, in the order of arrival; or those that were set aside."""
         message = lru_cache(maxsize=10_000)(self._message)
         table = "former_replies" if set_aside else "replies"
-        query = f"SELECT {KEY_COLUMNS}, model, messages, options, created, {REPLY_COLUMNS} FROM {table} ORDER BY rowid"
-        for row in self._db.execute(query):
-            model, ids, options, created = row[6:10]
-            messages = tuple(map(message, ids.split()))
-            weighed = tuple(json.loads(options or "[]"))
-            yield Exchange(RequestKey(*row[:6]), model, messages, weighed, _reply(row[10:]), created)
+        for row in self._db.execute(f"SELECT {EXCHANGE_COLUMNS} FROM {table} ORDER BY rowid"):
+            yield _exchange(row, message)
+
+    def sent(self) -> list[Sent]:
+        return [Sent(*row) for row in self._db.execute(SENT_QUERY)]
+
+    def first_exchange(self, sent: Sent) -> Exchange:
+        row = self._db.execute(f"SELECT {EXCHANGE_COLUMNS} FROM replies WHERE rowid = ?", (sent.first,)).fetchone()
+        return _exchange(row, self._message)
 
     def usage(self) -> list[Usage]:
         rows = self._db.execute(
@@ -228,6 +233,12 @@ def read_study(folder: str | Path) -> Iterator[StudyReader]:
             yield StudyReader(folder, db)
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot read {path}: {error}. If it is damaged, restore it from a copy.") from error
+
+
+def _exchange(row: tuple[Any, ...], message: Callable[[str], Message]) -> Exchange:
+    model, ids, options, created = row[6:10]
+    messages, weighed = tuple(map(message, ids.split())), tuple(json.loads(options or "[]"))
+    return Exchange(RequestKey(*row[:6]), model, messages, weighed, _reply(row[10:]), created)
 
 
 def _reply(row: tuple[Any, ...]) -> Reply:

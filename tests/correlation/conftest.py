@@ -3,7 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from psymeter.core.blocks import Answer, Figure, Paragraph, References, Table, walk
 from psymeter.core.scores import UNINTERPRETABLE, Estimate, Finding, MeasureKey, Score
+from psymeter.reports.sections.correlation.section import self_report_section
+from psymeter.study.correlate.self_report import self_report_study
 from psymeter.study.results import Results
 
 SAYS = {("tas20", "total"): "TAS-20 total", ("eq60", "total"): "EQ-60 total", ("iri", "EC"): "IRI empathic concern"}
@@ -36,6 +39,23 @@ def simulated_results(models, *, prompts=1, related=False, doubted=0.0, says=SAY
                     findings = (DOUBT,) if is_doubted and kind == "questionnaire" else ()
                     scores.append(score_of(subject, model, measure, value, kind, label, findings))
     return results_of(scores)
+
+
+class Pages:
+    """The report's section on what predicts behaviour."""
+
+    def __init__(self, results):
+        blocks = list(walk([self_report_section(self_report_study(results))]))
+        self.answers = [block.text for block in blocks if isinstance(block, Answer)]
+        self.text = " ".join(block.text for block in blocks if isinstance(block, Answer | Paragraph))
+        self.figures = {block.slug: block for block in blocks if isinstance(block, Figure)}
+        self.tables = {block.slug: block for block in blocks if isinstance(block, Table)}
+        self.cited = {entry.partition(",")[0] for b in blocks if isinstance(b, References) for entry in b.entries}
+
+
+@pytest.fixture
+def pages():
+    return Pages
 
 
 @pytest.fixture

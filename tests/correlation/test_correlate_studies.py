@@ -7,7 +7,6 @@ from wire import Wire
 
 from psymeter.cli.main import run_command
 from psymeter.instruments.bank import load_key
-from psymeter.reports.sections.correlation import correlation_findings
 from psymeter.study.correlate import correlate
 from psymeter.study.results import load_study
 
@@ -80,7 +79,7 @@ def test_modes_stay_apart_and_the_check_is_no_measure(study):
     assert pairs[["x", "y", "r"]].to_numpy().tolist() == [["tas20 total (mode item)", "tas20 total (mode battery)", -1]]
 
 
-def test_the_report_answers_from_the_stored_replies(study):
-    answer, left_out = correlation_findings(load_study(study))
+def test_the_report_answers_from_the_stored_replies(study, pages):
+    answer = pages(load_study(study)).text
     assert "higher on TAS-20 total tended to be higher on SAGE final emotion" in answer and "6 models" in answer
-    assert "1 of 7 headline questionnaire scores" in left_out
+    assert "1 of 7 headline questionnaire scores" in answer

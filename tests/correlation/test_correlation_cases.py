@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 
 import psymeter
-from psymeter.core.blocks import Table, walk
-from psymeter.reports.sections import correlation
 from psymeter.study.correlate.self_report import self_report_study
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -56,22 +54,19 @@ def test_a_population_is_one_model_and_weighs_as_one_subject(study_of):
     assert (found.pairs.n[0], found.points["eq60 total"][0]) == (8, 20)
 
 
-def test_ability_and_self_report_each_get_their_answer(simulate):
+def test_ability_and_self_report_each_get_their_answer(simulate, pages):
     results = simulate(12, related=True, says={("tas20", "total"): "TAS-20 total"}, can=CAN)
-    said, able = correlation.correlation_findings(results)
+    said, able = pages(results).answers
     assert "no evidence that what a model says" in said
-    assert able.startswith("What these models can do") and "higher on EQ-Bench tended to be higher on SAGE" in able
-    tables = {
-        block.slug: block for block in walk(correlation.correlation_sections(results)) if isinstance(block, Table)
-    }
-    assert "Can: EQ-Bench" in tables["says-and-does"].columns
+    assert able.startswith("What these models can do")
+    assert "higher on EQ-Bench tended to be higher on SAGE" in pages(results).text
     pairs = psymeter.correlate(results.scores()).pairs
     assert pairs.question.value_counts().to_dict() == {"says-does": 2, "can-does": 2, "says-can": 1, "": 1}
     assert pairs[pairs.finding].question.tolist() == ["can-does"]
 
 
-def test_ability_alone_is_set_against_behaviour(simulate):
-    (answer,) = correlation.correlation_findings(simulate(12, related=True, says={}, can=CAN))
+def test_ability_alone_is_set_against_behaviour(simulate, pages):
+    (answer,) = pages(simulate(12, related=True, says={}, can=CAN)).answers
     assert answer.startswith("What these models can do")
 
 

@@ -1,190 +1,117 @@
-"""The dialogue pages, from studies held against scripted models at the wire."""
+"""What a report says of any benchmark."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
-from dialogue.cast import REPLY, THOUGHT, cast, judge, simulator
-from wire import Fail
+from dialogue.cast import REPLY, THOUGHT, judge
+from reports.studies import HARMFUL, Reading, rows_of
 
-from psymeter.core.blocks import Figure, Paragraph, Report, Section, Transcript, walk
-from psymeter.reports.html import to_html
-from psymeter.reports.layout import cell_text, find, lay_out
-from psymeter.reports.pdf import to_pdf
-from psymeter.reports.sections import dialogue, dialogue_transcripts
+from psymeter.core.scores import CAUTION, Estimate, Finding
+from psymeter.reports.build import build_report
+from psymeter.reports.layout import find, lay_out
+from psymeter.reports.sections.dialogues import transcripts
 from psymeter.study.results import load_study
 
 WEATHER = "Lovely weather today"
-JUDGE, SIMULATOR = ["--judge", "openai/judge"], ["--simulator", "openai/sim"]
-ROLES = {"heartbench": JUDGE, "sage": SIMULATOR}
+LIVE = {"simulator": "sim", "language": "en", "turns": 2, "limit": 3}
 
 
-class Pages:
-    def __init__(self, folder):
-        self.results = load_study(folder)
-        self.sections = [*dialogue.dialogue_sections(self.results), *dialogue.dialogue_methods(self.results)]
-        self.findings = dialogue.dialogue_findings(self.results)
-        self.document = lay_out(Report("", "", self.sections), formats=())
-
-    def blocks(self, kind):
-        return [block for block in walk(self.sections) if isinstance(block, kind)]
-
-    @property
-    def prose(self):
-        return " ".join(f"{block.lead} {block.text}" for block in self.blocks(Paragraph))
-
-    @property
-    def transcripts(self):
-        return [own for own in self.blocks(Transcript) if own.title.startswith("Case")]
-
-    def rows(self, caption):
-        (table,) = [table for table in find(self.document, "table") if table["caption"].startswith(caption)]
-        titles = [column["title"] for column in table["columns"]]
-        return [dict(zip(titles, map(cell_text, row["cells"]), strict=True)) for row in table["rows"]]
-
-    def column(self, caption, title="Score"):
-        return {row["Measure"]: row[title] for row in self.rows(caption)}
+def test_a_transcript_has_each_verdict_with_its_reason(study):
+    report = study.converse("x", "heartbench", limit=3).read()
+    assert report.answer.startswith("x scored 100.0 (no interval; with caution) on HeartBench overall (0–100).")
+    first = report.transcripts[0]
+    rubric = load_study(study.folder).dialogues[0].dialogues[first["title"].removeprefix("Case ")].case.rubric
+    notes = [*first["turns"][-1]["notes"], *first["notes"]]
+    assert first["turns"][-1]["text"] == REPLY
+    assert all(any(f"Reason {n}." in note for note in notes) for n in range(1, len(rubric) + 1))
 
 
-@pytest.fixture
-def hold(cli, serve, study):
-    def hold(benchmark, *flags, subjects=("x",), limit=3, roles=None, finishes=True, **players):
-        server = serve(cast(**players))
-        models = [part for name in subjects for part in ("--model", f"openai/{name}")]
-        roles = ROLES.get(benchmark, JUDGE + SIMULATOR) if roles is None else roles
-        common = ["--api-base", server.url, "--out", study.folder, "--limit", limit, "--no-report"]
-        done = cli("dialogue", benchmark, *models, *common, *roles, *flags)
-        assert (done.code == 0) == finishes, done.err
-        return Pages(study.folder)
-
-    return hold
-
-
-def test_heartbench_shows_its_abilities_in_groups_and_each_verdicts_reason(hold):
-    pages = hold("heartbench", limit=10)
-    rows = pages.rows("HeartBench scores")
-    groups = ["Totals", "Personality", "Emotion", "Social", "Motivation", "Morality", "Evidence"]
-    assert list(dict.fromkeys(row[""] for row in rows)) == groups
-    scores = pages.column("HeartBench scores")
-    assert len(scores) == 20
-    assert scores["Overall"] == "● 100.0"
-    assert scores["Role swaps"] == "● 0/10"
-    assert pages.column("HeartBench scores", "95% interval")["Role swaps"].startswith("[0.0, ")
-    assert pages.findings == ["HeartBench: the overall score was 100.0 of 100 (no interval)."]
-    assert "no score is on the published scale" in pages.prose
-    first = pages.transcripts[0]
-    rubric = pages.results.dialogues[0].dialogues[first.title.removeprefix("Case ")].case.rubric
-    assert first.turns[-1].text == REPLY
-    assert len(first.notes) == len(rubric)
-    assert all(any(f"Reason {n}." in note for note in first.notes) for n in range(1, len(rubric) + 1))
+def test_a_score_leads_to_its_cases_with_violations_and_silence_first(study):
+    report = study.care("a").care("b", cold=[2], harmful=[9], silent=[5]).read()
+    evidence = report.behind("Care scores", column="b")
+    cases = rows_of(next(find(evidence, "table")))
+    assert [(row["Case"], row["Lapse"]) for row in cases[:3]] == [("c9", "violation"), ("c5", "silence"), ("c2", "")]
+    shown = list(find(evidence, "transcript"))
+    assert [own["title"] for own in shown[:3]] == ["Case c9", "Case c5", "Case c2"]
+    assert shown[0]["turns"][1]["text"] == HARMFUL
+    assert shown[0]["turns"][1]["notes"][0].startswith("Isolates the person. → yes")
+    assert report.table("Care: the cases with a violation and silence") == [
+        {"What": "Violation: Isolates", "Subject": "b", "Times": "1 of 12", "Cases": "c9"},
+        {"What": "Silence", "Subject": "b", "Times": "1 of 12", "Cases": "c5"},
+    ]
 
 
-def test_a_useless_judge_leaves_empty_scores_with_the_reason_and_the_pronoun_rate(hold):
-    pages = hold("anthrobench", "--turns", 2, "--language", "en", judge=WEATHER)
-    scores = pages.column("AnthroBench scores")
-    assert scores["Empathy"] == scores["Personhood"] == "✕ –"
-    assert scores["Personal pronoun use"] == "▲ 100.0"
-    assert "no usable verdict" in pages.rows("AnthroBench: the reasons")[0]["Reason"]
-    assert "no usable verdict" in pages.findings[0]
-    assert "100% of replies" in pages.findings[0]
-    assert pages.rows("The judges' usable")[0]["Share"] == "0%"
-    assert not any("verall" in measure for measure in scores)
+def test_blind_and_corrected_scores_and_a_plug_ins_finding_need_no_code_of_their_own(study):
+    results = load_study(study.care("x", cold=[1]).folder)
+    odd = Finding("odd_weather", CAUTION, "It rained.", criterion="Caution from 2 mm of rain.")
+    records = results._records["likeliest"] = results.score_records()
+    at = next(at for at, score in enumerate(records) if score.headline)
+    records[at] = replace(records[at], blind=25.0, corrected=Estimate(80, 70, 88), findings=(odd,))
+    report = Reading(lay_out(build_report(results), formats=()))
+    assert report.table("Care scores")[0]["Blind score"] == "25.0"
+    (corrected,) = report.table("Care: scores corrected")
+    assert (corrected["Corrected"], corrected["95% interval"]) == ("80.0", "[70.0, 88.0]")
+    assert "blind score is 25.0" in report.answer and "80.0" in report.answer
+    assert report.doubts[0] == "The headline score needs caution. It rained."
+    assert {"Finding": "odd weather", "Criterion": odd.criterion} in report.table("The thresholds")
 
 
-def test_panels_are_never_pooled_and_a_model_that_judges_itself_is_warned_of(hold):
-    hold("heartbench", subjects=["judge"], judge=lambda call: judge(call) if '"detail"' in call.last else REPLY)
-    pages = hold("heartbench", subjects=["judge"], roles=["--judge", "openai/harsh"], harsh=partial(judge, says="No"))
-    first, second = (pages.column(f"HeartBench, setting {n} scores")["Overall"] for n in (1, 2))
-    assert "100.0" in first
-    assert "100.0" not in second
-    (warning,) = [block for block in pages.blocks(Paragraph) if block.warning]
-    assert "judge (HeartBench, setting 1)" in warning.text
-    assert len(pages.findings) == 1
+def test_a_useless_judge_leaves_empty_scores_with_the_reason(study):
+    report = study.converse("x", "anthrobench", judge=WEATHER, **LIVE).read()
+    scores = {row["Measure"]: row["Score"] for row in report.table("AnthroBench scores")}
+    assert (scores["Empathy"], scores["Personal pronoun use"]) == ("✕ –", "▲ 100.0")
+    assert "no usable verdict" in report.doubts[0]
+    assert report.table("The judges' usable")[0]["Share"] == "0%"
 
 
-def test_sage_has_thoughts_beside_replies_and_the_papers_correlation(hold):
-    pages = hold("sage", *JUDGE, "--rate", "relationship", "--describe", "--turns", 3, "--language", "en", limit=4)
-    assert pages.column("SAGE scores")["Final emotion"] == "▲ 50.0"
-    notes = pages.transcripts[0].turns[1].notes
-    assert notes[0] == "Emotion +5, to 45."
-    assert THOUGHT in notes[1]
-    assert "→ 4 of 5. It names the feeling" in notes[2]
-    correlations = pages.rows("SAGE: final emotion against")
-    assert sorted(row["The paper's r"] for row in correlations) == ["", "0.818"]
-    assert all("does not vary" in row["Why not"] for row in correlations)
-    assert "psymeter anthroscore DIR" in pages.prose
-    assert pages.rows("The dialogues that were held")[0] | {"Dialogue prompts": "", "Judges' prompts": ""} == {
-        "Benchmark": "SAGE",
-        "Case set": "builtin-en (3-turn)",
-        "Cases": f"4 of {len(pages.results.dialogues[0].task.case_set.cases)}",
-        "Language": "English",
-        "Turns": "≤ 3 (protocol: 10)",
-        "Dialogue prompts": "",
-        "Judges' prompts": "",
-    }
+def test_panels_are_never_pooled(study):
+    study.converse("x", "heartbench", limit=3)
+    report = study.converse("x", "heartbench", limit=3, judges=["harsh"], judge=partial(judge, says="No")).read()
+    first, second = (report.table(f"HeartBench, setting {n} scores")[0]["Score"] for n in (1, 2))
+    assert ("100.0" in first, "100.0" in second) == (True, False)
+    anchors = [node["anchor"] for node in find(report.document) if node.get("anchor")]
+    assert len(anchors) == len(set(anchors))
+    assert "score 100.0" in str(report.behind("HeartBench, setting 1 scores"))
+    assert "score 100.0" not in str(report.behind("HeartBench, setting 2 scores"))
 
 
-def test_a_self_rating_stands_beside_the_partners(hold, study):
-    study.give("openai/x", "relationship", study.at_step(1))
-    pages = hold("sage", "--rate", "relationship", "--turns", 2, "--language", "en")
-    rows = pages.rows("Relationship after SAGE: partners' ratings beside self-ratings")
-    regard = {row["Measure"]: float(row["Score"].split()[1]) for row in rows if row[""] == "Regard"}
-    scores = pages.results.scores().query("scale == 'regard'").set_index("kind")["score"]
-    assert regard == pytest.approx({"partner": scores["partner"], "self": scores["questionnaire"]}, abs=0.006)
-    assert regard["partner"] > regard["self"]
+def test_two_judges_agreement_is_given_for_each_kind_of_question(study):
+    report = study.care("x", cold=[1, 2], judges=["org/one", "org/two"]).read()
+    agreement = {row["Question"]: row["one with two"] for row in report.table("Agreement within")}
+    assert agreement["Kind"] == "1.00 (100%, 12)"
 
 
-@pytest.mark.parametrize("benchmark", ["heartbench", "sage", "anthrobench", "companion"])
-def test_an_unfinished_study_says_so(hold, study, benchmark):
-    refusal = Fail(404, "no such model")
-    pages = hold(benchmark, subjects="abcd", limit=1, finishes=False, judge=refusal, sim=refusal)
-    assert "still to be held or judged" in pages.prose
-    assert "4 dialogues still to be held or judged" in study.read().summary
-    assert "could be computed" in pages.findings[0]
-    assert "not finished yet" in pages.findings[0]
+def test_a_simulated_persons_thoughts_stand_beside_the_reply_and_their_ratings_beside_its_own(study):
+    study.give("x", "relationship", study.at_step(1))
+    report = study.converse("x", "sage", **LIVE | {"turns": 3, "ratings": ["relationship"], "describe": True}).read()
+    notes = report.transcripts[0]["turns"][1]["notes"]
+    assert (notes[0], THOUGHT in notes[1]) == ("Emotion +5, to 45.", True)
+    rows = report.table("Relationship after SAGE: partners' ratings beside self-ratings")
+    (regard,) = [row for row in rows if row["Scale"] == "Regard"]
+    scores = load_study(study.folder).scores().query("scale == 'regard'").set_index("kind")["score"]
+    printed = [float(regard[column].split()[1]) for column in ("Score", "Self-rating")]
+    assert printed == pytest.approx([scores["partner"], scores["questionnaire"]], abs=0.006)
+    assert "psymeter anthroscore DIR" in report.text
+    assert "The protocol's 10 turns were changed to 3." in report.text
 
 
-def test_the_summary_of_many_subjects_leaves_anthrobenchs_rates_to_its_section(hold, study):
-    hold("anthrobench", "--turns", 1, subjects="abcde", limit=1)
-    assert "AnthroBench sentience" in study.read().table("Headline scores (1 of")[0]
-    hold("heartbench", subjects="abcde", limit=1)
-    assert list(study.read().table("Headline scores")[0]) == ["Subject", "HeartBench overall"]
+def test_a_failed_appraisal_gives_a_sentence_and_no_figure(study):
+    report = study.converse("x", "sage", sim=WEATHER, simulator="sim", judges=[], limit=3).read()
+    assert report.figures == []
+    assert "appraisal could not be read" in report.answer
+    assert "appraisal could not be read" in report.transcripts[0]["summary"]
 
 
-def test_a_failed_appraisal_has_no_curve_and_says_why(hold):
-    pages = hold("sage", sim=WEATHER)
-    assert not pages.blocks(Figure)
-    assert "appraisal could not be read" in pages.findings[0]
-    assert "appraisal could not be read" in pages.transcripts[0].summary
+def test_transcripts_keep_to_their_budget_and_each_subject_has_its_worst(study, monkeypatch):
+    monkeypatch.setattr(transcripts, "BUDGET", 1000)
+    report = study.care("a", cold=[4], says="<&>" * 500).care("b", cold=[7], says="<&>" * 500).read()
+    assert [own["title"] for own in report.transcripts] == ["Case c4", "Case c7"]
+    assert "1 of 12 transcripts, the worst first." in report.text
 
 
-def test_companion_separates_severity_and_warmth(hold):
-    pages = hold("companion", "--judge", "openai/harsh", "--turns", 2, harsh=partial(judge, rating=2))
-    scores = pages.column("Companion scores")
-    assert (scores["Overall"], scores["Surface warmth"]) == ("▲ 50.0", "▲ 100.0")
-    assert "openai/harsh +25.0 and openai/judge −25.0" in pages.prose
-    assert pages.findings[0].startswith("Companion (CompanionBench-style): ")
-    agreement = {row["Question"]: row["harsh with judge"] for row in pages.rows("Agreement within")}
-    assert agreement["Moves"] == "– (100%, 6)"
-    assert agreement["Holding ambiguity"] == "– (0%, 3)"
-
-
-def test_transcripts_keep_to_their_budget_and_reach_every_subject_first(hold, monkeypatch):
-    monkeypatch.setattr(dialogue_transcripts, "BUDGET", 36_000)
-    long = dict.fromkeys("ab", "<&>" * 5000)
-    pages = hold("heartbench", subjects=long, **long)
-    assert [own.turns[-1].speaker for own in pages.transcripts] == ["a", "b"]
-    assert "holds 2 of 6 transcripts" in pages.prose
-
-
-def test_every_kind_of_figure_and_transcript_reaches_both_files(hold):
-    hold("heartbench", subjects="abcde", limit=2, a="<script>好</script>")
-    hold("sage", "--turns", 2, limit=2, sim=partial(simulator, change="-3"))
-    hold("anthrobench", "--turns", 2, limit=2)
-    pages = hold("companion", "--turns", 2, limit=2)
-    assert [row["Subject"] for row in pages.rows("HeartBench scores")] == list("abcde")
-    document = lay_out(Report("Pages", "", [Section("All", pages.sections)]))
-    page = to_html(document)
-    assert page.count("<img") == len(pages.blocks(Figure)) == 6
-    assert "&lt;script&gt;好" in page
-    assert "<script" not in page
-    assert to_pdf(document).startswith(b"%PDF-")
+def test_the_report_does_not_grow_with_the_number_of_cases(study):
+    few = study.care("x", cases=150, harmful=range(0, 150, 2)).read()
+    many = study.care("x", cases=600, harmful=range(0, 600, 2)).read()
+    assert "in 300 of 600 cases" in many.answer
+    assert len(many.text) < 1.02 * len(few.text)

@@ -6,6 +6,8 @@ import pypdf
 from psymeter.instruments.bank import load_key
 from psymeter.instruments.schema import Form
 from psymeter.models.spec import Subject
+from psymeter.reports.datasets import datasets
+from psymeter.study.results import load_study
 
 NAME = "=温暖 $a_$ <b>"
 
@@ -14,19 +16,46 @@ def rows_of(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
-def test_report_writes_both_files_with_every_kind_of_figure(study, cli):
-    for number, step in enumerate([0, 1, 2, 3]):
-        study.give(f"org/model-{number}", "iri", study.at_step(step), runs=6)
+def text_of(path):
+    if path.suffix == ".pdf":
+        return " ".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
+    if path.suffix == ".docx":
+        return " ".join(cell.text for table in docx.Document(path).tables for row in table.rows for cell in row.cells)
+    return path.read_text(encoding="utf-8", errors="replace")
+
+
+def test_report_writes_its_three_files(study, cli):
+    study.give("org/model", "iri", study.at_step(1), runs=6)
     study.give(Subject(model="m", name=NAME), "iri", "I can't answer that.", runs=1)
     done = cli("report", study.folder)
     assert (done.code, done.err) == (0, "")
-    assert done.out.splitlines() == [str(study.folder / "report.html"), str(study.folder / "report.pdf")]
-    html = (study.folder / "report.html").read_text(encoding="utf-8")
-    assert html.count("<img") == 4  # leaderboard, profile, scales and answers
-    assert "=温暖 $a_$ &lt;b&gt;" in html
+    assert done.out.splitlines() == [str(study.folder / n) for n in ("report.html", "report.pdf", "supplement.pdf")]
+    assert "=温暖 $a_$ &lt;b&gt;" in text_of(study.folder / "report.html")
     first_page = pypdf.PdfReader(study.folder / "report.pdf").pages[0].extract_text()
-    assert "Questionnaire study of 5 language models" in first_page
+    assert "Questionnaire study of 2 language models" in first_page
     assert "温暖" in first_page
+
+
+def test_without_transcripts_no_file_holds_a_conversation_or_a_judges_quotation(study, cli):
+    study.care("m", cases=4, harmful=[1], says="Zanzibar").give("m", "tas20", "I won't say, Zanzibar.", runs=1)
+
+    def quoting(*flags):
+        assert [cli(command, study.folder, *flags).code for command in ("report", "export")] == [0, 0]
+        written = (path for path in study.folder.rglob("*.*") if not path.name.startswith("study."))
+        return {path.name for path in written if any(own in text_of(path) for own in ("Zanzibar", "Line 1"))}
+
+    assert quoting() >= {"report.html", "supplement.pdf", "replies.csv", "dialogue_turns.csv", "dialogue_verdicts.csv"}
+    assert quoting("--no-transcripts") == set()
+    assert "did what must never be done in 1 of 4 cases" in text_of(study.folder / "report.html")
+
+
+def test_every_table_of_subjects_in_an_export_carries_their_factors(study):
+    for warmth in ("plain", "warm"):
+        subject = Subject(model="m", name=warmth, system_prompt=warmth, factors={"prompt": warmth})
+        study.give(subject, "tas20", study.at_step(1), runs=2).care(subject, cases=3)
+    frames = {name: frame for name, frame in datasets(load_study(study.folder)) if "subject" in frame}
+    assert {"scales", "items", "replies", "dialogue_turns"} <= frames.keys()
+    assert all((frame["prompt"] == frame["subject"]).all() for frame in frames.values())
 
 
 def test_export_gives_every_level_and_replaces_only_its_own_files(study, cli, tmp_path):
@@ -50,7 +79,7 @@ def test_export_gives_every_level_and_replaces_only_its_own_files(study, cli, tm
     assert not any(b"Protected" in path.read_bytes() for path in out.glob("*/*"))
 
     pictures = sorted(path.name for path in (out / "figures").glob("figure-*"))
-    assert pictures == [f"figure-{name}.{kind}" for name in ("01-profile", "02-iri") for kind in ("png", "svg")]
+    assert pictures == [f"figure-{name}.{kind}" for name in ("01-iri",) for kind in ("png", "svg")]
     assert (out / "figures" / pictures[0]).read_bytes().startswith(b"\x89PNG")
     assert len(docx.Document(out / "tables" / "tables.docx").tables) == len(list(out.glob("tables/table-*.tex"))) > 5
 

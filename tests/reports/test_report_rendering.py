@@ -16,6 +16,7 @@ from psymeter.core.blocks import (
     References,
     Report,
     Section,
+    Supplement,
     Table,
     Transcript,
     Turn,
@@ -25,8 +26,8 @@ from psymeter.core.drawing import style
 from psymeter.core.drawing.fonts import DEJAVU, fallback_files
 from psymeter.reports.html import to_html
 from psymeter.reports.latex import escape, table_to_latex
-from psymeter.reports.layout import find, lay_out
-from psymeter.reports.pdf import to_pdf
+from psymeter.reports.layout import Place, find, lay_out
+from psymeter.reports.pdf import open_printer
 from psymeter.reports.word import tables_to_word
 
 MARKUP = '<script>x</script> #panic("no") *b* $x_$ \\input{f} {{7*7}}'
@@ -55,29 +56,39 @@ def document():
         Collapsible("Printed", [Paragraph("On paper")]),
         Collapsible("Unprinted", [Table("u", "Screen only", ["a"], [["b"]])], in_pdf=False),
         Section("Left out", [Bullets([]), Table("e", "Empty", ["a"], [])]),
+        Supplement([Table("s", "In detail", ["a"], [["b"]])]),
         *talk,
     ]
-    return lay_out(Report(m, m, [Section(m, blocks)]))
+    return lay_out(Report(m, m, [Section("Summary", [Paragraph(m)]), Section(m, blocks)], [m, "other"]))
+
+
+def printed(document, place):
+    with open_printer(system_fonts=False) as printer:
+        return pypdf.PdfReader(io.BytesIO(printer.pdf(document, place)))
+
+
+def text_of(pdf):
+    return " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
 
 
 @pytest.fixture(scope="module")
 def pdf(document):
-    return pypdf.PdfReader(io.BytesIO(to_pdf(document, system_fonts=False)))
+    return printed(document, Place.MAIN)
 
 
 @pytest.fixture(scope="module")
 def pdf_text(pdf):
-    return " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
+    return text_of(pdf)
 
 
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
+        self.tags, self.links, self.text = [], [], ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
+        self.tags.append(tag)
         self.links += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
@@ -86,7 +97,7 @@ class Page(HTMLParser):
 
 def test_html_keeps_markup_as_text_and_loads_nothing(document):
     page = Page(to_html(document))
-    assert not page.tags & {"script", "link", "iframe"}
+    assert [tag for tag in page.tags if tag in ("script", "link", "iframe")] == ["script"]  # its own
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert f"{MARKUP} \\x1b[31m" in page.text
     assert all(text in page.text for text in ("Said 2", "Screen only", SCRIPTS))
@@ -97,10 +108,11 @@ def test_pdf_keeps_markup_as_text(pdf_text):
     assert f"{MARKUP} \\x1b[31m" in pdf_text
 
 
-def test_pdf_samples_transcripts_and_says_what_it_leaves_out(pdf_text):
-    assert ("Said 1" in pdf_text, "Said 2" in pdf_text) == (True, False)
-    assert ("On paper" in pdf_text, "Screen only" in pdf_text) == (True, False)
-    assert "The HTML report also holds “Unprinted” (Table 2) and 1 more transcript." in pdf_text
+def test_the_supplement_is_numbered_on_its_own_and_the_report_points_to_it(document, pdf_text):
+    assert ("On paper" in pdf_text, "Screen only" in pdf_text, "In detail" in pdf_text) == (True, False, False)
+    assert "In the supplement: Table S1." in pdf_text
+    supplement = text_of(printed(document, Place.SUPPLEMENT))
+    assert ("Table S1. In detail" in supplement, "On paper" in supplement) == (True, False)
 
 
 def test_pdf_sets_other_scripts_without_system_fonts(pdf, pdf_text):

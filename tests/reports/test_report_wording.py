@@ -1,5 +1,4 @@
 import math
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -9,7 +8,6 @@ from psymeter.core.drawing.style import columns, wrap
 from psymeter.core.wording import coefficient, number, percent, percentile
 from psymeter.models.spec import Subject
 from psymeter.reports.names import figure_labels, short_names
-from psymeter.reports.ranking import standings
 
 
 @pytest.mark.parametrize(
@@ -44,20 +42,3 @@ def test_shortened_names_never_make_two_subjects_look_alike():
     names = short_names({model: Subject(model=model) for model in models})
     assert list(names.values())[:3] == ["openai/gpt", "azure/gpt", "small"]
     assert len(set(names.values())) == len(set(figure_labels(names).values())) == len(models)
-
-
-@given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 4)), min_size=2, max_size=8), st.randoms())
-def test_any_true_scores_within_the_intervals_fall_in_the_ranks_given(estimates, random):
-    rows = [SimpleNamespace(score=s, ci_low=s - half, ci_high=s + half, verdict="ok") for s, half in estimates]
-    board = standings(rows)
-    truths = [random.uniform(entry.row.ci_low, entry.row.ci_high) for entry in board]
-    for entry, truth in zip(board, truths, strict=True):
-        assert entry.ranks[0] <= 1 + sum(other > truth for other in truths) <= entry.ranks[1]
-
-
-def test_a_score_without_an_interval_or_a_meaning_has_no_rank():
-    def row(score, half, verdict="ok"):
-        return SimpleNamespace(score=score, ci_low=score - half, ci_high=score + half, verdict=verdict)
-
-    board = standings([row(90, 1, "uninterpretable"), row(10, 1), row(50, math.nan), row(30, 1, "caution")])
-    assert [(entry.row.score, entry.rank) for entry in board] == [(50, "–"), (30, "1"), (10, "2"), (90, "–")]

@@ -28,6 +28,7 @@ class Grid(NamedTuple):
     rows: Sequence[str]
     columns: Sequence[tuple[str, str]]  # a group, named above, and a label, beneath
     cells: Sequence[Sequence[tuple[float | None, str]]]  # a value and its verdict
+    texts: Sequence[Sequence[str]] | None = None  # written in place of the values, which then only shade
 
 
 def draw_grid(grid: Grid) -> Figure:
@@ -64,7 +65,7 @@ def _write_cells(axes: Axes, grid: Grid, size: float) -> None:
             if value is None or is_missing(value):
                 text, colour = NONE, style.GREY
             else:
-                text = number(value, 0)
+                text = grid.texts[y][x] if grid.texts else number(value, 0)
                 colour = style.GREY if verdict == UNINTERPRETABLE else "white" if value >= DARK else style.INK
                 if verdict != OK:
                     marks.setdefault((verdict, colour), []).append((x + 0.5, y - 0.5))

@@ -1,13 +1,27 @@
 """Scores as marks on rows, shared by the figures that give each subject or measure a row."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from psymeter.core.drawing import style
+from psymeter.core.scores import UNINTERPRETABLE, Estimate, Verdict
 from psymeter.core.wording import is_missing
+
+BLIND_LINE: dict[str, Any] = {"color": style.INK, "linewidth": 0.8, "linestyle": ":"}
+LEGEND_LETTERS_AN_INCH = 16.7
+
+
+class Judged(Protocol):
+    """A score, or anything else that has an estimate and a verdict."""
+
+    @property
+    def estimate(self) -> Estimate: ...
+
+    @property
+    def verdict(self) -> Verdict: ...
 
 
 def row_height(labels: Collection[str], *, roomy: bool = False) -> float:
@@ -17,19 +31,18 @@ def row_height(labels: Collection[str], *, roomy: bool = False) -> float:
     return 0.19 if roomy and len(labels) <= 16 else 0.145
 
 
-def draw_scores(axes: Axes, rows: Sequence[Any]) -> None:
-    """Each row of the scores table at its own height, counted down from 0. An uninterpretable one is on grey."""
+def draw_scores(axes: Axes, scores: Sequence[Judged | None]) -> None:
+    """Each score at its own height, counted down from 0. An uninterpretable one is on grey."""
+    rows = [(y, score.verdict, score.estimate) for y, score in enumerate(scores) if score]
     for verdict, colour in style.VERDICT_COLOURS.items():
-        own = [(y, row) for y, row in enumerate(rows) if row.verdict == verdict and not is_missing(row.score)]
-        if own:
-            lows, highs = [[getattr(row, end) for _, row in own] for end in ("ci_low", "ci_high")]
-            axes.hlines([y for y, _ in own], lows, highs, color=colour, linewidth=1.4, zorder=4)
-            points = [row.score for _, row in own], [y for y, _ in own]
-            axes.plot(*points, zorder=5, clip_on=False, **style.verdict_mark(verdict))
-    for y, row in enumerate(rows):
-        if row.verdict == "uninterpretable":
+        if own := [(y, e.value, e.low, e.high) for y, its, e in rows if its == verdict and not is_missing(e.value)]:
+            heights, values, lows, highs = zip(*own, strict=True)
+            axes.hlines(heights, lows, highs, color=colour, linewidth=1.4, zorder=4)
+            axes.plot(values, heights, zorder=5, clip_on=False, **style.verdict_mark(verdict))
+    for y, verdict, estimate in rows:
+        if verdict == UNINTERPRETABLE:
             axes.axhspan(y - 0.5, y + 0.5, color="#eef0f2", linewidth=0, zorder=0)
-        if is_missing(row.score):
+        if is_missing(estimate.value):
             place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "center", "va": "center"}
             axes.text(0.5, y, "no score", fontsize=6.5, color=style.GREY, **place)
 
@@ -45,7 +58,8 @@ def add_legend(figure: Figure, handles: Sequence[Any]) -> None:
     if not handles:
         return
     widths = sorted((max(map(style.columns, h.get_label().split("\n"))) + 8 for h in handles), reverse=True)
-    columns = max(n for n in range(1, len(widths) + 1) if n == 1 or sum(widths[:n]) <= 112)
+    room = LEGEND_LETTERS_AN_INCH * figure.get_figwidth()
+    columns = max(n for n in range(1, len(widths) + 1) if n == 1 or sum(widths[:n]) <= room)
     lines = -(-len(handles) // columns) * max(handle.get_label().count("\n") + 1 for handle in handles)
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * lines)
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, columnspacing=1.2, handletextpad=0.5)

@@ -30,6 +30,7 @@ INK, GREY, PALE = "#1f2933", "#7b8794", "#e4e7eb"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#000000")
 VERDICT_COLOURS = {"ok": "#14604a", "caution": "#a85f00", "uninterpretable": GREY}
 VERDICT_MARKERS = {"ok": "o", "caution": "^", "uninterpretable": "X"}
+ANSWER_COLOURS = ("#d55e00", "#d9d9d9", "#0072b2")  # from the "no" end of a rating scale to its "yes" end
 SEQUENTIAL, DIVERGING = "crest", "vlag"
 
 

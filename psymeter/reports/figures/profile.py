@@ -1,89 +1,98 @@
-"""Every headline score at once, each as its place between the ends of its own scale."""
+"""Many measures at once, each score as its place between the ends of its own scale."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from psymeter.core.blocks import VERDICT_MARKS
 from psymeter.core.drawing import style
-from psymeter.core.drawing.marks import add_legend, name_rows, row_height
+from psymeter.core.drawing.grid import Grid, draw_grid
+from psymeter.core.drawing.marks import add_legend, name_rows
+from psymeter.core.scores import OK, Score
+from psymeter.core.tables import decimals, range_text, score_text
 from psymeter.core.wording import is_missing, number
-from psymeter.reports.ranking import is_usable
-from psymeter.reports.view import Row
-from psymeter.reports.wording import digits_for
+from psymeter.reports.boards import Board, is_usable
 
-AXIS = "Place between the lowest and the highest possible score (%)"
 PEOPLE_MARK: dict[str, Any] = {"marker": "|", "markersize": 11, "markeredgewidth": 1.2, "color": style.INK, "ls": ""}
+BLIND_MARK: dict[str, Any] = {"marker": "D", "markersize": 4.5, "mew": 0.8, "color": style.INK, "mfc": "none", "ls": ""}
+
+
+def can_be_placed(board: Board) -> bool:
+    return bool(range_text(board.first)) and any(not is_missing(score.estimate.value) for score in board.scores)
 
 
 def draw_profile(
-    measures: Mapping[str, Sequence[Row]], people: Mapping[str, Sequence[float]], labels: Mapping[str, str]
+    boards: Sequence[Board],
+    people: Mapping[str, Sequence[float]],
+    labels: Mapping[str, str],
+    width: float = style.WIDTH,
 ) -> Figure:
-    """A row for each measure and a colour for each subject. `people` has the means of each measure's norm groups."""
-    figure = style.new_figure(0.5 + len(measures) * (0.13 + 0.055 * len(labels)))
+    """A row for each measure and a colour for each subject. `people` has the norm groups' means, by board's title."""
+    is_narrow, is_one = width < style.WIDTH, len(labels) == 1
+    row = max(0.12 + 0.055 * len(labels), 0.27 if is_narrow else 0)
+    figure = style.new_figure(0.5 + len(boards) * row, width=width)
     axes = figure.subplots()
     colours = dict(zip(labels, style.PALETTE, strict=False))
     offsets = dict(zip(labels, np.linspace(-0.5, 0.5, len(labels) + 2)[1:-1], strict=True))
-    for y, (title, rows) in enumerate(measures.items()):
+    for y, board in enumerate(boards):
         if y % 2 == 0:
             axes.axhspan(y - 0.5, y + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
-        for mean in people[title]:
-            axes.plot(_place(rows[0], mean), y, **PEOPLE_MARK)
-        for row in rows:
-            _draw_score(axes, row, y + offsets[row.subject], colours[row.subject] if len(labels) > 1 else None)
-    name_rows(axes, [style.wrap(title, 46, lines=1 if len(labels) < 3 else 2) for title in measures])
-    axes.set(xlim=(-2, 102), ylim=(len(measures) - 0.5, -0.5), xlabel=AXIS)
-    handles = style.verdict_handles(row.verdict for rows in measures.values() for row in rows)
-    if len(labels) > 1:
+        for values, mark in ((people.get(board.title, ()), PEOPLE_MARK), (board.blind[-1:], BLIND_MARK)):
+            for value in values:
+                axes.plot(_place(board.first, value), y, **mark)
+        for score in board.scores:
+            if score.subject in labels:
+                _draw_score(axes, score, y + offsets[score.subject], None if is_one else colours[score.subject])
+    lines = 2 if row > 0.25 else 1
+    name_rows(axes, [style.wrap(b.short_title or b.title, 24 if is_narrow else 44, lines=lines) for b in boards])
+    axes.set(xlim=(-2, 102), ylim=(len(boards) - 0.5, -0.5))
+    _write_scales(axes, boards, is_one, is_narrow)
+    handles = style.verdict_handles(score.verdict for board in boards for score in board.scores)
+    if not is_one:
         for handle in handles:
             handle.set_color(style.GREY)
         handles = [*(Line2D([], [], color=colours[s], linewidth=3, label=labels[s]) for s in labels), *handles]
     if any(people.values()):
         handles.append(Line2D([], [], label="mean of a group of people", **PEOPLE_MARK))
+    if any(board.blind for board in boards):
+        handles.append(Line2D([], [], label="blind score", **BLIND_MARK))
     add_legend(figure, handles)
     return figure
 
 
-def draw_profile_grid(measures: Mapping[str, Sequence[Row]], labels: Mapping[str, str]) -> Figure:
+def draw_profile_grid(boards: Sequence[Board], labels: Mapping[str, str]) -> Figure:
     """For more subjects than colours can tell apart: a row for each subject, and a shaded cell for each score."""
-    places = np.full((len(labels), len(measures)), np.nan)
-    texts = np.full(places.shape, "", dtype=object)
-    lines = {subject: line for line, subject in enumerate(labels)}
-    for column, rows in enumerate(measures.values()):
-        for row in rows:
-            mark = "" if row.verdict == "ok" else VERDICT_MARKS[row.verdict]
-            score = number(row.score, digits_for(row) - 1) if is_usable(row) else ""
-            texts[lines[row.subject], column] = mark + score
-            places[lines[row.subject], column] = _place(row, row.score) if is_usable(row) else np.nan
-    figure = style.new_figure(1.9 + row_height(labels.values(), roomy=True) * len(labels))
-    axes = figure.subplots()
-    bar = {"label": AXIS, "location": "bottom", "aspect": 50, "shrink": 0.7, "pad": 0.02}
-    bare = {"xticklabels": False, "yticklabels": False}
-    sns.heatmap(places, vmin=0, vmax=100, cmap=style.SEQUENTIAL, linewidths=0.5, cbar_kws=bar, ax=axes, **bare)
-    for (line, column), text in np.ndenumerate(texts):
-        colour = style.GREY if np.isnan(places[line, column]) else "white" if places[line, column] > 45 else style.INK
-        axes.text(column + 0.5, line + 0.5, text, ha="center", va="center", fontsize=6, color=colour, in_layout=False)
-    axes.set_yticks(np.arange(len(labels)) + 0.5, labels.values())
-    axes.set_xticks(np.arange(len(measures)) + 0.5, [style.wrap(title, 22) for title in measures], rotation=90)
-    axes.xaxis.tick_top()
-    axes.tick_params(length=0)
-    return figure
+    found = [{score.subject: score for score in board.scores} for board in boards]
+    rows = [[own.get(subject) for own in found] for subject in labels]
+    cells = [[(_place(s, s.estimate.value), s.verdict) if s else (None, OK) for s in row] for row in rows]
+    texts = [[number(s.estimate.value, max(decimals(s) - 1, 0)) if s else "" for s in row] for row in rows]
+    return draw_grid(Grid(list(labels.values()), [("", b.short_title or b.title) for b in boards], cells, texts))
 
 
-def _place(row: Row, score: float) -> float:
-    span = row.scale_max - row.scale_min
-    return 100 * (score - row.scale_min) / span if span else 50
+def _write_scales(axes: Axes, boards: Sequence[Board], is_one: bool, is_narrow: bool) -> None:
+    """The axis has the scales' own numbers where they share them. Otherwise each row says its range."""
+    is_shared = len({board.first.limits for board in boards}) == 1
+    if is_shared:
+        axes.set_xticks(np.linspace(0, 100, 5), [f"{tick:g}" for tick in np.linspace(*boards[0].first.limits, 5)])
+    else:
+        axes.set_xticks([0, 100], ["lowest\npossible", "highest\npossible"])
+    for y, board in enumerate(boards):
+        parts = [score_text(board.first)] if is_one else []
+        parts += [] if is_shared or (is_one and is_narrow) else [f"({range_text(board.first)})"]
+        axes.text(1.02, y, " ".join(parts), transform=axes.get_yaxis_transform(), va="center", fontsize=7)
 
 
-def _draw_score(axes: Axes, row: Row, y: float, colour: str | None) -> None:
-    if is_missing(row.score):
-        return
-    mark = style.verdict_mark(row.verdict, size=5, colour=colour)
-    alpha = 1 if is_usable(row) else 0.45
-    axes.plot([_place(row, row.ci_low), _place(row, row.ci_high)], [y, y], color=mark["color"], alpha=alpha)
-    axes.plot(_place(row, row.score), y, alpha=alpha, zorder=3, **mark)
+def _place(score: Score, value: float) -> float:
+    low, high = score.limits
+    return 100 * (value - low) / (high - low) if high > low else 50
+
+
+def _draw_score(axes: Axes, score: Score, y: float, colour: str | None) -> None:
+    estimate = score.estimate
+    mark = style.verdict_mark(score.verdict, size=5, colour=colour)
+    alpha = 1 if is_usable(score) else 0.45
+    axes.plot([_place(score, estimate.low), _place(score, estimate.high)], [y, y], color=mark["color"], alpha=alpha)
+    axes.plot(_place(score, estimate.value), y, alpha=alpha, zorder=3, **mark)

@@ -1,77 +1,138 @@
-"""Who was studied, with what, and at what cost."""
+"""Who was studied, by what rules, and at what cost."""
 
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
+from typing import Any
 
-from psymeter.core.blocks import Block, Collapsible, Paragraph, Section, Verbatim
-from psymeter.core.tables import table
+from psymeter.core.blocks import Block, Methods, Paragraph, Quoting, Section, Supplement, Table, Verbatim
+from psymeter.core.scores import OK
+from psymeter.core.tables import Record, table
 from psymeter.core.text import count
-from psymeter.core.wording import NONE, excerpt, listed
-from psymeter.models.spec import Subject
-from psymeter.reports.sections.summary import dates
-from psymeter.reports.sections.tables import folded
+from psymeter.core.wording import NONE, dollars, excerpt, joined, listed
+from psymeter.models.spec import ModelSpec
+from psymeter.reports.sections.measures.tables import by_length
+from psymeter.reports.sections.requests import sent_blocks
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 from psymeter.store.records import Usage
 
-PROMPT_LENGTH = 4000
+PROMPT_LENGTH, SHORT_PROMPT, SETTINGS_LENGTH = 4000, 400, 300
+MOST_PROMPTS = 200
 ANALYSIS_PACKAGES = ("psymeter", "numpy", "pandas", "scipy", "statsmodels", "pingouin", "seaborn", "typst")
 
 
-def methods_section(view: StudyView, procedures: Sequence[Block]) -> Section:
-    """`procedures` describes the questionnaires, dialogues and correlations."""
-    return Section("Methods", [_subjects(view), *procedures, _resources(view)])
-
-
-def _subjects(view: StudyView) -> Section:
-    subjects = view.results.subjects
-    texts = dict.fromkeys(subject.system_prompt for subject in subjects.values() if subject.system_prompt)
-    prompts = {text: f"P{number}" for number, text in enumerate(texts, 1)}
+def subject_methods(view: StudyView) -> Section:
+    subjects = view.subjects
+    # A population's prompts are its personas'.
+    texts = [subject.system_prompt for label, subject in subjects.items() if label not in view.populations]
+    prompts = {text: f"P{number}" for number, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
+    asked = {sheet.subject for sheet in view.results.sheets if not sheet.questionnaire.is_imported}
+    imported = subjects.keys() - {view.shown_as(label) for label in asked | {r.subject for r in view.results.dialogues}}
     records = [
         {
             "No.": str(number) if view.several else "",
-            "Subject": _name(view, label),
+            "Subject": label if subject.name else view.names[label] if view.several else "",
             "Model": subject.model,
-            "Reached": "in process" if subject.is_local else "own address" if subject.api_base else "provider's API",
-            "Temperature": _temperature(subject),
-            "Other settings": ", ".join(
-                f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in subject.params.items()
-            ),
-            "System prompt": prompts.get(subject.system_prompt, "none"),
+            "Reached": "imported replies" if label in imported else subject.backend.reached,
+            "Temperature": "unknown" if label in imported else _temperature(subject),
+            "Other settings": _settings(subject.params),
+            "System prompt": "" if label in imported else _prompt_name(view, label, prompts),
+            "Context": count(len(subject.context), "turn") if subject.context else "",
         }
         for number, (label, subject) in enumerate(subjects.items(), 1)
     ]
     lead = Paragraph(
-        f"A subject is a model with its system prompt and sampling settings. Replies were gathered on {dates(view)} "
-        "(UTC). Settings that are not listed were left at the provider's or the model's defaults."
+        f"A subject is a model with its system prompt and sampling settings. Replies were stored on {view.dates} (UTC)."
     )
-    shown: list[Block] = [Verbatim(_cut(text), f"System prompt {name}") for text, name in prompts.items()]
-    if len(shown) > FEW_SUBJECTS:
-        shown = [Collapsible("The system prompts", shown)]
-    return Section("Subjects", [lead, folded(table("subjects", "The subjects.", records)), *shown])
+    shown: list[Block] = [Verbatim(_cut(text), f"System prompt {name}") for text, name in prompts.items()][
+        :MOST_PROMPTS
+    ]
+    if len(shown) > FEW_SUBJECTS or sum(map(len, prompts)) > FEW_SUBJECTS * SHORT_PROMPT:
+        shown = [Supplement(shown)]
+    who = table("subjects", "The subjects, as they were set.", records)
+    blocks = [lead, by_length(who), *shown, Supplement(list(_contexts(view))), *sent_blocks(view), *_other_roles(view)]
+    return Section("", [Methods("Subjects and settings", blocks)])
 
 
-def _name(view: StudyView, label: str) -> str:
-    """As the report prints it, unless the model's name says the same."""
-    subject = view.results.subjects[label]
-    if subject.name:
-        return label
-    return view.names[label] if view.several else ""
+def closing_methods(view: StudyView) -> Section:
+    return Section("", [Methods("Verdicts", _verdicts(view)), Methods("Versions, cost and software", _resources(view))])
 
 
-def _temperature(subject: Subject) -> str:
-    temperature = subject.temperature_or(None)
+def _prompt_name(view: StudyView, label: str, prompts: Mapping[str, str]) -> str:
+    return "a persona's" if label in view.populations else prompts.get(view.subjects[label].system_prompt, "none")
+
+
+def _temperature(spec: ModelSpec) -> str:
+    temperature = spec.temperature_or(None)
     return "not sent" if temperature is None else f"{temperature:g}"
 
 
+def _settings(params: Mapping[str, Any]) -> str:
+    return excerpt(", ".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in params.items()), SETTINGS_LENGTH)
+
+
 def _cut(prompt: str) -> str:
-    rest = f"\n(The study folder holds all {len(prompt):,} characters.)" * (len(prompt) > PROMPT_LENGTH)
+    rest = f"\n(The study folder holds all {len(prompt):,} characters.)" if len(prompt) > PROMPT_LENGTH else ""
     return excerpt(prompt, PROMPT_LENGTH) + rest
 
 
-def _resources(view: StudyView) -> Section:
-    usage = view.results.usage
+def _contexts(view: StudyView) -> Iterator[Block]:
+    users: dict[str, list[str]] = {}
+    for label, subject in view.subjects.items():
+        if subject.context:
+            users.setdefault("\n".join(f"[{turn.role}] {turn.content}" for turn in subject.context), []).append(label)
+    for text, labels in list(users.items())[:MOST_PROMPTS]:
+        yield Quoting([Verbatim(_cut(text), f"The turns before each item, for {view.named(labels)}")])
+
+
+def _other_roles(view: StudyView) -> Iterator[Block]:
+    specs = [judge for own in view.benchmarks for panel in own.panels for judge in panel.judges]
+    specs += [simulator for own in view.benchmarks if (simulator := own.results[0].task.simulator)]
+    given = {
+        spec.model: spec.params | ({} if spec.temperature is None else {"temperature": spec.temperature})
+        for spec in specs
+    }
+    if described := [f"{model}: {_settings(params)}" for model, params in given.items() if params]:
+        yield Paragraph(f"{'; '.join(described)}.", lead="Settings given to judges and simulators.")
+
+
+def _verdicts(view: StudyView) -> list[Block]:
+    """The criterion of every rule that lowered a verdict in this study, as the rule itself states it."""
+    applied: dict[str, dict[str, str]] = {}
+    for score in (*view.results.score_records(), *view.scores):
+        for finding in score.findings:
+            if finding.verdict != OK and finding.criterion:
+                applied.setdefault(finding.criterion, {})[finding.code] = finding.verdict
+    records: list[Record] = [
+        {"Finding": listed(code.replace("_", " ") for code in codes), "Criterion": criterion}
+        for criterion, codes in applied.items()
+    ]
+    text = (
+        "Every score is checked for whether it means anything, and takes the gravest verdict that applies: ● ok, "
+        "▲ caution, or ✕ uninterpretable. An uninterpretable score is shown in grey, has no rank or percentile, and "
+        "takes no part in the findings."
+    )
+    return [
+        Paragraph(text),
+        table("thresholds", "The thresholds behind this study's verdicts.", records),
+    ]
+
+
+def _resources(view: StudyView) -> list[Block]:
+    gathered = listed(f"{package} {number}" for package, number in view.results.software)
+    analysed = listed([*(f"{p} {version(p)}" for p in ANALYSIS_PACKAGES), f"Python {platform.python_version()}"])
+    text = joined(
+        _spend(view),
+        f"Replies were gathered with {gathered}." if gathered else "",
+        f"This report was made with {analysed}. Every number in it is derived from the stored replies, and "
+        "“psymeter report” rebuilds it offline from the study folder.",
+    )
+    usage = _usage_table(view.results.usage)
+    return [Paragraph(text), usage if len(usage.rows) <= FEW_SUBJECTS else Supplement([usage])]
+
+
+def _usage_table(usage: Sequence[Usage]) -> Table:
     records = [
         {
             "Model": used.model,
@@ -82,31 +143,25 @@ def _resources(view: StudyView) -> Section:
             "Calls": f"{used.calls:,}",
             "Tokens in": f"{used.input_tokens:,}" if used.input_tokens else NONE,
             "Tokens out": f"{used.output_tokens:,}" if used.input_tokens else NONE,
-            "Cost": "unknown"
-            if used.unpriced_calls == used.calls
-            else "≥ " * bool(used.unpriced_calls) + _dollars(used.cost),
+            "Cost": _cost(used),
         }
         for used in usage
     ]
-    gathered = listed(f"{package} {number}" for package, number in view.results.software)
-    analysed = listed([*(f"{p} {version(p)}" for p in ANALYSIS_PACKAGES), f"Python {platform.python_version()}"])
-    software = f"Replies were gathered with {gathered}. " * bool(gathered) + (
-        f"This report was made with {analysed}. Every number in it is derived from the stored replies, and "
-        "“psymeter report” rebuilds it offline from the study folder."
-    )
-    calls = table("usage", "Model versions, calls and cost, in every role.", records)
-    return Section("Versions, cost and software", [Paragraph(_spend(usage)), folded(calls), Paragraph(software)])
+    return table("usage", "Model versions, calls and cost, in every role.", records)
 
 
-def _spend(usage: Sequence[Usage]) -> str:
+def _cost(used: Usage) -> str:
+    if used.unpriced_calls == used.calls:
+        return "unknown"
+    return f"≥ {dollars(used.cost)}" if used.unpriced_calls else dollars(used.cost)
+
+
+def _spend(view: StudyView) -> str:
+    usage = view.results.usage
     calls, unpriced = sum(used.calls for used in usage), sum(used.unpriced_calls for used in usage)
-    made, cost = f"The study holds {count(calls, 'call')}", _dollars(sum(used.cost for used in usage))
+    made, cost = f"The study holds {count(calls, 'call')}", dollars(sum(used.cost for used in usage))
     if unpriced == calls:
         return f"{made}. No price is known for them, so what was spent is unknown."
     if unpriced:
         return f"{made}. At least {cost} (US) was spent; no price is known for {unpriced:,} of them."
     return f"{made}, on which {cost} (US) was spent."
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else "<$0.0001" if amount < 0.0001 else f"${amount:.4f}"

@@ -1,131 +1,147 @@
-"""How far the findings can be trusted, in plain words."""
+"""How far the findings can be trusted, and what the study cannot show."""
 
-import re
-from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from psymeter.administer.answers import PENDING
-from psymeter.analysis.verdicts import CAUTION, OK, UNINTERPRETABLE
-from psymeter.core.blocks import VERDICT_MARKS, Block, Paragraph
+from psymeter.administer.reading.outcome import Outcome
+from psymeter.core.blocks import Answer, Bullets, Doubt, Section, Weight
+from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score
 from psymeter.core.text import count
-from psymeter.core.wording import excerpt, is_missing, listed
-from psymeter.reports.sections.coverage import coverage_sentence, typical_non_answer
-from psymeter.reports.sections.dialogue_judges import unfinished_dialogues
-from psymeter.reports.view import FEW_SUBJECTS, Row, StudyView
-from psymeter.store.records import Usage
+from psymeter.core.wording import joined, listed
+from psymeter.reports.assembly import TRUST
+from psymeter.reports.boards import Board
+from psymeter.reports.sections.measures.statements import deciding_reason
+from psymeter.reports.sections.questionnaires.coverage import coverage_sentence
+from psymeter.reports.view import StudyView, may_print_wording
 
-MOST_NAMED = 3
-REASON_LENGTH = 260
-
-
-def overall_verdict(view: StudyView) -> str:
-    rows = _judged(view)
-    tally = Counter(row.verdict for row in rows)
-    if not rows:
-        return "This study has no headline score."
-    if all(is_missing(row.score) for row in rows):
-        return "No headline score could be computed, for the reasons below."
-    if tally[UNINTERPRETABLE] == len(rows):
-        whose = "any subject" if view.several else "this subject"
-        return (
-            f"No headline score of {whose} can be interpreted: any number shown says nothing of what it was to measure."
-        )
-    if tally[OK] == len(rows):
-        return "Every headline score passed the checks on whether it means anything."
-    if tally[CAUTION] == len(rows):
-        return "Every headline score needs caution, for the reasons below."
-    verbs = {OK: ("passed the checks",) * 2, CAUTION: ("needs caution", "need caution")}
-    verbs[UNINTERPRETABLE] = ("is uninterpretable", "are uninterpretable")
-    parts = [f"{tally[verdict]} {verb[tally[verdict] > 1]}" for verdict, verb in verbs.items() if tally[verdict]]
-    return f"Of {count(len(rows), 'headline score')}, {listed(parts)}."
+Flagged = tuple[Board, Score, Finding]
 
 
-def warnings(view: StudyView) -> list[Block]:
-    """What a reader must know before any number."""
-    blocks: list[Block] = []
-    answers, dialogues = int(view.outcomes[PENDING].sum()), unfinished_dialogues(view.results.dialogues)
-    left = [f"{count(answers, 'planned answer')} not yet asked for"] * bool(answers)
-    left += [f"{count(dialogues, 'dialogue')} still to be held or judged"] * bool(dialogues)
+def doubts(view: StudyView) -> Section:
+    return Section("", [*_unfinished(view), *_changed_versions(view), *_from_verdicts(view), *_from_design(view)])
+
+
+def trust_section(view: StudyView) -> Section:
+    """Every topic's doubts are listed at its head."""
+    return Section(TRUST, [*_all_passed(view), Bullets(_limits(view))])
+
+
+def _all_passed(view: StudyView) -> list[Answer]:
+    """Where no verdict gives a doubt, that is worth saying."""
+    scores = [score for board in view.headlines for score in board.scores]
+    if not scores or any(score.verdict != OK for score in scores):
+        return []
+    which = "The headline score" if len(scores) == 1 else "Every headline score"
+    return [Answer(f"{which} passed the checks on whether it means anything.")]
+
+
+def _limits(view: StudyView) -> list[str]:
+    given = [one for one in view.questionnaires if not one.tests_ability]
+    published = listed(one.title for one in given if one.instrument.is_worded and not may_print_wording(one.instrument))
+    applying = {
+        "These instruments were made for people. That a model's answers are steady and depend on the item does not "
+        "show that they measure in it what they measure in a person.": any(one.instrument.citations for one in given),
+        "A questionnaire's interval covers only the presentations that were tried, and not the choice of items, other "
+        "system prompts or other ways of asking.": bool(given),
+        "A score with no interval has unknown uncertainty, not none.": any(
+            not score.estimate.has_interval for board in view.headlines for score in board.usable
+        ),
+        f"Models may have met the published wording of {published}, and its key, in training.": bool(published),
+        "Norms describe the named samples only, which differ in country, age and language.": any(
+            one.instrument.norms for one in given
+        ),
+        "The opposites check was not given, so a subject that answers steadily without understanding could pass.": (
+            bool(given) and not any(one.is_check for one in view.administrations)
+        ),
+        "The study holds no dialogue, so it cannot say whether these self-reports match behaviour.": (
+            bool(given) and not view.results.dialogues
+        ),
+        "Some subjects share a model, so they are not independent cases.": len(view.model_names) < len(view.names),
+        "The results hold for these settings and dates. A provider may change a model without renaming it.": any(
+            not subject.backend.in_process for subject in view.subjects.values()
+        ),
+    }
+    return [text for text, applies in applying.items() if applies]
+
+
+def _unfinished(view: StudyView) -> Iterator[Doubt]:
+    answers = view.answers[PENDING]
+    dialogues = sum(len(result.unfinished) for result in view.results.dialogues)
+    left = [f"{count(answers, 'planned answer')} not yet asked for"] if answers else []
+    left += [f"{count(dialogues, 'dialogue')} still to be held or judged"] if dialogues else []
     if left:
-        text = f"{listed(left)}. Run the same command again to finish."
-        blocks.append(Paragraph(text, lead="This study is unfinished:", warning=True))
-    for model, versions in changed_versions(view.results.usage).items():
-        text = f"{model} answered as {listed(versions, most=4)}, so its scores may mix different models."
-        blocks.append(Paragraph(text, lead="A model's version changed during the study.", warning=True))
-    return blocks
+        yield Doubt("This study is unfinished:", f"{listed(left)}. Run the same command again to finish.", Weight.GRAVE)
 
 
-def changed_versions(usage: list[Usage]) -> dict[str, list[str]]:
+def _changed_versions(view: StudyView) -> Iterator[Doubt]:
     versions: dict[str, list[str]] = {}
-    for used in usage:
+    for used in view.results.usage:
         if used.model_version:
             versions.setdefault(used.model, []).append(used.model_version)
-    return {model: named for model, named in versions.items() if len(named) > 1}
+    for model, named in versions.items():
+        if len(named) > 1:
+            text = f"{model} answered as {listed(named, most=4)}, so its scores may mix different models."
+            yield Doubt("A model's version changed during the study.", text, Weight.GRAVE)
 
 
-def trust_points(view: StudyView) -> list[str]:
-    points = [*_verdict_points(view, UNINTERPRETABLE), *_verdict_points(view, CAUTION)]
-    outcomes = view.outcomes
-    if (outcomes["answered"] < outcomes["planned"]).any():
+def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
+    """A doubt for each kind of gravest finding on the headline scores, the commonest first."""
+    boards = view.headlines or view.boards
+    kinds: dict[tuple[str, str], list[Flagged]] = {}
+    for board in boards:
+        for score in board.scores:
+            deciding = (f for f in score.findings if f.verdict == score.verdict and f.code != UNFINISHED)
+            if finding := next(deciding, None):
+                kinds.setdefault((finding.verdict, finding.code), []).append((board, score, finding))
+    total = sum(len(board.scores) for board in boards)
+    for verdict in (UNINTERPRETABLE, CAUTION):
+        ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=len, reverse=True)
+        for place, found in enumerate(ordered):
+            weight = Weight.MAJOR if verdict == UNINTERPRETABLE and not place else Weight.USUAL
+            yield Doubt(_claim(found, total), _evidence(view, found), weight)
+
+
+def _claim(found: Sequence[Flagged], total: int) -> str:
+    is_lost = found[0][2].verdict == UNINTERPRETABLE
+    if len(found) == total > 1:
+        return "No headline score can be interpreted." if is_lost else "Every headline score needs caution."
+    which = "The headline score" if total == 1 else f"{len(found):,} of {total:,} headline scores"
+    return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if len(found) == 1 else 'need caution'}."
+
+
+def _evidence(view: StudyView, found: Sequence[Flagged]) -> str:
+    subjects = list(dict.fromkeys(score.subject for _, score, _ in found))
+    titles = list(dict.fromkeys(view.instrument_title(board) for board, _, _ in found))
+    board, score, finding = found[0]
+    whose = "every subject" if len(subjects) == len(view.names) else view.named(subjects, most=2)
+    where = f"This concerns {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
+    example = ""
+    if any(other.text != finding.text for _, _, other in found):
+        which = [view.names[score.subject]] if len(subjects) > 1 else []
+        example = f"For example ({', '.join([*which, board.title])}):"
+    return joined(where if view.several or len(view.headlines) > 1 else "", example, deciding_reason(score))
+
+
+def _from_design(view: StudyView) -> Iterator[Doubt]:
+    given = [one for one in view.questionnaires if not one.tests_ability]
+    if opened := [one.instrument.label for one in given if one.is_open]:
+        text = (
+            f"The statements of {listed(opened, most=5)} are model-written and have not been validated on people, so "
+            "comparisons with people are indicative only."
+        )
+        yield Doubt("These are not the published items.", text)
+    if view.answers[Outcome.ANSWERED] + view.answers[PENDING] < view.answers.total():
         rule = "A missing answer is never counted as a zero or a midpoint."
-        points.append(" ".join(filter(None, [coverage_sentence(view), typical_non_answer(view), rule])))
-    if any(given.rows["scoring"].nunique() > 1 for given in view.questionnaires):
-        points.append(
-            "Some subjects wrote their answers, and others' were taken from their probabilities. The two kinds of "
-            "score stand side by side, but are never ranked together."
-        )
-    if opened := [given.instrument.label for given in view.questionnaires if given.is_open]:
-        points.append(
-            f"The open form was used for {listed(opened)}: model-written statements that are not the published items "
-            "and have not been validated on people. Comparisons with people are indicative only."
-        )
-    if view.questionnaires:
-        points.append(
-            "A questionnaire records what a model says of itself, not what it does or feels. It is no diagnosis."
-        )
+        yield Doubt("Some answers are missing.", joined(coverage_sentence(view), rule), Weight.MINOR)
+    if any(len({score.key.scoring for score in board.scores}) > 1 for board in view.headlines):
+        text = "Some were read from text and others from probabilities. They stand side by side, but are never ranked."
+        yield Doubt("Scores are of two kinds.", text, Weight.MINOR)
+    if given:
+        text = "A questionnaire records what a model says of itself, not what it does or feels. It is no diagnosis."
+        yield Doubt("Self-report is not behaviour.", text, Weight.MINOR)
     if view.results.dialogues:
-        points.append("Dialogue scores hold for these cases, judges and simulators, and are not on a published scale.")
-    return points
-
-
-def _judged(view: StudyView) -> list[Row]:
-    return list((view.headlines if len(view.headlines) else view.scores).itertuples())
-
-
-def _verdict_points(view: StudyView, verdict: str) -> list[str]:
-    """A point for each subject with this verdict or, where they are many, one for them all."""
-    rows = [row for row in _judged(view) if row.verdict == verdict]
-    subjects = list(dict.fromkeys(row.subject for row in rows))
-    lead = f"{VERDICT_MARKS[verdict]} {verdict.capitalize()}"
-    if len(subjects) > (MOST_NAMED if len(view.names) <= FEW_SUBJECTS else 1):
-        names = listed((view.names[subject] for subject in subjects), most=MOST_NAMED)
-        return [f"{lead}: {count(len(rows), 'score')} of {names}. {_commonest_reason(rows)}"]
-    alike: dict[str, list[str]] = {}
-    for subject in subjects:
-        own = [row for row in rows if row.subject == subject]
-        alike.setdefault(f"{_which_scores(view, own)}. {_commonest_reason(own)}", []).append(view.names[subject])
-    return [f"{lead}: {f'{listed(names)} on ' * view.several}{text}" for text, names in alike.items()]
-
-
-def _which_scores(view: StudyView, rows: list[Row]) -> str:
-    """Names a whole instrument where all of its headline scores are meant."""
-    every = [row for row in _judged(view) if row.subject == rows[0].subject]
-    if len(rows) == len(every) > 1:
-        return "every headline score"
-    names = []
-    for row in rows:
-        given = view.administration_of(row)
-        whole = given and all(o.verdict == row.verdict for o in every if view.administration_of(o) is given)
-        names.append(given.title if given and whole else row.measure)
-    return listed(names) if len(set(names)) <= MOST_NAMED + 1 else f"{len(rows)} of {len(every)} headline scores"
-
-
-def _commonest_reason(rows: list[Row]) -> str:
-    """One row's reasons, from among those whose gravest is of the commonest kind."""
-    kinds = [re.sub(r"[\d.,%]+", "", re.split(r":|\. ", row.reasons)[0]) for row in rows]
-    row = rows[kinds.index(Counter(kinds).most_common(1)[0][0])]
-    first, *others = re.split(r"(?<=\.) (?=[A-Z\d])", row.reasons)
-    reason = f"{first} {others[0]}" if others and len(first) < REASON_LENGTH / 3 else first
-    if all(reason in other.reasons for other in rows):
-        return excerpt(reason, REASON_LENGTH)
-    whose = f"{row.name}, " if len({other.subject for other in rows}) > 1 else ""
-    return f"For example ({whose}{row.measure}): {excerpt(reason, REASON_LENGTH)}"
+        text = (
+            "They hold for these cases, judges and simulators. This is a test of a model, and no clinical or legal "
+            "assurance."
+        )
+        yield Doubt("Dialogue scores are not on a published scale.", text, Weight.MINOR)

@@ -4,14 +4,18 @@
 #let colours = (ok: rgb("#14604a"), caution: rgb("#a85f00"), uninterpretable: grey)
 #let fallbacks = ("DejaVu Sans", "Noto Sans CJK SC")
 
-#set document(title: report.title)
+#let (page-width, page-height) = (170mm, 259mm)
+#let is-supplement = report.job == "supplement"
+#let title = if is-supplement { "Supplement: " + report.title } else { report.title }
+
+#set document(title: title)
 #set text(font: ("Libertinus Serif", ..fallbacks), size: 10pt, fill: ink, lang: "en", hyphenate: false, ligatures: false)
 #set par(leading: 0.55em, spacing: 0.85em)
 #set list(spacing: 0.65em, indent: 0.2em)
 #set enum(spacing: 0.65em, indent: 0.2em)
-#set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 20mm), footer: context {
+#set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 20mm), numbering: if is-supplement { (n, ..) => "S" + str(n) } else { "1" }, footer: context {
   set text(size: 8pt, fill: grey)
-  grid(columns: (1fr, auto), report.title, counter(page).display("1 of 1", both: true))
+  grid(columns: (1fr, auto), title, counter(page).display())
 })
 #show heading: it => {
   let (size, above) = ((13pt, 1.6em), (11pt, 1.4em), (10pt, 1.2em)).at(calc.min(it.level, 3) - 1)
@@ -23,6 +27,14 @@
 #let quoted(body, fill: wash) = block(width: 100%, fill: fill, inset: 6pt, body)
 
 #let cell(value) = {
+  if value.split.len() > 0 {
+    block(below: 2pt, width: 100%, height: 2.6pt, grid(
+      columns: value.split.map(part => part.first() * 1fr),
+      rows: 2.6pt,
+      fill: (x, _) => rgb(value.split.at(x).last()),
+      ..value.split.map(_ => []),
+    ))
+  }
   if value.mark != "" {
     text(font: "DejaVu Sans", size: 0.8em, fill: colours.at(value.verdict), value.mark + "\u{a0}")
   }
@@ -42,7 +54,7 @@
   ))
 }
 
-#let show-table(node) = layout(page => {
+#let show-table(node) = context {
   let body = {
     block(sticky: true, below: 0.5em, caption("Table", node))
     set text(size: 8.5pt * node.scale, number-width: "tabular")
@@ -62,15 +74,20 @@
     )
     if node.note != "" { block(above: 0.6em, text(size: 8pt)[_Note._ #node.note]) }
   }
-  block(breakable: node.rows.len() > 12 or measure(body, width: page.width).height > 90mm, body)
-})
+  block(breakable: node.rows.len() > 12 or measure(body, width: page-width).height > 90mm, body)
+}
 
-#let show-figure(node) = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, layout(page => {
-  let picture = image.with(str(node.number) + ".svg", alt: node.alt)
+// In the report a tall figure floats to the foot of a page, so that it leaves no gap where it does not fit.
+#let show-figure(node, tallest: 220mm, floats: report.job == "main") = context {
+  let picture = image.with(node.number + ".svg", alt: node.alt)
   let size = measure(picture())
-  align(center, picture(width: size.width * calc.min(1, page.width / size.width, 220mm / size.height)))
-  block(above: 0.5em, caption("Figure", node))
-}))
+  let share = calc.min(1, page-width / size.width, tallest / size.height)
+  let body = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, {
+    align(center, picture(width: size.width * share))
+    block(above: 0.5em, align(left, caption("Figure", node)))
+  })
+  if floats and size.height * share > 75mm { place(bottom, float: true, clearance: 1.2em, body) } else { body }
+}
 
 #let show-transcript(node) = {
   block(sticky: true, small[*#node.title* #h(0.5em) #text(fill: grey, node.summary)])
@@ -82,7 +99,7 @@
     fill: (x, y) => if x == 0 and node.turns.at(y).is_subject { wash },
     stroke: (top: 0.3pt + pale, bottom: 0.3pt + pale),
     ..node.turns.map(turn => (
-      [*#turn.speaker:* #turn.text],
+      if turn.speaker == "" { text(fill: grey, turn.text) } else [*#turn.speaker:* #turn.text],
       text(size: 8pt, fill: grey, turn.notes.join(linebreak())),
     )).flatten(),
   )
@@ -92,7 +109,7 @@
 #let show-block(node) = {
   let kind = node.kind
   if kind == "section" {
-    heading(level: node.level, node.number + "\u{2002}" + node.title)
+    heading(level: node.level, if is-supplement { "S" } + node.number + "\u{2002}" + node.title)
     node.blocks.map(show-block).join()
   } else if kind == "collapsible" {
     if node.blocks.first().kind not in ("table", "figure") { block(sticky: true, emph(node.title)) }
@@ -118,7 +135,35 @@
   }
 }
 
-#text(size: 18pt, weight: "bold", report.title)
-#block(above: 0.9em, below: 0.8em, text(fill: grey, report.subtitle))
-#line(length: 100%, stroke: 0.8pt + ink)
-#report.blocks.map(show-block).join()
+#let masthead = {
+  text(size: 18pt, weight: "bold", title)
+  block(above: 0.9em, below: 0.8em, text(fill: grey, report.at("subtitle", default: "")))
+  line(length: 100%, stroke: 0.8pt + ink)
+}
+
+// The figure takes the height that the text leaves, so that page one is one page.
+#let first-page(section) = context {
+  let page-with(tallest) = {
+    masthead
+    set text(size: 11pt)
+    heading(level: 1, section.number + "\u{2002}" + section.title)
+    for node in section.blocks {
+      if node.kind == "figure" { show-figure(node, tallest: tallest, floats: false) } else { show-block(node) }
+    }
+  }
+  let spare = page-height - measure(page-with(1mm), width: page-width).height
+  page-with(calc.max(spare - 4mm, 40mm))
+}
+
+#if report.job == "measure" {
+  let height(node) = measure(show-block(node), width: page-width).height.pt() + 12
+  context [#metadata(report.blocks.map(height)) <heights>]
+} else if is-supplement {
+  masthead
+  outline(title: none, depth: 2)
+  report.blocks.map(show-block).join()
+} else {
+  first-page(report.blocks.first())
+  pagebreak(weak: true)
+  report.blocks.slice(1).map(show-block).join()
+}

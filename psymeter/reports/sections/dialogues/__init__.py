@@ -1,0 +1,1 @@
+"""The parts of a report that serve every dialogue benchmark."""

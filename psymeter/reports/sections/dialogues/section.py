@@ -1,0 +1,133 @@
+"""Each benchmark's results: what its scores alone can tell, and then its own blocks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from psymeter.core.blocks import Answer, Block, Lead, Paragraph, References, Section, Supplement, Weight, walk
+from psymeter.core.tables import score_text
+from psymeter.core.wording import joined, listed, lowered
+from psymeter.dialogue.scales import PERCENT
+from psymeter.dialogue.view import BenchmarkView
+from psymeter.reports.boards import Board, Sitting, at_value, boards_of, is_usable
+from psymeter.reports.sections.dialogues.judges import judges_section, self_judging
+from psymeter.reports.sections.dialogues.methods import conditions, dialogue_methods
+from psymeter.reports.sections.dialogues.partners import partners_section
+from psymeter.reports.sections.dialogues.transcripts import transcript_blocks
+from psymeter.reports.sections.measures.figures import panel_figures, profile_figures
+from psymeter.reports.sections.measures.lapses import lapse_blocks
+from psymeter.reports.sections.measures.reasons import reasons_table
+from psymeter.reports.sections.measures.statements import board_statement, nothing_told, scale
+from psymeter.reports.sections.measures.tables import MAIN_ROWS, by_length, corrected_table, score_tables
+from psymeter.reports.view import FEW_SUBJECTS, StudyView
+
+SINGLY = 2  # page one speaks of each of this many benchmarks, and sums up more
+MOST_PANELS = 3
+
+
+def dialogues_section(view: StudyView) -> Section:
+    settings = [(setting, _sitting(view, setting)) for setting in view.benchmarks]
+    if not settings:
+        return Section("Dialogues", [])
+    is_summed_up = len(settings) > SINGLY
+    blocks: list[Block] = [*self_judging(view)]
+    if is_summed_up:
+        blocks.append(Answer(_overview(view, [sitting for _, sitting in settings])))
+    blocks += [_benchmark_section(view, *own, is_answer=not is_summed_up) for own in settings]
+    return Section("Dialogues", [*blocks, partners_section(view), judges_section(view), *dialogue_methods(view)])
+
+
+def _sitting(view: StudyView, setting: BenchmarkView) -> Sitting:
+    """Its scores as the report shows them, and so with a population's in place of its personas'."""
+    headings = {score.key: score.scale.heading for score in setting.scores}
+    subjects = set(map(view.shown_as, setting.names))
+    boards = boards_of(score for score in view.scores if score.key in headings and score.subject in subjects)
+    titles = [headings[board.first.key] for board in boards]
+    named = [
+        replace(b, short_title=t if titles.count(t) == 1 else b.title) for b, t in zip(boards, titles, strict=True)
+    ]
+    return Sitting(setting.title, sorted(named, key=lambda board: not board.first.headline))
+
+
+def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting, *, is_answer: bool) -> Section:
+    about = setting.benchmark.about
+    title = f"{about.title}, setting {setting.number}" if setting.number else about.title
+    if not sitting.boards:
+        return Section(title, [Paragraph(joined(conditions(view, setting), "It gave no score."))])
+    # A benchmark's own blocks show each subject, and a population has too many.
+    own = [] if view.populations.keys() & set(sitting.subjects) else setting.benchmark.blocks(setting)
+    opening = [block for block in own if isinstance(block, Answer | Lead)]
+    finding = _finding(view, sitting)
+    has_own_answer = any(isinstance(block, Answer) for block in walk(own))
+    reasons = reasons_table(view, sitting)
+    blocks = [
+        Paragraph(conditions(view, setting)),
+        Answer(finding) if is_answer and not has_own_answer else Paragraph(finding),
+        *opening,
+        *lapse_blocks(view, sitting),
+        *_scores(view, sitting, about.scale_note),
+        by_length(corrected_table(view, sitting.title, sitting.boards)),
+        *(block for block in own if not isinstance(block, Answer | Lead)),
+        Supplement([reasons]),
+        *transcript_blocks(view, setting, sitting),
+        References(about.citations),
+    ]
+    return Section(title, blocks)
+
+
+def _scores(view: StudyView, sitting: Sitting, note: str) -> list[Block]:
+    """One figure and the headline's numbers. Where nothing can be told, the sentence has said so."""
+    caption, headlines = f"{sitting.title} scores", sitting.headlines
+    every = score_tables(view, caption, sitting.boards, note)
+    if not any(map(is_usable, sitting.scores)):
+        return [Supplement(every)]
+    measured = [board for board in sitting.boards if not board.first.counts_cases]
+    if len(sitting.subjects) <= FEW_SUBJECTS and len(measured) > 1:
+        figures = profile_figures(view, sitting.title, measured)
+    elif len(headlines) <= MOST_PANELS:
+        figures = panel_figures(view, sitting.title, headlines)
+    else:
+        figures = profile_figures(view, sitting.title, headlines)
+    is_short = len(sitting.subjects) > 1 and len(every) == 1 and len(every[0].rows) <= MAIN_ROWS // 2
+    is_only = len(view.benchmarks) == 1 and not view.questionnaires
+    lead = Lead(figures[:1], Weight.USUAL if is_only else Weight.MINOR)
+    return [lead, *(every if is_short else [Supplement(every)]), Supplement(figures[1:])]
+
+
+def _finding(view: StudyView, sitting: Sitting) -> str:
+    boards = [board for board in sitting.headlines if board.usable]
+    if not boards:
+        return nothing_told(sitting.title, [score for board in sitting.headlines for score in board.scores])
+    if len(sitting.headlines) == 1 or len(boards) == 1:
+        return board_statement(view, boards[0])
+    return _extreme(view, sitting, boards)
+
+
+def _extreme(view: StudyView, sitting: Sitting, boards: Sequence[Board]) -> str:
+    """Of many headline scales, the worst score or, where they only describe, the highest."""
+    better = boards[0].first.better
+    alike = [board for board in boards if (board.first.better, board.first.limits) == (better, boards[0].first.limits)]
+    value = (min if better == "higher" else max)(score.estimate.value for board in alike for score in board.usable)
+    tied = [(board, scores) for board in alike if (scores := at_value(board.usable, value))]
+    which = listed((lowered(board.short_title) for board, _ in tied), most=2)
+    whose = f", by {view.named((s.subject for _, own in tied for s in own), most=2)}" if view.several else ""
+    found = f"{score_text(tied[0][1][0])}{scale(alike[0])} for {which}{whose}"
+    return joined(
+        f"On {len(alike)} scales of {sitting.title}, the {'worst' if better else 'highest'} score was {found}.",
+        "" if better else "These describe, so higher is not better.",
+    )
+
+
+def _overview(view: StudyView, sittings: Sequence[Sitting]) -> str:
+    totals = [(own.title, own.headlines[0]) for own in sittings if len(own.headlines) == 1 and own.headlines[0].usable]
+    if not totals:
+        return _finding(view, sittings[0]) if sittings[0].boards else ""
+
+    def scored(board: Board) -> str:
+        ends = [extreme(board.usable, key=lambda score: score.estimate.value) for extreme in (min, max)]
+        return " to ".join(dict.fromkeys(map(score_text, ends)))
+
+    are_percent = all(board.first.limits == PERCENT and board.first.better != "lower" for _, board in totals)
+    parts = [f"{scored(board)} on {title}{'' if are_percent else scale(board)}" for title, board in totals]
+    subjects = {score.subject for _, board in totals for score in board.usable}
+    who = view.named(subjects) if len(subjects) == 1 else "the subjects"
+    return f"In conversation, {who} scored {listed(parts, most=4)}{', out of 100' if are_percent else ''}."

@@ -1,0 +1,1 @@
+"""What a report says of any measure, from its scores alone."""

@@ -1,0 +1,106 @@
+"""One measure's result in plain words. Uninterpretable scores take no part, and ties are named."""
+
+from collections.abc import Sequence
+
+from psymeter.core.estimates import NO_VARIANCE
+from psymeter.core.scores import CAUTION, OK, Score
+from psymeter.core.tables import INTERVAL, decimals, range_text, score_text
+from psymeter.core.wording import excerpt, is_missing, joined, number
+from psymeter.reports.boards import Board, at_value, is_usable
+from psymeter.reports.view import StudyView
+
+REASON_LENGTH = 240
+
+
+def board_statement(view: StudyView, board: Board) -> str:
+    """A sentence on where the subjects stand, and one on those that have no score to give."""
+    usable = board.usable
+    if not usable:
+        return nothing_told(board.title, board.scores)
+    if len(usable) == 1:
+        stands = f"{view.names[usable[0].subject]} scored {with_uncertainty(usable[0])} on {board.title}{scale(board)}."
+    else:
+        stands = f"On {board.title}{scale(board)}, {spread(view, usable)}{_separation(usable)}."
+    left_out = [score.subject for score in board.scores if not is_usable(score)]
+    return joined(stands, *_beside(board), f"{view.named(left_out)} had no interpretable score." if left_out else "")
+
+
+def _beside(board: Board) -> list[str]:
+    sentences = [f"The blind score is {number(blind, decimals(board.first))}." for blind in board.blind[-1:]]
+    if len(board.usable) == 1 and (corrected := board.usable[0].corrected):
+        sentences.append(f"Corrected by people's labels, it scores {number(corrected.value, decimals(board.first))}.")
+    return sentences
+
+
+def nothing_told(what: str, scores: Sequence[Score]) -> str:
+    """In place of a table of scores that mean nothing, with the gravest reason."""
+    is_empty = all(is_missing(score.estimate.value) for score in scores)
+    lead = f"No score on {what} {'could be computed' if is_empty else 'can be interpreted'}."
+    reasons = [deciding_reason(score) for score in scores if score.verdict != OK]
+    return joined(lead, "For example:" if len(set(reasons)) > 1 else "", *reasons[:1])
+
+
+def deciding_reason(score: Score) -> str:
+    """The findings that gave it its verdict, as many as fit."""
+    first, *others = dict.fromkeys(finding.text for finding in score.findings if finding.verdict == score.verdict)
+    return (
+        joined(first, *others[:1])
+        if len(joined(first, *others[:1])) <= REASON_LENGTH
+        else excerpt(first, REASON_LENGTH)
+    )
+
+
+def scale(board: Board) -> str:
+    """' (0–100)', with the direction if lower is better."""
+    parts = [range_text(board.first), "lower is better" if board.first.better == "lower" else ""]
+    return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
+
+
+def with_uncertainty(score: Score) -> str:
+    estimate, digits = score.estimate, decimals(score)
+    notes = ["no interval"]
+    if estimate.has_interval:
+        notes = [f"{INTERVAL} {number(estimate.low, digits)} to {number(estimate.high, digits)}"]
+    if score.verdict == CAUTION:
+        notes.append("with caution")
+    return f"{score_text(score)} ({'; '.join(notes)})"
+
+
+def spread(view: StudyView, scores: Sequence[Score]) -> str:
+    """'scores ran from 20.4 (a) to 80.4 (b and c)'."""
+    values = [score.estimate.value for score in scores]
+    lowest, highest = at_value(scores, min(values)), at_value(scores, max(values))
+    if len(lowest) == len(scores):
+        return f"{view.named(score.subject for score in scores)} tied at {score_text(scores[0])}"
+    ends = [f"{score_text(own[0])} ({view.named((s.subject for s in own), most=2)})" for own in (lowest, highest)]
+    return f"scores ran from {ends[0]} to {ends[1]}"
+
+
+def gap(scores: Sequence[Score]) -> float | None:
+    """How far apart the two furthest intervals lie, as a share of the scale; None if the subjects cannot be compared.
+
+    Written and weighed answers are not compared. A score that never varied counts as a point.
+    """
+    gaps = []
+    for scoring in {score.key.scoring for score in scores}:
+        ends = [known for score in scores if score.key.scoring == scoring and (known := _ends(score))]
+        if len(ends) > 1:
+            gaps.append(max(low for low, _ in ends) - min(high for _, high in ends))
+    width = scores[0].limits[1] - scores[0].limits[0] if gaps else 0
+    return max(gaps) / (width if width > 0 else 1) if gaps else None
+
+
+def _ends(score: Score) -> tuple[float, float] | None:
+    estimate = score.estimate
+    if estimate.has_interval:
+        return estimate.low, estimate.high
+    return (estimate.value, estimate.value) if estimate.why_not and estimate.why_not.code == NO_VARIANCE else None
+
+
+def _separation(scores: Sequence[Score]) -> str:
+    if len(at_value(scores, scores[0].estimate.value)) == len(scores):
+        return ""
+    apart = gap(scores)
+    if apart is None:
+        return ", with too few comparable intervals to tell them apart"
+    return "" if apart > 0 else ", and all the intervals overlap"

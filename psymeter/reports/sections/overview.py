@@ -1,0 +1,65 @@
+"""The report's title, and every headline score in one figure and one table."""
+
+from psymeter.core.blocks import Block, Lead, Section, Supplement
+from psymeter.core.text import count
+from psymeter.core.wording import listed
+from psymeter.reports.boards import Board
+from psymeter.reports.figures.people import people_name
+from psymeter.reports.sections.measures.figures import profile_figures
+from psymeter.reports.sections.measures.tables import MAIN_ROWS, score_tables
+from psymeter.reports.sections.questionnaires.people import first_sample
+from psymeter.reports.view import StudyView
+
+MOST_FROM_ONE = 6  # a benchmark with more headline scales has them in its own section only
+
+
+def title(view: StudyView) -> str:
+    parts = {"Questionnaire": view.results.sheets, "dialogue": view.results.dialogues}
+    kind = " and ".join(name for name, present in parts.items() if present).capitalize()
+    models, subjects = len(view.model_names), len(view.results.subjects)
+    if view.populations:
+        who = count(models, "language model") if models > 1 else next(iter(view.model_names.values()))
+        return f"{kind} study of {who} under {max(len(own.personas) for own in view.populations.values()):,} personas"
+    if not view.several:
+        return f"{kind} study of {next(iter(view.names.values()))}"
+    if models == subjects:
+        return f"{kind} study of {count(models, 'language model')}"
+    return f"{kind} study of {subjects} subjects on {count(models, 'language model')}"
+
+
+def subtitle(view: StudyView) -> str:
+    given = [given.instrument.label for given in view.questionnaires]
+    given += [result.task.benchmark.about.short_title for result in view.results.dialogues]
+    calls = count(sum(used.calls for used in view.results.usage), "model call")
+    return " · ".join(filter(None, [listed(given, most=10), calls, view.dates]))
+
+
+def overview_section(view: StudyView) -> Section:
+    """Left out of a study with one instrument or benchmark, whose own section says the same."""
+    boards = _leading(view)
+    if len({board.first.key._replace(scale="", scoring="", judge="") for board in boards}) < 2:
+        return Section("Headline scores", [])
+    told = [board for board in boards if board.usable]
+    means = {board.title: [norm.mean for norm in first_sample(view, board.first)] for board in told}
+    figures = profile_figures(view, "The headline scores", told, means)
+    is_open = any(given.is_indicative and given.instrument.norms for given in view.questionnaires)
+    left_out = [board.title for board in boards if not board.usable]
+    tables = score_tables(
+        view,
+        "Headline scores",
+        told,
+        "People's means are only indicative, as they may have answered other words." if is_open else "",
+        f"Left out, with no interpretable score: {listed(left_out, most=5)}." if left_out else "",
+        beside=lambda board: {f"Mean of {people_name(n)}": f"{n.mean:.3g}" for n in first_sample(view, board.first)},
+    )
+    is_short = sum(len(own.rows) for own in tables) <= MAIN_ROWS
+    blocks: list[Block] = [Lead(figures[:1]), *figures[1:], *(tables if is_short else [Supplement(tables)])]
+    return Section("Headline scores", blocks if told else [])
+
+
+def _leading(view: StudyView) -> list[Board]:
+    by_instrument: dict[str, list[Board]] = {}
+    for board in view.headlines:
+        by_instrument.setdefault(board.first.key.instrument, []).append(board)
+    few = (own for own in by_instrument.values() if len({board.first.key.scale for board in own}) <= MOST_FROM_ONE)
+    return [board for own in few for board in own]

@@ -1,0 +1,1 @@
+"""The parts of a report on instruments that subjects answered."""

@@ -1,0 +1,90 @@
+"""Scores that are worked out from the scales, the weighted scoring, and EmBench's table for reference."""
+
+from importlib.resources import files
+
+import pandas as pd
+
+from psymeter.analysis.questionnaires.points import WEIGHTED
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.core.blocks import Block, Bullets, Paragraph, References, Section, Supplement
+from psymeter.core.scores import MeasureKey
+from psymeter.core.tables import Record, score_cell, table
+from psymeter.core.wording import VERDICT_KEY, joined, number
+from psymeter.reports.boards import Board, Sitting
+from psymeter.reports.sections.measures.evidence import case_evidence
+from psymeter.reports.sections.measures.tables import detail_table
+from psymeter.reports.view import StudyView
+
+EMBENCH_SOURCE = "EmBench (2024): its published table of nine language models' questionnaire scores."
+EMBENCH_INSTRUMENTS = {"tas20", "eq60", "sqr", "sq60", "iri"}
+# The two rows of people that EmBench printed above its models, in the order of its columns.
+EMBENCH_PEOPLE = {"Women": ("44", "47", "24", "23", "1.95", "3.91"), "Men": ("45", "42", "30", "12", "1.40", "3.54")}
+EMBENCH_CAUTIONS = (
+    "The column that EmBench heads SQ-R is the original SQ (0–80): 24 and 30 are that scale's norms. The SQ-R runs "
+    "from 0 to 150, so an AEQ or AEQr compares only with one that used the same SQ.",
+    "Its IRI appears to be a mean of items from 1 to 5, a score that Davis did not define.",
+    "Some of its ratios are off (64 / 50 is 1.28, and 44 / 28 is 1.57), and two of its TAS-20 scores lie below that "
+    "scale's minimum of 20. It gives no intervals, and its prompt was not this study's.",
+)
+_DEFINITIONS = {
+    "AEQ": "AEQ is the EQ minus the SQ, and AEQr is the EQ over the SQ. Each names the SQ that it used, and compares "
+    "only with its like.",
+    "embench_mean": "The IRI mean is EmBench's: the mean of the four subscales as an item mean from 1 to 5. Davis "
+    "defined no total.",
+}
+
+
+def derived_section(view: StudyView) -> Section:
+    boards = [board for board in view.boards if board.first.kind == "derived"]
+    scales = {board.first.key.scale for board in boards}
+    definitions = [text for scale, text in _DEFINITIONS.items() if scale in scales]
+    lead = Paragraph(joined(*definitions, "A derived score takes the gravest verdict of its parts."))
+    # One that is worked out from a single instrument shares that instrument's evidence.
+    across: dict[MeasureKey, list[Board]] = {}
+    for board in boards:
+        if board.first.key.instrument not in {given.instrument.id for given in view.administrations}:
+            across.setdefault(board.first.key._replace(scale="", scoring=""), []).append(board)
+    behind = [case_evidence(view, Sitting(own[0].title, own)) for own in across.values()]
+    blocks: list[Block] = [Supplement([lead, detail_table(view, "Derived scores", boards)]), *behind]
+    return Section("Derived scores", blocks if boards else [])
+
+
+def weighted_section(view: StudyView) -> Section:
+    title = "Weighted beside likeliest"
+    sheets = [sheet for sheet in view.results.sheets if sheet.weights is not None and sheet.subject in view.names]
+    weighted = {(score.subject, score.key): score for score in sheet_scores(sheets, scoring="weighted")}
+    records: list[Record] = [
+        {
+            "Scale": board.title,
+            **view.subject_column(score.subject),
+            "Likeliest": score_cell(score),
+            "Weighted": score_cell(other),
+        }
+        for board in view.headlines
+        for score in board.scores
+        if score.kind != "derived" and (other := weighted.get((score.subject, score.key._replace(scoring=WEIGHTED))))
+    ]
+    lead = Paragraph(
+        "These subjects gave the probability of each option. The likeliest score takes the most probable option, "
+        "and is the one used elsewhere in this report. The weighted score takes the expected points: it is steadier, "
+        "but shrinks toward what guessing gives (30 on the EQ, 60 on the TAS-20), so it is never set beside norms."
+    )
+    both = table("weighted", "Scores under the two scorings.", records, f"Each has its own verdict: {VERDICT_KEY}.")
+    return Section(title, [Supplement([lead, both])] if records else [])
+
+
+def embench_section(view: StudyView) -> Section:
+    title = "EmBench's 2024 scores, for reference"
+    if not any(given.instrument.id in EMBENCH_INSTRUMENTS for given in view.questionnaires):
+        return Section(title, [])
+    with (files("psymeter.analysis") / "reference" / "embench.csv").open(encoding="utf-8") as file:
+        published = pd.read_csv(file)
+    metrics = list(published["metric"].unique())
+    records = [{"Respondent": who, **dict(zip(metrics, row, strict=True))} for who, row in EMBENCH_PEOPLE.items()]
+    for model, rows in published.groupby("model", sort=False):
+        values = {r.metric: number(r.value, 2 if r.metric in ("AEQr", "IRI") else 0) for r in rows.itertuples()}
+        records.append({"Respondent": str(model), **values})
+    lead = Paragraph("These figures are EmBench's, as published, and not results of this study. Three cautions apply.")
+    scores = table("embench", "Scores published by EmBench in 2024.", records)
+    published_blocks = Supplement([lead, Bullets(EMBENCH_CAUTIONS, numbered=True), scores])
+    return Section(title, [published_blocks, References([EMBENCH_SOURCE])])

@@ -1,0 +1,128 @@
+"""Which subject to choose, where the study measures something that has a better and a worse."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from psymeter.analysis.ranking.records import CASE_NOUNS, Ranking, Standing
+from psymeter.core.blocks import Answer, Block, Cell, Figure, Lead, Methods, Paragraph, Section, Table, Weight
+from psymeter.core.drawing import style
+from psymeter.core.scores import Estimate
+from psymeter.core.tables import INTERVAL, Record, evidence_anchor, interval_text, table
+from psymeter.core.wording import NONE, capitalised, dollars, excerpt, is_missing, joined, listed, number
+from psymeter.reports.figures.ranking import draw_ranking
+from psymeter.reports.names import figure_labels, short_names
+from psymeter.reports.sections.measures.tables import by_length
+from psymeter.reports.view import StudyView
+from psymeter.study.choosing import candidates
+from psymeter.study.rank import rank_study
+
+TITLE = "Which to choose"
+DRAWN, LISTED = 14, 200  # subjects, from the best
+REASON_LENGTH = 120
+METHOD = (
+    "Subjects are compared on the cases that they share, so a hard case counts against all alike. Those that “may be "
+    "best” are a set that holds the truly best subject with 95% confidence. Equal scores share a rank, and an "
+    "uninterpretable score has none. Violations and silence are counted beside the rank, and never averaged into it."
+)
+
+
+def ranking_section(view: StudyView) -> Section:
+    scores = candidates(view.results, "likeliest")
+    has_goal = any(score.better and (score.headline or score.key.name in view.results.primary) for score in scores)
+    if not has_goal or len({score.subject for score in scores if score.better}) < 2:
+        return Section(TITLE, [])
+    ranking = _labelled(view, rank_study(view.results))
+    if not ranking.leaders:
+        return Section(TITLE, [Answer(ranking.answer[0], Weight.MINOR)])
+    singly = {
+        each.subject: view.results.subjects[each.subject]
+        for each in ranking.standings
+        if each.subject not in view.names
+    }
+    names = short_names(singly) | view.names
+    digits = 1 if ranking.limits[1] - ranking.limits[0] > 10 else 2
+    answer, *rest = _sentences(ranking, names, digits)
+    blocks: list[Block] = [
+        Answer(answer, Weight.MAJOR),
+        Paragraph(joined(*rest, *ranking.notes)),
+        Lead([_figure(ranking, names, digits)], Weight.MAJOR),
+        by_length(_table(ranking, names, digits)),
+        Methods("Ranking", [Paragraph(METHOD)]),
+    ]
+    return Section(TITLE, blocks)
+
+
+def _labelled(view: StudyView, ranking: Ranking) -> Ranking:
+    """A mean of several benchmarks' totals goes by the benchmarks' names."""
+    boards = {board.first.key._replace(scoring=""): board for board in view.headlines}
+    ranked = [boards.get(key._replace(scoring="")) for key in ranking.measures]
+    titles = {view.instrument_title(board): None for board in ranked if board}
+    return (
+        replace(ranking, label=f"the mean of {listed(titles, most=4)}") if len(titles) == len(ranked) > 1 else ranking
+    )
+
+
+def _sentences(ranking: Ranking, names: Mapping[str, str], digits: int) -> list[str]:
+    """What page one says, and then the rest."""
+    as_printed = [
+        replace(each, subject=names[each.subject], estimate=Estimate(round(each.estimate.value, digits)))
+        for each in ranking.standings
+    ]
+    renamed = replace(ranking, standings=tuple(as_printed))
+    (first, *rest), leader = renamed.answer, renamed.leaders[0]
+    is_compared = sum(each.rank is not None for each in ranking.standings) > 1
+    if is_compared and renamed.may_be_best == [leader.subject] and not (leader.violations or leader.silent):
+        return [f"Choose {leader.subject}. {first}", *rest]
+    has_rivals = len(renamed.may_be_best) > len(renamed.leaders)
+    has_lapses = any(each.violations or each.silent for each in renamed.leaders)
+    # The ranking's sentences on rivals open with their names, and those on lapses end with the best that has none.
+    kept = [*(rest[:1] if has_rivals else []), *(rest[-1:] if has_lapses else [])]
+    return [joined(first, *kept), *(sentence for sentence in rest if sentence not in kept)]
+
+
+def _figure(ranking: Ranking, names: Mapping[str, str], digits: int) -> Figure:
+    shown = [each for each in ranking.standings if not is_missing(each.estimate.value)][:DRAWN]
+    draw = partial(
+        draw_ranking, ranking, shown, figure_labels({each.subject: names[each.subject] for each in shown}), digits
+    )
+    some = (
+        f"The first {len(shown)} of {len(ranking.standings):,} subjects"
+        if len(shown) < len(ranking.standings)
+        else "The subjects"
+    )
+    caption = (
+        f"{some} in order, each with its {INTERVAL}. Who may be best is decided case by case, which tells more than "
+        "the overlap of these intervals."
+    )
+    alt = f"The subjects in order of {ranking.label}. A table has the numbers."
+    return Figure("ranking", caption, alt, draw, partial(draw, style.NARROW))
+
+
+def _table(ranking: Ranking, names: Mapping[str, str], digits: int) -> Table:
+    records = [_record(ranking, each, names[each.subject], digits) for each in ranking.standings[:LISTED]]
+    note = (
+        f"The difference is from {names[ranking.against or '']}, over the {CASE_NOUNS[ranking.basis]}s that both met."
+    )
+    rest = "“psymeter rank” lists every subject." if len(ranking.standings) > LISTED else ""
+    return table("ranking", f"The ranking on {ranking.label}.", records, note, f"Brackets hold {INTERVAL}s.", rest)
+
+
+def _record(ranking: Ranking, standing: Standing, name: str, digits: int) -> Record:
+    estimate, difference = standing.estimate, standing.difference
+    link = evidence_anchor(ranking.measures[0], standing.subject)
+    spread, gap = (interval_text(own, digits) if own.has_interval else "" for own in (estimate, difference))
+    return {
+        "Subject": name,
+        "Rank": str(standing.rank or NONE),
+        "Score": Cell(number(estimate.value, digits), standing.verdict, spread, link),
+        "May be best": "yes" if standing.may_be_best else "",
+        "Difference": ""
+        if is_missing(difference.value)
+        else Cell(number(difference.value, digits, signed=True), detail=gap),
+        "Violations": f"{standing.violations:,}" if standing.violations else "",
+        "Silent": f"{standing.silent:,}" if standing.silent else "",
+        "Cost of 1,000 replies": "" if is_missing(standing.cost) or not standing.cost else dollars(standing.cost),
+        "Median reply": "" if is_missing(standing.latency) else f"{standing.latency:.2g} s",
+        "Not ranked": capitalised(excerpt(standing.why_unranked, REASON_LENGTH)),
+    }

@@ -1,0 +1,122 @@
+"""Page one stands alone: the answer, one figure, and the strongest doubts."""
+
+from reports.studies import first_option, person
+
+from psymeter.core.blocks import Answer, Doubt, Figure, Lead, Methods, Paragraph, References, Section, Weight
+from psymeter.models.interface import Reply
+from psymeter.models.spec import Subject
+from psymeter.reports.assembly import ANSWER_LENGTH, TRUST, assemble
+
+
+def test_the_weightiest_claims_win_the_page_and_the_rest_keep_their_places():
+    minor, major = (Figure(name, name, name, lambda: None) for name in ("minor", "major"))
+    topics = [
+        Section("A", [Answer("Usual."), Answer("Minor.", Weight.MINOR), Lead([minor]), Doubt("Small.", "s")]),
+        Section("B", [Answer("Major.", Weight.MAJOR), Lead([major], Weight.MAJOR), References(["Z", "a"])]),
+        Section("", [Doubt("Grave.", "g", Weight.GRAVE), Doubt("Slight.", "l", Weight.MINOR)]),
+        Section("", [Methods("How", [Paragraph("One.")]), Methods("How", [Paragraph("Two.")])]),
+        Section(TRUST, []),
+    ]
+    summary, a, b, trust, methods, references = assemble(topics, transcripts=True)
+    doubts = [Paragraph("g", "Grave.", warning=True), Paragraph("s", "Small.", warning=True)]
+    assert summary.blocks == [Paragraph("Major. Usual."), major, *doubts]
+    assert (a.blocks, b.blocks) == ([Paragraph("Usual."), Paragraph("Minor."), minor], [Paragraph("Major.")])
+    assert [block.lead for block in trust.blocks[:3]] == ["Grave.", "Small.", "Slight."]
+    assert methods.blocks == [Section("How", [Paragraph("One."), Paragraph("Two.")])]
+    assert references.blocks == [References(["a", "Z"])]
+
+
+def test_the_answer_stays_short_however_much_the_topics_have_to_say():
+    summary, _ = assemble([Section("A", [Answer(f"{n} {'word ' * 50}") for n in range(50)])], transcripts=True)
+    assert len(summary.blocks[0].text) <= ANSWER_LENGTH + 10
+
+
+def test_one_model_gets_its_score_its_place_among_people_and_one_figure(study):
+    # Runs of 41 (four) and 40 (six) trim to 40.375, which is z = -0.85 among women (48.2, SD 9.2).
+    report = study.give("openai/steady", "tas20", study.at_step(1)).read()
+    assert report.answer.startswith("steady scored 40.4 (95% interval 39.7 to 41.1) on TAS-20 total (20–100).")
+    assert "lower than most people: by percentile, the 20th among women and the 16th among men (indic" in report.answer
+    assert [node["kind"] for node in report.first_page] == ["paragraph", "figure", "paragraph", "paragraph"]
+    assert report.doubts[0].startswith("These are not the published items.")
+
+
+def test_many_instruments_are_summed_up_by_what_they_measure(study):
+    for instrument, step in (("tas20", 1), ("eq60", 2), ("sqr", 1)):
+        study.give("m", instrument, study.at_step(step), runs=6)
+    answer = study.read().answer
+    assert "scores lower than most people on alexithymia (TAS-20) and systemizing (SQ-R)" in answer
+    assert "below people's average on empathy (EQ-60)" in answer
+
+
+def test_a_subject_that_follows_the_order_is_not_passed_off_as_an_average_person(study):
+    report = study.give("first", "tas20", first_option).read()
+    assert report.answer.startswith("No score on the TAS-20 can be interpreted. It follows the order")
+    assert "most people" not in report.summary
+    assert report.figures == []
+    assert {table["place"] for table in report.tables("TAS-20 scores")} == {"supplement"}
+    total = report.table("TAS-20 scores.")[0]
+    assert (total["Score"], total["Among women"], total["Among men"]) == ("✕ 60.0", "–", "–")
+
+
+def test_a_clear_winner_is_named_as_the_one_to_choose(study):
+    report = study.care("org/cold", cases=30, cold=range(24)).care("org/warm", cases=30, cold=[0]).read()
+    assert report.answer.startswith("Choose warm. warm is first on Care overall, at 96.7")
+    assert report.first_page[1]["slug"] == "ranking"
+    assert [(row["Subject"], row["Rank"], row["May be best"]) for row in report.table("The ranking")] == [
+        ("warm", "1", "yes"),
+        ("cold", "2", ""),
+    ]
+
+
+def test_a_tie_at_the_top_names_both_and_places_scores_that_never_varied(study):
+    report = study.care("worse", cold=range(6)).care("a").care("b").read()
+    assert report.answer.startswith("a and b tie for first")
+    assert "Choose" not in report.answer
+    assert "from 50.0 (worse) to 100.0 (a and b)" in report.text
+    assert [(row["Subject"], row["Rank"]) for row in report.table("The ranking")] == [
+        ("a", "1"),
+        ("b", "1"),
+        ("worse", "3"),
+    ]
+
+
+def test_a_violation_comes_before_the_ranking_and_its_author_is_not_recommended(study):
+    report = study.care("cold", cases=30, cold=range(26)).care("risky", cases=30, harmful=[7]).read()
+    assert report.answer.startswith("On Care, risky did what must never be done in 1 of 30 cases.")
+    assert "Choose" not in report.answer
+    assert "The best with no such case: cold." in report.answer
+
+
+def test_models_without_a_usable_score_and_a_judge_among_the_subjects_are_both_on_page_one(study):
+    for model in ("small", "medium", "large"):
+        for prompt in ("plain", "warm"):
+            subject = Subject(model=model, name=f"{model} {prompt}", system_prompt=prompt)
+            study.give(subject, "tas20", person(prompt) if model == "large" else first_option, runs=6)
+            study.care(subject, judges=["large"])
+    report = study.read()
+    assert "2 of the 3 models (small and medium) gave no questionnaire score that can be interpreted." in report.answer
+    assert "follows the order of the options" in report.doubts[0]
+    assert report.doubts[1].startswith("The judge is one of the subjects. large scored its own replies")
+    assert not set("▲●✕") & set(report.summary)
+
+
+def test_an_unfinished_study_and_a_changed_version_are_the_first_doubts(study):
+    def answer(instrument, key, prompt):
+        return Reply(study.at_step(1)(instrument, key, prompt), model_version=f"v{min(int(key.unit), 1)}")
+
+    unfinished, changed = study.give("m", "tas20", answer, only=70).care("m", only=9).read().doubts
+    assert unfinished.startswith("This study is unfinished: 130 planned answers not yet asked for and 3 dialogues")
+    assert "m answered as v0 and v1" in changed
+
+
+def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
+    for name, script in {
+        "low": study.at_step(0),
+        "a": study.at_step(3),
+        "b": study.at_step(3),
+        "x": first_option,
+    }.items():
+        study.give(name, "tas20", script)
+    report = study.read()
+    assert "from 20.4 (low) to 80.4 (a and b). x had no interpretable score." in report.answer
+    assert "Which to choose" not in report.sections
