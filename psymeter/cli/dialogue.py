@@ -60,6 +60,7 @@ def dialogue(
     price: options.Price = None,
     max_cost: options.MaxCost = None,
     scheduler: options.Scheduler = None,
+    ask_again: options.AskAgain = None,
     dry_run: options.DryRun = False,
     no_report: options.NoReport = False,
 ) -> None:
@@ -72,7 +73,8 @@ def dialogue(
     table = {"benchmark": benchmark, "judges": judges, "simulator": speaker, "ratings": rate or []}
     table |= {key: flags[key] for key in ("cases", "limit", "language", "samples", "turns", "role_swap")}
     table |= {"describe": describe, "as_deployed": as_deployed}
-    carry_out(plan_study(dialogues=[table], **options.shared(flags)), dry_run=dry_run, no_report=no_report)
+    plan = plan_study(dialogues=[table], **options.shared(flags))
+    carry_out(plan, dry_run=dry_run, no_report=no_report, ask_again=ask_again)
 
 
 @command(Purpose.EXPLAIN)

@@ -46,6 +46,10 @@ Price = Annotated[
 ]
 MaxCost = Annotated[float | None, Option(metavar="DOLLARS", help="Stop before the study has cost more than this.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")]
+AskAgain = Annotated[
+    str | None,
+    Option(metavar="failed|all|SUBJECT", help="Ask for these again. The old replies are kept, and no longer scored."),
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Print calls, tokens and price for each model, and ask nothing.")]
 NoReport = Annotated[bool, Option("--no-report", help="Store the replies, and write no scores or reports.")]
 

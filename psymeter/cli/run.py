@@ -49,6 +49,7 @@ def run(
     price: options.Price = None,
     max_cost: options.MaxCost = None,
     scheduler: options.Scheduler = None,
+    ask_again: options.AskAgain = None,
     dry_run: options.DryRun = False,
     no_report: options.NoReport = False,
     probabilities: options.Probabilities = False,
@@ -66,7 +67,7 @@ def run(
         "probabilities": probabilities or None,
     }
     plan = plan_study(study_file, instruments=instrument, instructions=instruction, **design, **options.shared(flags))
-    carry_out(plan, dry_run=dry_run, no_report=no_report)
+    carry_out(plan, dry_run=dry_run, no_report=no_report, ask_again=ask_again)
 
 
 @command(Purpose.KEEP)

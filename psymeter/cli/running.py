@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool) -> None:
+def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: str | None = None) -> None:
     if dry_run:
-        _print_estimate(plan)
+        _print_estimate(plan, ask_again)
         return
     from psymeter.study.running import run_study
 
-    summary = run_study(plan)
+    summary = run_study(plan, ask_again=ask_again)
     if summary.replies:
         _say_what_it_holds(summary)
     if summary.replies and not no_report and (summary.calls or not summary.undone):
@@ -30,7 +30,7 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool) -> None:
         scores(summary.folder)
         report(summary.folder)
     if summary.undone:
-        raise _left_undone(summary)
+        raise _left_undone(summary, has_set_aside=bool(ask_again and summary.calls))
 
 
 def _say_what_it_holds(summary: "RunSummary") -> None:
@@ -41,23 +41,23 @@ def _say_what_it_holds(summary: "RunSummary") -> None:
         logger.info("Requests that got no response may have cost up to $%.4f more.", summary.unsure)
 
 
-def _left_undone(summary: "RunSummary") -> PsymeterError:
+def _left_undone(summary: "RunSummary", *, has_set_aside: bool = False) -> PsymeterError:
     causes = dict.fromkeys(cause for undone in summary.undone for cause in undone.causes)
     by_subject: dict[str, list[str]] = {}
     for undone in summary.undone:
         by_subject.setdefault(undone.subject, []).append(f"{undone.task} ({count(undone.left, undone.unit[:-1])})")
     left = [f"Left to do for {subject}: {', '.join(tasks)}." for subject, tasks in by_subject.items()]
-    message = "\n".join(
-        [*causes, *left, "Nothing stored is lost. Run the command again, and it asks only for the rest."]
-    )
+    again = "again without --ask-again" if has_set_aside else "again"
+    cure = f"Nothing stored is lost. Run the command {again}, and it asks only for the rest."
+    message = "\n".join([*causes, *left, cure])
     nothing_worked = not summary.calls and all(undone.wrong_input for undone in summary.undone)
     return InputError(message) if nothing_worked else PsymeterError(message)
 
 
-def _print_estimate(plan: "StudyPlan") -> None:
+def _print_estimate(plan: "StudyPlan", ask_again: str | None) -> None:
     from psymeter.study.cost import estimate_study
 
-    costs = estimate_study(plan)
+    costs = estimate_study(plan, ask_again=ask_again)
     rows = [
         [each.model, *(f"{n:,}" for n in (each.calls, each.input_tokens, each.output_tokens)), _dollars(each.cost)]
         for each in costs

@@ -19,6 +19,7 @@ from psymeter.models.pool import ModelPool
 from psymeter.models.workers import ThisProcess, Workers
 from psymeter.store.gates import state_unanswered
 from psymeter.store.writer import StudyWriter, write_study
+from psymeter.study.asking_again import asking_again, say_age
 from psymeter.study.assigning import assign, assign_after_dialogues
 from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
@@ -54,14 +55,18 @@ class RunSummary:
     unsure: float = 0.0  # the most that requests which got no response may have cost besides
 
 
-def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
-    """Ask for whatever the plan's folder lacks. A model that fails is listed in the summary, and the others go on."""
+def run_study(plan: StudyPlan, *, progress: bool = True, ask_again: str | None = None) -> RunSummary:
+    """Ask for whatever the plan's folder lacks. A model that fails is listed in the summary, and the others go on.
+
+    `ask_again` is "failed", "all" or a subject's name: those replies are set aside and kept, and asked for anew.
+    """
     inputs = read_inputs(plan)
     with write_study(plan.out) as study:
-        workloads = assign(study, inputs)
-        apply_prices(study, plan)
-        tallies = _carry_out(plan, study, workloads, progress)
-        tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
+        with asking_again(study, inputs, ask_again):
+            workloads = assign(study, inputs)
+            apply_prices(study, plan)
+            tallies = _carry_out(plan, study, workloads, progress)
+            tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
         state_unanswered(study)
         usage, spending = study.usage(), study.spending()
@@ -74,6 +79,9 @@ def run_study(plan: StudyPlan, *, progress: bool = True) -> RunSummary:
                 *(each.model, each.cut_off),
             )
     calls, replies = sum(tally.calls for tally in tallies), sum(each.calls for each in usage)
+    planned = {spec.model for spec in models_of(plan)}
+    if not tallies and not ask_again and (own := [each for each in usage if each.model in planned]):
+        say_age(own)
     spent, unsure = sum(each.cost - each.unsure for each in spending), sum(each.unsure for each in spending)
     return RunSummary(study.folder, calls, replies, spent, undone, unsure)
 
