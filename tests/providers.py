@@ -54,7 +54,8 @@ class _ProviderHandler(_Handler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/api/show"):  # litellm asks Ollama what a model is
-            return self._send(200, {"model_info": {"fake.context_length": 131_072}}, {})
+            self._send(200, {"model_info": {"fake.context_length": 131_072}}, {})
+            return
         hear, write = next(protocol for end, protocol in _PROTOCOLS.items() if end in self.path)
         with self.server.lock:
             call = Call(body | hear(body, self.path), self.headers, len(self.server.calls))
