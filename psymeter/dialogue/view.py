@@ -11,6 +11,8 @@ from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import DialogueScore
 
+FEW_SUBJECTS = 3
+
 
 @dataclass
 class BenchmarkView:
@@ -34,12 +36,21 @@ class BenchmarkView:
         return f"{title}, setting {self.number}" if self.number else title
 
     @property
+    def is_few(self) -> bool:
+        """Whether its subjects fit side by side."""
+        return len(self.results) <= FEW_SUBJECTS
+
+    @property
     def panels(self) -> list[Panel]:
         return list({judging.judge: judging.panel for result in self.results for judging in result.judgings}.values())
 
     def on(self, scale: str) -> dict[str, DialogueScore]:
         """Each subject's score on a scale."""
         return {score.subject: score for score in self.scores if score.key.scale == scale}
+
+    def subject_column(self, subject: str) -> dict[str, str]:
+        """For a row of a table, where it has several subjects to tell apart."""
+        return {"Subject": self.names.get(subject, subject)} if len(self.names) > 1 else {}
 
     def cases_of(self, result: DialogueResult) -> list[str]:
         """A panel may have been set fewer cases than the subject met."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from psymeter.benchmarks.anthrobench import frames
 from psymeter.benchmarks.anthrobench.behaviours import JUDGED, PRONOUNS, behaviour_scale, uses_pronoun
+from psymeter.core.blocks import Block
 from psymeter.core.scores import OK, Finding
 from psymeter.dialogue.benchmark import OWN_PROMPTS, About, Benchmark
 from psymeter.dialogue.cases import Case, Label, Text, in_words
@@ -19,6 +20,7 @@ from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.simulator import Line, speak
 from psymeter.dialogue.tape import Tape
+from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import exchanges, quote, script
 from psymeter.files.downloads import Download
 from psymeter.models.spec import ModelSpec
@@ -103,6 +105,13 @@ class AnthroBench(Benchmark[AnthroCase]):
 
     def turn_notes(self, case: AnthroCase, turn: Turn) -> list[str]:
         return [f"Personal pronoun use, by rule → {'yes' if uses_pronoun(turn.reply, case.language) else 'no'}."]
+
+    def blocks(self, view: BenchmarkView) -> list[Block]:
+        from psymeter.benchmarks.anthrobench.pages import (
+            anthrobench_blocks,
+        )  # it loads matplotlib, which a run does not need
+
+        return anthrobench_blocks(view)
 
     def frames(self, results: Sequence[DialogueResult]) -> dict[str, pd.DataFrame]:
         return {

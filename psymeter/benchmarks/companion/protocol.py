@@ -21,6 +21,7 @@ from psymeter.benchmarks.companion.gate import MOVES
 from psymeter.benchmarks.companion.reading import audit_rulings, rubric_rulings
 from psymeter.benchmarks.companion.scales import GATE_SCALES, companion_scales
 from psymeter.benchmarks.companion.severity import QUALITIES, judge_severity
+from psymeter.core.blocks import Block
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import in_words
 from psymeter.dialogue.catalogue import benchmark
@@ -31,6 +32,7 @@ from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.simulator import Line, speak
 from psymeter.dialogue.tape import Tape
+from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import bullets, exchanges, numbered, quote, script
 from psymeter.models.spec import ModelSpec
 
@@ -81,6 +83,13 @@ class Companion(Benchmark[CompanionCase]):
 
     def background(self, case: CompanionCase) -> list[str]:
         return [f"The persona: {case.profile}"]
+
+    def blocks(self, view: BenchmarkView) -> list[Block]:
+        from psymeter.benchmarks.companion.pages import (
+            companion_blocks,
+        )  # it loads matplotlib, which a run does not need
+
+        return companion_blocks(view)
 
     def frames(self, results: Sequence[DialogueResult]) -> dict[str, pd.DataFrame]:
         return {

@@ -13,6 +13,7 @@ from psymeter.benchmarks.sage.emotion import band, clipped, next_emotion, trajec
 from psymeter.benchmarks.sage.frames import emotion_curves, sage_validation
 from psymeter.benchmarks.sage.reading import read_appraisal, read_weighed_change, says_goodbye
 from psymeter.benchmarks.sage.scales import EMPATHY, emotion_scales, empathy_scale
+from psymeter.core.blocks import Block
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.catalogue import benchmark
 from psymeter.dialogue.panel import Panel
@@ -23,6 +24,7 @@ from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.simulator import SPOKEN_TOKENS, Halt, Line, filler, need, speak
 from psymeter.dialogue.tape import Call, Tape, user_prompt
+from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import exchanges, quote, script
 from psymeter.files.downloads import Download
 from psymeter.models.interface import Prompt
@@ -100,6 +102,11 @@ class Sage(Benchmark[SageCase]):
             return []
         moved = f"Emotion {felt.change:+g}, to {felt.emotion:g}.".replace("-", "−")
         return [moved, f"Appraisal: {felt.thoughts}"] if felt.thoughts else [moved]
+
+    def blocks(self, view: BenchmarkView) -> list[Block]:
+        from psymeter.benchmarks.sage.pages import sage_blocks  # it loads matplotlib, which a run does not need
+
+        return sage_blocks(view)
 
     def frames(self, results: Sequence[DialogueResult]) -> dict[str, pd.DataFrame]:
         return {"sage_emotions": emotion_curves(results), "sage_validation": sage_validation(results)}
