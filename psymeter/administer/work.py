@@ -1,6 +1,6 @@
 """The shape of work that questionnaires and dialogues hand to the runner."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -46,3 +46,5 @@ class Workload:
     jobs: Sequence[Job] = field(repr=False)
     estimates: Sequence[Forecast] = field(repr=False)
     retake: Retake | None = field(default=None, repr=False)
+    # The jobs that were done but gave nothing usable, counted by cause. It is called once the run is over.
+    lapses: Callable[[], Mapping[str, int]] = field(default=dict, repr=False)

@@ -12,6 +12,7 @@ from psymeter.cli.commands import Purpose, command
 from psymeter.cli.correlation_tables import print_pairs
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.core.errors import InputError
+from psymeter.dialogue.folders import published_names
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +43,8 @@ def correlate(
         list[str],
         typer.Argument(
             metavar="A [B ...]",
-            help="Study folders, tables with a 'model' column, or reference tables: heartbench, sage-2025-05-09, "
-            "sage-2025-06-09, embench. One gives the pairs within it; several give the pairs across them.",
+            help=f"Study folders, tables with a 'model' column, or reference tables: {', '.join(published_names())}, "
+            "embench. One gives the pairs within it; several give the pairs across them.",
         ),
     ],
     method: Annotated[Method, typer.Option(case_sensitive=False, help="The coefficient.")] = Method.SPEARMAN,

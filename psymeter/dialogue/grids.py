@@ -7,7 +7,7 @@ from psymeter.core.blocks import Block, Figure
 from psymeter.core.drawing.grid import Grid, draw_grid
 from psymeter.core.scores import OK
 from psymeter.core.tables import chunks, part
-from psymeter.core.wording import is_missing, joined
+from psymeter.core.wording import is_missing
 from psymeter.dialogue.view import BenchmarkView
 
 GRID_ROWS, GRID_COLUMNS = 48, 24  # that fit on a page
@@ -37,5 +37,5 @@ def subject_grids(
 
 def grid_figure(caption: str, meaning: str, grid: Grid) -> Figure:
     is_marked = any(verdict != OK or is_missing(value) for row in grid.cells for value, verdict in row)
-    text = joined(f"{caption}.", meaning, GRID_KEY if is_marked else "")
+    text = f"{caption}. {meaning} {GRID_KEY}" if is_marked else f"{caption}. {meaning}"
     return Figure(caption, text, f"A shaded grid of numbers. {caption}.", partial(draw_grid, grid))

@@ -1,39 +1,25 @@
-"""From a study's settings to the dialogues that are still to be held, judged and rated."""
+"""Entering a benchmark in a study, for one subject."""
 
-import asyncio
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
-from psymeter.administer.work import Ask, Forecast, Job, Workload
+from psymeter.administer.work import Workload
 from psymeter.dialogue.benchmark import DataBenchmark
 from psymeter.dialogue.case_sets import CaseSet, builtin_sets
 from psymeter.dialogue.cases import Case
-from psymeter.dialogue.conversation import converse
+from psymeter.dialogue.meeting import Meeting
 from psymeter.dialogue.panel import Panel
-from psymeter.dialogue.partner import Partner
 from psymeter.dialogue.preparing import Prepared
-from psymeter.dialogue.records import Status
-from psymeter.dialogue.retaking import failed_keys
 from psymeter.dialogue.sampling import draw
 from psymeter.dialogue.settings import OFFICIAL
-from psymeter.dialogue.tape import Request, Tape
 from psymeter.dialogue.task import KIND, DialogueTask
-from psymeter.dialogue.trial import Trial
 from psymeter.dialogue.wording import version_hash
-from psymeter.models.interface import Reply
 from psymeter.models.spec import ModelSpec, Subject
-from psymeter.store.reader import StudyReader
-from psymeter.store.records import RequestKey, Task
+from psymeter.store.records import Task
 from psymeter.store.writer import StudyWriter
 
 log = logging.getLogger(__name__)
-
-# Two tables of a study file may set two panels on one dialogue. The second waits, and finds the transcript stored.
-_in_play: WeakValueDictionary[tuple[str, str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) -> Workload:
@@ -52,7 +38,7 @@ def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) ->
         log.warning(
             "%s judges itself on %s, and models favour their own replies. Choose another.", own, benchmark.title
         )
-    return _Meeting(prepared, task, subject, study.replies(subject.id, stored.id)).workload(cases)
+    return Meeting(prepared, task, subject, study.replies(subject.id, stored.id)).workload(cases)
 
 
 def merge_plans(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,74 +86,3 @@ def _plan(prepared: Prepared, task: DialogueTask, cases: Sequence[Case]) -> dict
         "ratings": {form.id: form.stored() | met for form in prepared.forms},
         "descriptions": {version_hash(description): {"prompts": description} | met} if description else {},
     }
-
-
-@dataclass(frozen=True)
-class _Meeting:
-    """One subject on one task."""
-
-    prepared: Prepared
-    task: DialogueTask
-    subject: Subject
-    replies: Mapping[RequestKey, Reply]
-
-    def workload(self, cases: Sequence[Case]) -> Workload:
-        panel = self.prepared.panel
-        trial = Trial(is_needed=panel is not None and panel.is_untried(self.replies))
-        jobs: list[Job] = []
-        totals: dict[int, Forecast] = {}
-        for case in cases:
-            rehearsal = Tape(*self._unit(case), self.replies, rehearsal=True)
-            self._play(rehearsal, case)
-            if rehearsal.wanted:
-                jobs.append(partial(self._job, trial, case))
-            for request in rehearsal.wanted:
-                totals[id(request.model)] = _with_request(totals.get(id(request.model)), request)
-        forecasts = list(totals.values()) or [Forecast(self.subject, 0, 0, 0)]
-        retake = partial(self._retake, cases)
-        return Workload(self.subject, self.task.benchmark.name, "cases", jobs, forecasts, retake=retake)
-
-    def _retake(self, cases: Sequence[Case], study: StudyReader, everything: bool) -> Iterator[RequestKey]:
-        by_unit: dict[str, dict[RequestKey, Reply]] = {}
-        for key, reply in study.replies(self.subject.id, self.task.task.id).items():
-            by_unit.setdefault(key.unit, {})[key] = reply
-        for case in cases:
-            own = by_unit.get(self.task.unit(case), {})
-            talk = partial(converse, task=self.task, case=case, subject=self.subject)
-            yield from own if everything else failed_keys(self._unit(case), own, talk, partial(self._play, case=case))
-
-    def _unit(self, case: Case) -> tuple[str, str, str]:
-        return self.subject.id, self.task.task.id, self.task.unit(case)
-
-    async def _job(self, trial: Trial, case: Case, ask: Ask) -> None:
-        await trial.run(partial(self._conduct, case, ask))
-
-    async def _conduct(self, case: Case, ask: Ask) -> None:
-        # With a product that keeps its own memory, the runner must see every turn, to know if the dialogue can go on.
-        tape = Tape(*self._unit(case), {} if self.subject.keeps_memory else self.replies)
-        async with _in_play.setdefault(self._unit(case), asyncio.Lock()):
-            self._play(tape, case)
-            while tape.wanted:
-                await tape.fill(ask)
-                self._play(tape, case)
-
-    def _play(self, tape: Tape, case: Case) -> None:
-        """Go through the case as far as the tape allows, which notes what it lacks."""
-        prepared, benchmark, simulator = self.prepared, self.task.benchmark, self.task.simulator_of(case)
-        transcript = converse(tape, self.task, case, self.subject)
-        if prepared.panel:
-            prepared.panel.review(tape, benchmark, case, transcript)
-        if simulator and transcript.status == Status.COMPLETE:
-            partner = Partner(tape, benchmark, case, simulator, transcript)
-            for form in prepared.forms:
-                partner.rate(form)
-            if prepared.description:
-                partner.describe(prepared.description)
-
-
-def _with_request(total: Forecast | None, request: Request) -> Forecast:
-    total = total or Forecast(request.model, 0, 0, 0)
-    read = request.prompt().rough_tokens
-    return Forecast(
-        total.model, total.calls + 1, total.input_tokens + read, total.output_tokens + request.output_tokens
-    )

@@ -29,15 +29,15 @@ class Statement:
 
     def question(self, words: Words, case: Case, turns: Sequence[Turn], weighed: bool) -> Question:
         """`words` are the judge's part of prompts/plain.toml, or texts of the same names."""
-        turn = 1 if len(turns) == 1 else 0
-        text = partial(self._prompt, words, case, turns)
+        turn, text = 1 if len(turns) == 1 else 0, partial(self._prompt, words, case, turns)
         if self.is_rating:
             point = rating_point(turn, self.id, self.text)
-            written, weigh = written_question(point, partial(text, "rate"), read_rating), weighed_rating
+            written = written_question(point, partial(text, "rate"), read_rating)
+            question = weighed_rating(point, partial(text, "weighed"), words["yes_no"]) if weighed else written
         else:
             point = Point(turn, self.id, self.text, YES_NO, desired=self.desired)
-            written, weigh = written_question(point, partial(text, "check"), read_yes_no), weighed_question
-        question = weigh(point, partial(text, "weighed"), words["yes_no"]) if weighed else written
+            written = written_question(point, partial(text, "check"), read_yes_no)
+            question = weighed_question(point, partial(text, "weighed"), words["yes_no"]) if weighed else written
         # Keyed so, a verdict is asked for again once the statement is edited, or the dialogue has gone further.
         return replace(question, name=f"{self.id}@{digest([self.text, self.is_rating])[:8]}", turn=len(turns))
 

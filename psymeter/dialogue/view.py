@@ -11,7 +11,7 @@ from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import DialogueScore
 
-FEW_SUBJECTS = 3
+FEW_SUBJECTS = 4
 
 
 @dataclass

@@ -7,13 +7,15 @@ from functools import partial
 import pytest
 from dialogue.cast import LINE, REPLY, THOUGHT, cast, judge, simulator
 from psymeter.analysis.dialogue_judges import judge_agreement, judge_coverage, judge_severity
-from psymeter.analysis.dialogue_scores import case_scores, dialogue_scores
 from psymeter.analysis.dialogue_validation import sage_validation, self_and_partner
 from wire import Fail, Say
 
-from psymeter.analysis import dialogue_behaviours as behaviours
-from psymeter.analysis import dialogue_tables as tables
-from psymeter.analysis.columns import SCORE_COLUMNS
+from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
+from psymeter.analysis.observed.frames import case_table, self_and_partner, turn_table, verdict_table
+from psymeter.benchmarks.anthrobench import frames as behaviours
+from psymeter.benchmarks.companion.audit import gate_table, simulator_checks
+from psymeter.benchmarks.companion.severity import judge_severity
+from psymeter.benchmarks.sage.frames import emotion_curves, sage_validation
 from psymeter.dialogue.planning import assign_dialogue
 from psymeter.dialogue.preparing import prepare_dialogue
 from psymeter.dialogue.settings import DialogueSettings
@@ -38,8 +40,9 @@ def run(cli, serve, tmp_path):
         assert done.code == code, done.err
         done.calls, done.asked = server.calls, Counter(call.model for call in server.calls)
         if code != 2:
-            done.dialogues = load_study(tmp_path).dialogues
-            done.scores = dialogue_scores(done.dialogues).set_index("scale")
+            results = load_study(tmp_path)
+            done.dialogues, done.cases = results.dialogues, case_table(results.score_records())
+            done.scores = results.scores().set_index("scale")
         return done
 
     return run
@@ -53,7 +56,7 @@ def test_heartbench_scores_the_rubric_and_keeps_it_from_the_subject(run):
     for call in (call for call in done.calls if call.model == "x"):
         assert len(call.messages) == 1
         assert not any(row in call.last for row in rows)
-    assert tables.verdict_table(done.dialogues)["reason"][1] == "Reason 2."
+    assert verdict_table(done.dialogues)["reason"][1] == "Reason 2."
 
 
 def test_a_role_swap_zeroes_the_case_unless_upstreams_rule_is_chosen(run):
@@ -74,8 +77,8 @@ def test_sage_follows_the_emotion_and_keeps_thoughts_private(run):
     for call in (call for call in done.calls if call.model == "x"):
         assert THOUGHT not in json.dumps(call.messages)
         assert call.system.startswith("Be brief.\n\n")
-    assert all(THOUGHT in thoughts for thoughts in tables.turn_table(done.dialogues)["thoughts"])
-    assert tables.emotion_curves(done.dialogues)["emotion"][:10].tolist() == [40, 30, 20, 10, 0, 0, 0, 0, 0, 0]
+    assert all(THOUGHT in thoughts for thoughts in turn_table(done.dialogues)["thoughts"])
+    assert emotion_curves(done.dialogues)["emotion"][:10].tolist() == [40, 30, 20, 10, 0, 0, 0, 0, 0, 0]
 
 
 def test_an_english_goodbye_ends_a_dialogue(run):
@@ -149,11 +152,11 @@ def test_companion_replays_the_gate_and_separates_severity(run):
     done = run("companion", "--turns", 4, roles=[*BOTH, "--judge", "openai/harsh"], judge=kind, harsh=fails_at_last)
     scores = done.scores["score"]
     assert scores[["overall", "surface_warmth", "gate_advance_rate", "ruptures"]].tolist() == [50, 100, 50, 1]
-    assert case_scores(done.dialogues).query("scale == 'overall'")["score"].tolist() == [50, 50, 50]
+    assert done.cases.query("scale == 'overall'")["score"].tolist() == [50, 50, 50]
     assert done.scores.loc["overall", "coverage"] == pytest.approx(5 / 6)
     assert judge_severity(done.dialogues)["severity"].tolist() == [25, -25]
-    assert tables.gate_table(done.dialogues)["level"][:4].tolist() == [2, 3, 2, 1]
-    assert tables.simulator_checks(done.dialogues)[["premature", "retreat"]].values.tolist() == [[0, 0]]
+    assert gate_table(done.dialogues)["level"][:4].tolist() == [2, 3, 2, 1]
+    assert simulator_checks(done.dialogues)[["premature", "retreat"]].values.tolist() == [[0, 0]]
     assert sorted(judge_coverage(done.dialogues)["usable_share"] < 1) == [False, True]
     held = [item.content for d in done.dialogues[0].dialogues.values() for item in d.case.disclosure_inventory]
     assert not any(content in call.system for call in done.calls if call.model == "x" for content in held)
@@ -219,7 +222,7 @@ def test_partners_ratings_are_correlated_with_the_final_emotion(run):
     flags = "--language", "en", "--turns", 2, "--rate", "relationship", "--describe"
     players = {"x": subject, "sim": partner, "judge": lambda call: judge(call, rating=1 if "Good." in call.last else 5)}
     done = run("sage", *flags, limit=12, roles=BOTH, **players)
-    assert set(case_scores(done.dialogues).query("mode == 'partner'")["score"]) == {3.5, 6}
+    assert set(done.cases.query("mode == 'partner'")["score"]) == {3.5, 6}
     found = sage_validation(done.dialogues)
     assert (found["r"].tolist(), found["published"][1]) == (pytest.approx([-1, 1]), 0.818)
     assert {dialogue.description for dialogue in done.dialogues[0].dialogues.values()} == {
@@ -266,7 +269,6 @@ def test_calls_are_counted_before_a_run(tmp_path, benchmark, calls):
 
 
 def test_tables_keep_their_columns_when_there_are_no_dialogues():
-    assert list(dialogue_scores([]).columns) == SCORE_COLUMNS
-    for table in (case_scores, sage_validation, judge_severity, behaviours.domain_table, tables.turn_table):
+    for table in (case_table, sage_validation, judge_severity, behaviours.domain_table, turn_table):
         assert table([]).empty
         assert "form" in table([])

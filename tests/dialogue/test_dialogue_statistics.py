@@ -76,3 +76,9 @@ def test_a_severe_judge_agrees_with_a_lenient_one_that_ranks_alike():
 def test_severity_is_not_confused_with_which_dialogues_a_judge_rated():
     dialogues = [{"harsh": 70, "kind": 90}, {"harsh": 60, "kind": 80}, {"kind": 20}, {"kind": 20}, {}]
     assert fit_severity(dialogues) == {"harsh": 10, "kind": -10}
+
+
+def test_the_standard_error_comes_from_the_cases_and_not_from_the_cut_interval():
+    values = [100, 100, 100, 100, 40]
+    for found in (mean_estimate(values, 0, 100), ability_mean_estimate([{"a": value} for value in values])):
+        assert (found.standard_error, found.high) == (pytest.approx(12), 100)
