@@ -6,8 +6,6 @@ from functools import partial
 
 import pytest
 from dialogue.cast import LINE, REPLY, THOUGHT, cast, judge, simulator
-from psymeter.analysis.dialogue_judges import judge_agreement, judge_coverage, judge_severity
-from psymeter.analysis.dialogue_validation import sage_validation, self_and_partner
 from wire import Fail, Say
 
 from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
