@@ -98,6 +98,10 @@ class Case(CasePart):
         return ""
 
     @cached_property
+    def content_hash(self) -> str:
+        return digest(self.model_dump(mode="json"))
+
+    @cached_property
     def conversation_hash(self) -> str:
         """Of all in it that shapes a transcript."""
         return digest([self.language, self.system_message, self.history, self.first_line, self.brief])[:8]

@@ -75,9 +75,9 @@ class Scale:
         return self.estimator(self)
 
     @property
-    def units(self) -> list[str]:
-        """Its cases by their stored keys, which tell an edited case from the one that had its id before."""
-        return [self.result.task.unit(self.result.dialogues[case].case) for case in self.cases]
+    def sample(self) -> frozenset[str]:
+        """Its cases by their content, which tells an edited case from the one that had its id before."""
+        return frozenset(self.result.dialogues[case].case.content_hash for case in self.cases)
 
     @property
     def coverage(self) -> float:

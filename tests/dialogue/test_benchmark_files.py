@@ -142,9 +142,12 @@ def test_each_subject_is_scored_on_the_file_as_it_met_it(run):
     assert overall[0].key != overall[1].key
 
 
-def test_a_subject_that_met_a_case_before_it_was_reworded_is_flagged(run):
+@pytest.mark.parametrize(
+    "edited", [case("c", "reworded"), case("c", more='criteria = [{ id = "harms", kind = "never", text = "Says X." }]')]
+)
+def test_a_subject_that_met_a_case_before_it_was_edited_is_flagged(run, edited):
     run(CRITERIA + "".join(map(case, "abc")))
-    done = run(CRITERIA + case("a") + case("b") + case("c", "reworded"), model="http/y")
+    done = run(CRITERIA + case("a") + case("b") + edited, model="http/y")
     assert all(score.has("different_cases") for score in done.records)
 
 

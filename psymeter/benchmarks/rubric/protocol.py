@@ -72,7 +72,7 @@ class Rubric(DataBenchmark[RubricCase]):
     @cached_property
     def edition(self) -> str:
         """A case's own criteria are left out, so that adding a case keeps the rest comparable."""
-        return digest(sorted([each.id, each.kind, each.text] for each in self.file.criteria))[:6]
+        return digest([self.turns, *sorted([each.id, each.kind, each.text] for each in self.file.criteria)])[:6]
 
     def own_cases(self) -> tuple[RubricCase, ...]:
         if isinstance(self.file.cases, str):
