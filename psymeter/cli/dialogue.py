@@ -11,6 +11,8 @@ from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.cli.running import carry_out
 from psymeter.dialogue.folders import builtin_names
 
+_NAMED_AS_IN_A_STUDY_FILE = "cases", "limit", "language", "samples", "turns", "role_swap", "describe", "as_deployed"
+
 
 @command(Purpose.GATHER)
 def dialogue(
@@ -71,8 +73,7 @@ def dialogue(
     judges = [{"model": each, "temperature": judge_temperature} for each in judge or ()]
     speaker = {"model": simulator, "temperature": simulator_temperature} if simulator else None
     table = {"benchmark": benchmark, "judges": judges, "simulator": speaker, "ratings": rate or []}
-    table |= {key: flags[key] for key in ("cases", "limit", "language", "samples", "turns", "role_swap")}
-    table |= {"describe": describe, "as_deployed": as_deployed}
+    table |= {key: flags[key] for key in _NAMED_AS_IN_A_STUDY_FILE}
     plan = plan_study(dialogues=[table], **options.shared(flags))
     carry_out(plan, dry_run=dry_run, no_report=no_report, ask_again=ask_again)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from psymeter.core.estimates import mean_estimate, share_estimate
 from psymeter.core.scores import Better, Estimate, Finding, MeasureKey, Score
-from psymeter.dialogue.benchmark import OVERALL
+from psymeter.dialogue.benchmark import OVERALL, DataBenchmark
 from psymeter.dialogue.cases import in_words
 from psymeter.dialogue.panel import majority
 from psymeter.dialogue.records import Judgement, Level, Status
@@ -75,9 +75,11 @@ class Scale:
         return self.estimator(self)
 
     @property
-    def sample(self) -> frozenset[str]:
-        """Its cases by their content, which tells an edited case from the one that had its id before."""
-        return frozenset(self.result.dialogues[case].case.content_hash for case in self.cases)
+    def units(self) -> list[str]:
+        """Its cases as they are paired. In a benchmark file, an edited case is not the one that had its id."""
+        if not isinstance(self.result.task.benchmark, DataBenchmark):
+            return list(self.cases)
+        return [f"{case}@{self.result.dialogues[case].case.content_hash}" for case in self.cases]
 
     @property
     def coverage(self) -> float:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import platform
+from collections import Counter
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ def run_study(plan: StudyPlan, *, progress: bool = True, ask_again: str | None =
         state_unanswered(study)
         usage, spending = study.usage(), study.spending()
     undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
+    _say_lapses(workloads)
     for each in usage:
         if each.cut_off:
             logger.warning(
@@ -84,6 +86,16 @@ def run_study(plan: StudyPlan, *, progress: bool = True, ask_again: str | None =
         say_age(own)
     spent, unsure = sum(each.cost - each.unsure for each in spending), sum(each.unsure for each in spending)
     return RunSummary(study.folder, calls, replies, spent, undone, unsure)
+
+
+def _say_lapses(workloads: Sequence[Workload]) -> None:
+    by_task: dict[tuple[str, str], Counter[str]] = {}
+    for workload in workloads:
+        by_task.setdefault((workload.title, workload.unit.removesuffix("s")), Counter()).update(workload.lapses())
+    for (title, unit), lapses in by_task.items():
+        if lapses:
+            causes = "; ".join(f"{cause} in {count(number, unit)}" for cause, number in lapses.most_common())
+            logger.warning("%s: %s. To redo them, add --ask-again failed.", title, causes)
 
 
 def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool) -> list[Tally]:

@@ -19,7 +19,7 @@ def observed_scores(results: Sequence[DialogueResult]) -> list[DialogueScore]:
     samples: dict[MeasureKey, set[frozenset[str]]] = {}
     for score in scores:
         if score.by_case:
-            samples.setdefault(score.key, set()).add(score.scale.sample)
+            samples.setdefault(score.key, set()).add(frozenset(score.scale.units))
     return [
         apply_rules(
             "partner" if score.scale.ratings else "dialogue",
