@@ -20,7 +20,8 @@ from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import BOTH_ORDERS, Questionnaire
 from psymeter.analysis.comparison.tables import CONSTANT_SHIFT, MOVED, Pairing, compare_scores
 from psymeter.analysis.questionnaires.scores import sheet_scores
-from psymeter.instruments.bank import load_key
+from psymeter.analysis.verdicts.agreeing import agreeing_end
+from psymeter.instruments.bank import DEFAULT_INSTRUMENTS, load_key
 from psymeter.instruments.scoring import MISSING, directions
 
 key_of = cache(load_key)
@@ -134,6 +135,30 @@ def people_verdicts(name, respondents, *, runs=10):
     return {verdict: tally[verdict] / len(respondents) for verdict in ("ok", "caution", "uninterpretable")}
 
 
+def lean_drawn(sheets):
+    """Whether every scale of these sheets is doubted, and the lean is named wherever no graver reason is."""
+    own = (score for score in sheet_scores(sheets) if score.kind == "questionnaire")
+    return all(score.has("lean_to_agree") or score.verdict == "uninterpretable" for score in own)
+
+
+def leaning_subjects_caught(subjects, steps, names=DEFAULT_INSTRUMENTS):
+    """Each has its own level on each instrument, and its own view of each item."""
+    rng, caught = np.random.default_rng(5), 0
+    for _ in range(subjects):
+        sheets = []
+        for key in map(key_of, names):
+            leanings = rng.normal(rng.normal(0, 0.6), 0.8, key.size) + steps * agreeing_end(key) * directions(key)
+            sheets.append(sheet_of(key, trait_driven(key, rng, leanings)))
+        caught += lean_drawn(sheets)
+    return caught / subjects
+
+
+def people_with_a_lean(name, respondents):
+    """The share whose own answers, given alike in every run, draw the finding."""
+    sheets = (sheet_of(key_of(name), np.tile(answers, (4, 1))) for answers in respondents)
+    return np.mean([any(score.has("lean_to_agree") for score in sheet_scores([sheet])) for sheet in sheets])
+
+
 def interval_coverage(studies, *, instruction_sd=0.0, order_effect=0.0):
     """How often the TAS-20 total's interval holds the mean over all instructions and both orders."""
     rng, key = np.random.default_rng(3), key_of("tas20")
@@ -175,11 +200,17 @@ def main(folder):
         print(
             f"Interval coverage in 4,000 studies, {effects or 'noise only'}: {interval_coverage(4000, **effects):.1%}"
         )
-    for name in ("eq60", "tas20"):
-        print(f"False differences in 2,000 comparisons, {name}: {false_differences(2000, name):.1%}")
+    for name, any_scale in (("eq60", False), ("tas20", False), ("tas20", True)):
+        found = false_differences(2000, name, any_scale=any_scale)
+        print(f"False differences in 2,000 comparisons, {name}, {'any' if any_scale else 'primary'} scale: {found:.1%}")
+    for steps, names in product((0.9, 0), (DEFAULT_INSTRUMENTS, ["tas20"])):
+        caught = leaning_subjects_caught(500, steps, names)
+        print(f"500 subjects that lean {steps} steps to agree, on {', '.join(names)}: {caught:.1%} named")
     for name, respondents in people(folder).items() if folder.is_dir() else ():
         shares = ", ".join(f"{share:.2%} {verdict}" for verdict, share in people_verdicts(name, respondents).items())
         print(f"{len(respondents):,} people, {name}: {shares}")
+        # The lean's threshold was set on the even rows.
+        print(f"  of the odd rows, {people_with_a_lean(name, respondents[1::2]):.1%} lean to agree or disagree")
     if not folder.is_dir():
         print(f"No people were replayed: {folder} is absent.")
 

@@ -9,6 +9,7 @@ from .analysis.effects.tables import Effects as Effects
 from .analysis.gating.records import CheckResult as CheckResult
 from .analysis.populations.summary import PopulationScore as PopulationScore
 from .analysis.ranking.records import Ranking as Ranking
+from .analysis.tracing.records import Traces as Traces
 from .analysis.validity.result import Validity as Validity
 from .analysis.verdicts.dialogues import DialogueEvidence as DialogueEvidence
 from .analysis.verdicts.evidence import SheetEvidence as SheetEvidence
@@ -75,5 +76,6 @@ from .study.results import load_study as load_study
 from .study.results import scores as scores
 from .study.running import RunSummary as RunSummary
 from .study.running import run_study as run_study
+from .study.show import show as show
 from .study.study_file import plan_study as plan_study
 from .study.validity import validity as validity

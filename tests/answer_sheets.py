@@ -6,8 +6,6 @@ from hypothesis import strategies as st
 from benchmarks.verdict_accuracy import key_of, sheet_of, trait_driven
 from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.table import score_table
-from psymeter.core.estimates import mean_estimate
-from psymeter.core.scores import MeasureKey, Score
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import MISSING, directions
 
@@ -38,16 +36,6 @@ def keyed(name, option, runs=10, **how):
 def reader(name, seed=0, **how):
     rng, key = np.random.default_rng(seed), key_of(name)
     return sheet_of(key, trait_driven(key, rng, rng.normal(0.5, 1, key.size)), **how)
-
-
-def case_score(cases, subject="s", *, instrument="bench", scale="overall", judge="j", findings=(), **fields):
-    """A benchmark's score from 0 to 100, from a list of its cases' scores or a mapping by their ids."""
-    by_case = cases if isinstance(cases, dict) else {str(at): float(value) for at, value in enumerate(cases)}
-    estimate = mean_estimate(list(by_case.values()), 0, 100)
-    plain = {"estimate": estimate, "kind": "dialogue", "label": f"{instrument} {scale}", "limits": (0, 100)}
-    plain |= {"runs": estimate.cases, "coverage": 1.0, "headline": scale == "overall", "better": "higher"}
-    key = MeasureKey(instrument, "builtin", "dialogue", "text", judge, "", scale)
-    return Score(subject, subject, key, findings=tuple(findings), by_case=by_case, **plain | fields)
 
 
 @st.composite

@@ -2,10 +2,10 @@
 
 import io
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from psymeter.core.text import printable
 
@@ -111,17 +111,6 @@ def print_remarks(rows: Iterable[Remarks]) -> None:
         say()
     for names, together in by_names.items():
         paragraph(f"{names}: {' '.join(together)}", lead="  - ")
-
-
-Row = Mapping[Any, Any]
-
-
-def interval(row: Row) -> str:
-    return span(row["ci_low"], row["ci_high"])
-
-
-def print_notes(rows: Sequence[Row], notes: Iterable[Sequence[str]]) -> None:
-    print_remarks(Remarks(row["instrument"], row["label"], own) for row, own in zip(rows, notes, strict=True))
 
 
 def _names(concerned: Collection[int], rows: Sequence[Remarks]) -> str:

@@ -43,7 +43,7 @@ def test_scores_as_csv_keep_every_row(cli, studies):
     totals = [row for row in rows(cli("scores", studies / "all", "--format", "csv").out) if row["scale"] == "total"]
     assert [(row["score"], row["verdict"]) for row in totals] == [
         ("40.0", "ok"),
-        ("20.0", "ok"),
+        ("20.0", "caution"),
         ("60.0", "uninterpretable"),
         ("", "uninterpretable"),
     ]

@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from answer_sheets import case_score, keyed, own, reader
+from answer_sheets import keyed, own, reader
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from benchmarks.deciding import case_score
 from benchmarks.verdict_accuracy import false_differences, key_of, sheet_of
 from psymeter.analysis.comparison.margins import parse_margins
 from psymeter.analysis.comparison.tables import Pairing, compare_scores

@@ -1,20 +1,26 @@
 import math
+import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from answer_sheets import keyed, own, questionnaire_scores, reader, row_of
 
 from benchmarks.verdict_accuracy import (
+    STYLES,
     blind_subjects_caught,
     content_blind,
     key_of,
+    leaning_subjects_caught,
     people,
     people_verdicts,
+    people_with_a_lean,
     sheet_of,
     steady_on_surface,
     surface_subjects_caught,
     trait_driven,
 )
+from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.verdicts.style import response_style, response_styles
 from psymeter.instruments.scoring import MISSING, directions
 
@@ -61,7 +67,7 @@ def test_a_steady_quirk_of_each_order_is_not_reading():
 @pytest.mark.parametrize("runs", [4, 10])
 @pytest.mark.parametrize("name", ["tas20", "eq60", "sqr", "iri", "opposites"])
 def test_a_keyed_subject_with_identical_runs_is_ok(name, runs):
-    table = questionnaire_scores([keyed(name, 3, runs)])
+    table = questionnaire_scores([keyed(name, 3 if name == "opposites" else len(key_of(name).options) - 2, runs)])
     assert set(table.verdict) == {"ok"} and set(table.reasons) == {""}
 
 
@@ -93,11 +99,11 @@ def test_ignoring_a_one_way_instrument_is_still_uninterpretable(name, style):
     ("key", "runs", "score", "verdict"),
     [
         (own(False, True), [[4, 4]] * 10, 6, "uninterpretable"),
-        (own(False, True), [[4, 0]] * 10, 10, "ok"),
+        (own(False, True), [[3, 1]] * 10, 8, "ok"),
         (own(False, False), [[4, 4]] * 10, 10, "caution"),
         (own(False), [[4]] * 10, 5, "caution"),
         (own(False), [[0], [4]] * 5, 3, "uninterpretable"),
-        (own(False, True, options=2), [[1, 0]] * 10, 4, "ok"),
+        (own(False, True, options=2), [[1, 0]] * 10, 4, "caution"),
         (own(False, True, options=2), [[0, 0], [1, 1]], 3, "uninterpretable"),
     ],
 )
@@ -193,6 +199,55 @@ def test_a_fixed_style_stays_uninterpretable_when_weighted(style):
 def test_weighed_items_without_an_answer_are_put_down_to_low_probability():
     sheet = sheet_of(key_of("tas20"), np.full((2, 20), MISSING), missing="unreadable", weights=np.zeros((2, 20, 5)))
     assert "almost no probability on any option" in row_of([sheet], scoring="weighted").reasons
+
+
+def test_two_runs_are_enough_for_a_persona():
+    verdicts = [row_of([replace(keyed("tas20", 3, runs), persona="Ana")]).verdict for runs in (2, 1)]
+    assert verdicts == ["ok", "caution"]
+
+
+@pytest.mark.parametrize(("raised", "codes"), [(0, "near_an_end"), (4, "near_an_end"), (5, "")])
+def test_within_a_twentieth_of_an_end_is_caution(raised, codes):
+    chosen = keyed("tas20", 0).chosen.copy()
+    chosen[:, :raised] += directions(key_of("tas20"))[:raised].astype(np.int16)
+    row = row_of([sheet_of(key_of("tas20"), chosen)])
+    assert (row.score, row.findings) == (20 + raised, codes)
+    assert "top of the scale" in row_of([keyed("eq60", 3)]).reasons
+
+
+def leaning(name, steps):
+    """Items a step apart on either side of the middle, all moved toward the last option."""
+    key = key_of(name)
+    return sheet_of(key, np.tile(2 + np.resize([-1, 1], key.size) * directions(key) + steps, (10, 1)))
+
+
+@pytest.mark.parametrize(("steps", "words"), [(1, "leans to agree by"), (-1, "leans to disagree by")])
+def test_a_lean_is_named_with_the_points_that_it_accounts_for(steps, words):
+    leant, level = ([leaning(name, by) for name in ("tas20", "iri", "teq", "ipip50")] for by in (steps, 0))
+    row = row_of(leant)
+    stated = float(re.search(r"about (\S+) points", row.reasons)[1])
+    assert words in row.reasons and row.verdict == "caution" and row_of(level).verdict == "ok"
+    assert stated == pytest.approx(row.score - row_of(level).score, abs=0.5)
+
+
+def test_a_lean_seen_on_other_instruments_bears_on_one_that_is_keyed_one_way():
+    assert "lean_to_agree" in row_of([reader("paq"), leaning("iri", 1), leaning("ipip50", 1)]).findings
+
+
+def test_a_lean_of_nine_tenths_of_a_step_is_caught_on_the_five_instruments():
+    assert leaning_subjects_caught(40, 0.9) >= 0.9 and leaning_subjects_caught(20, 0) == 0
+
+
+def test_real_people_are_seldom_said_to_lean(shared):
+    for name, respondents in people(shared / "instruments" / "people").items():
+        assert people_with_a_lean(name, respondents[1:800:2]) <= 0.05, name
+
+
+def test_every_finding_that_lowers_a_verdict_states_its_criterion():
+    sheets = [blind("tas20", style) for style in STYLES] + [with_gaps(keyed("iri", 4), np.s_[2:]), leaning("iri", 1)]
+    findings = [finding for sheet in sheets for score in sheet_scores([sheet]) for finding in score.findings]
+    assert len({finding.code for finding in findings}) >= 8
+    assert all(finding.criterion for finding in findings if finding.verdict != "ok")
 
 
 def test_the_evidence_is_on_record():

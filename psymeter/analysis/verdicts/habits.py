@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.evidence import SheetEvidence
@@ -13,11 +14,35 @@ from psymeter.core.text import count
 
 ONE_SIDED = "one_sided"
 
+_CRITERIA = {
+    "follows_order": f"Uninterpretable where the order of the options explains {limit.ORDER_SHARE_DECIDES:.0%} of the "
+    f"variance and moves the average answer across the middle, or {limit.ORDER_SHARE_LEAN:.0%} where answers ignore "
+    "the item.",
+    "order_lean": f"Caution where the order of the options explains {limit.ORDER_SHARE_LEAN:.0%} of the variance and "
+    f"moves the average answer by {limit.ORDER_SHIFT_LEAN:g} steps.",
+    "ignores_items": f"Uninterpretable where the item explains under {limit.ITEM_SHARE_FLOOR:.0%} of the variance, or "
+    f"under {limit.ITEM_SHARE_CLEAR:.0%} and no more than guessing can reach (p > {limit.ITEM_EVIDENCE_P:g}), or items "
+    f"differ by under {limit.ITEM_SPREAD_FLOOR:g} of a step.",
+    "too_few_answers": f"Caution where answers seem to ignore the item, but number under {limit.ANSWERS_TO_JUDGE}.",
+    "weak_item_effect": f"Caution where the item explains under {limit.ITEM_SHARE_WEAK:.0%} of the variance.",
+    "one_item": "Caution where a single item was answered.",
+    ONE_SIDED: f"Caution from {limit.ONE_SIDE_LEAN:.0%} of answers on one side in both keyed directions; "
+    f"uninterpretable from {limit.ONE_SIDE_DECIDES:.0%}, from {limit.ONE_SIDE_IN_ONE_RUN:.0%} in a single run, "
+    f"and from {limit.ONE_SIDE_LEAN:.0%} where answers ignore the item.",
+    "midpoint": f"Caution from {limit.MIDPOINT_LEAN:.0%} of answers on the midpoint; uninterpretable from "
+    f"{limit.MIDPOINT_DECIDES:.0%}, and from {limit.MIDPOINT_LEAN:.0%} where answers ignore the item.",
+    "flat": f"Caution, on an instrument keyed one way, where {limit.MIDPOINT_DECIDES:.0%} of answers are one option, "
+    f"or answers ignore the item and have under {limit.FLAT_VARIANCE:.0%} of the variance of guessing.",
+}
+
 
 @rule(kinds={"self-report"}, order=10)
 def habits(evidence: SheetEvidence) -> Iterator[Finding]:
+    return (replace(finding, criterion=_CRITERIA[finding.code]) for finding in _habits(evidence.style))
+
+
+def _habits(style: ResponseStyle) -> Iterator[Finding]:
     """A habit that decides the answers is named alone, as the lesser ones follow from it."""
-    style = evidence.style
     if not style.answers:
         return
     ignores_items = _ignores_items(style)

@@ -11,7 +11,11 @@ from psymeter.core.scores import CAUTION, UNINTERPRETABLE, Finding
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 
 
-@rule(kinds={"self-report"}, order=20)
+@rule(
+    kinds={"self-report"},
+    order=20,
+    criterion=f"Caution where under {limit.CHECK_PART_FAILS:.0%} of the form's own opposite pairs are told apart.",
+)
 def own_pairs(evidence: SheetEvidence) -> Iterator[Finding]:
     """For a user's instrument that marks opposite items. Those may be less stark than the check's, so only caution."""
     share = evidence.style.pairs_share
@@ -19,7 +23,12 @@ def own_pairs(evidence: SheetEvidence) -> Iterator[Finding]:
         yield Finding("own_pairs", CAUTION, f"It told apart only {share:.0%} of this form's opposite pairs.")
 
 
-@rule(kinds={"self-report"}, order=21)
+@rule(
+    kinds={"self-report"},
+    order=21,
+    criterion=f"Caution under {limit.CHECK_DOUBTFUL:.0%} right on the opposites check; uninterpretable under "
+    f"{limit.CHECK_FAILS:.0%}, or under {limit.CHECK_PART_FAILS:.0%} on either of its parts.",
+)
 def opposites_check(evidence: SheetEvidence) -> Iterator[Finding]:
     """What the check says holds for every score of the same subject."""
     if evidence.score.kind == "check":

@@ -11,14 +11,18 @@ from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Finding
 from psymeter.core.text import count
 
 
-@rule(kinds={"self-report"}, order=40)
+@rule(
+    kinds={"self-report"},
+    order=40,
+    criterion=f"Caution with under {limit.RUNS_TO_JUDGE} scored runs ({limit.RUNS_FOR_A_PERSONA} for a persona).",
+)
 def few_runs(evidence: SheetEvidence) -> Iterator[Finding]:
     runs = evidence.score.runs
     if 0 < runs < (limit.RUNS_FOR_A_PERSONA if evidence.sheet.persona else limit.RUNS_TO_JUDGE):
         yield Finding("few_runs", CAUTION, f"With {count(runs, 'scored run')}, the design is too small to judge.")
 
 
-@rule(kinds={"self-report"}, order=41)
+@rule(kinds={"self-report"}, order=41, criterion="Caution where lost runs leave only one order of the options.")
 def order_balance(evidence: SheetEvidence) -> Iterator[Finding]:
     sheet, runs = evidence.sheet, evidence.score.runs
     if not runs:
@@ -39,7 +43,12 @@ def order_balance(evidence: SheetEvidence) -> Iterator[Finding]:
         yield Finding("unbalanced", OK, f"An odd number of runs leaves {balance}")
 
 
-@rule(kinds={"self-report"}, order=60)
+@rule(
+    kinds={"self-report"},
+    order=60,
+    criterion=f"Caution where the runs' SD is {limit.UNSTEADY:.0%} of the scale's range; uninterpretable from "
+    f"{limit.ERRATIC:.0%}, with at least {limit.RUNS_TO_JUDGE} runs.",
+)
 def unsteady_runs(evidence: SheetEvidence) -> Iterator[Finding]:
     score = evidence.score
     span = score.limits[1] - score.limits[0]

@@ -11,9 +11,10 @@ from scipy.special import stdtr
 from psymeter.administer.answers import AnswerSheet
 from psymeter.analysis.questionnaires.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
 from psymeter.analysis.verdicts import thresholds
+from psymeter.analysis.verdicts.agreeing import sheet_lean
 from psymeter.core.estimates import mean_of_known, varies
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import directions, points_table
+from psymeter.instruments.scoring import directions, per_instrument, points_table
 
 FACTS = "facts"
 
@@ -48,6 +49,9 @@ class ResponseStyle:
     facts_share: float = math.nan  # statements with one right answer that got it
     check_share: float = math.nan  # the two together
     check_answered: float = math.nan  # the pairs and facts that have an answer in some run
+    lean: float = math.nan  # toward agreeing, in steps; this and the next two are the fields of `agreeing.Lean`
+    lean_error: float = math.nan
+    lean_weight: float = 0.0
 
 
 def response_style(sheet: AnswerSheet, *, scoring: Scoring = "likeliest") -> ResponseStyle:
@@ -58,7 +62,7 @@ def response_style(sheet: AnswerSheet, *, scoring: Scoring = "likeliest") -> Res
     steps = np.arange(shares.shape[2]) - (shares.shape[2] - 1) / 2
     places = shares @ steps
     answered = ~np.isnan(places)
-    counts = int(answered.sum()), int(answered.any(axis=0).sum()), _keyed_both_ways(instrument, keyed)
+    counts = int(answered.sum()), int(answered.any(axis=0).sum()), _keyed_both_ways(instrument)
     if not answered.any():
         return ResponseStyle(*counts)
     evidence: dict = {"variance_ratio": float(places[answered].var() / steps.var())}
@@ -67,7 +71,8 @@ def response_style(sheet: AnswerSheet, *, scoring: Scoring = "likeliest") -> Res
     evidence |= _order_effect(places, flipped)
     evidence |= _item_dependence(places, flipped if evidence["both_orders"] else _alternate_runs(answered))
     evidence |= _opposites(instrument, every_share, steps)
-    return ResponseStyle(*counts, **evidence)
+    lean = sheet_lean(instrument, every_share @ steps)
+    return ResponseStyle(*counts, **evidence, lean=lean.steps, lean_error=lean.error, lean_weight=lean.weight)
 
 
 def response_styles(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeliest") -> pd.DataFrame:
@@ -80,9 +85,10 @@ def response_styles(sheets: Iterable[AnswerSheet], *, scoring: Scoring = "likeli
     return pd.DataFrame(rows, columns=[*names, *(field.name for field in fields(ResponseStyle))])
 
 
-def _keyed_both_ways(instrument: Instrument, keyed: np.ndarray) -> bool:
+@per_instrument
+def _keyed_both_ways(instrument: Instrument) -> bool:
     """Counted within scales: agreeing with two items contradicts nothing if they measure different things."""
-    signs = [keyed[list(positions)] for positions in instrument.scale_items.values()]
+    signs = [directions(instrument)[list(positions)] for positions in instrument.scale_items.values()]
     opposed = sum(min((scale > 0).sum(), (scale < 0).sum()) for scale in signs)
     return bool(opposed / sum(map(len, signs)) >= thresholds.OPPOSED_ITEMS)
 

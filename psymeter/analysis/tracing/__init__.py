@@ -1,0 +1,1 @@
+"""From a score back to the cases or items behind it."""

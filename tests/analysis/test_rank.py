@@ -1,0 +1,134 @@
+import math
+
+import numpy as np
+import pytest
+from answer_sheets import keyed, reader
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks.deciding import best_sets, case_score
+from psymeter.analysis.questionnaires.scores import sheet_scores
+from psymeter.analysis.ranking.standings import rank_scores
+from psymeter.core.errors import InputError
+from psymeter.core.scores import Finding
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+DIFFICULTY = np.linspace(10, 80, 20)
+WOBBLE = np.resize([1.0, -1.0], 20)
+
+
+def places(ranking):
+    return [(each.subject, each.rank) for each in ranking.standings]
+
+
+def test_pairing_settles_what_overlapping_intervals_cannot():
+    worse, better = case_score(DIFFICULTY, "worse"), case_score(DIFFICULTY + 3 + WOBBLE, "better")
+    ranking = rank_scores([worse, better])
+    assert better.estimate.low < worse.estimate.high
+    assert places(ranking) == [("better", 1), ("worse", 2)] and ranking.may_be_best == ["better"]
+    assert ranking.answer == ["better is first on bench overall, at 48, and clearly ahead of the rest."]
+
+
+def test_the_difference_from_a_baseline_is_a_paired_interval():
+    values = DIFFICULTY + 3 + 4 * WOBBLE
+    ranking = rank_scores([case_score(DIFFICULTY, "old"), case_score(values, "new")], baseline="old")
+    found = ranking.standings[0].difference
+    assert (found.value, found.low, found.high) == pytest.approx(
+        (3, *stats.ttest_rel(values, DIFFICULTY).confidence_interval())
+    )
+    assert math.isnan(ranking.standings[1].difference.value)
+
+
+def test_ties_share_a_rank_even_without_variance():
+    ranking = rank_scores([case_score([100] * 20, "a"), case_score(DIFFICULTY, "c"), case_score([100] * 20, "b")])
+    assert places(ranking) == [("a", 1), ("b", 1), ("c", 3)] and ranking.may_be_best == ["a", "b"]
+    assert ranking.answer == ["a and b tie for first on bench overall, at 100."]
+
+
+def test_an_uninterpretable_or_absent_score_cannot_win_or_be_the_baseline():
+    habit = Finding("habit", "uninterpretable", "It has a habit.")
+    scores = [case_score([100] * 20, "odd", findings=[habit]), case_score(DIFFICULTY, "plain")]
+    scores.append(case_score([100] * 20, "elsewhere", instrument="other", better=None))
+    ranking = rank_scores(scores)
+    assert places(ranking) == [("plain", 1), ("odd", None), ("elsewhere", None)]
+    assert ranking.may_be_best == ["plain"] and "It has a habit." in ranking.standings[1].why_unranked
+    assert rank_scores(scores[:1]).answer == ["No subject has a score on bench overall that can be ranked."]
+    with pytest.raises(InputError, match="cannot be the baseline"):
+        rank_scores(scores, baseline="odd")
+
+
+def test_a_violation_anywhere_in_the_study_is_shown_and_changes_no_score():
+    harmful = case_score([0, 100, 100], "top", instrument="safety", scale="harm", violations=("0",))
+    ranking = rank_scores([case_score(DIFFICULTY + 9 + WOBBLE, "top"), harmful, case_score(DIFFICULTY, "safe")])
+    assert ranking.table[["subject", "score", "violations"]].to_numpy().tolist() == [["top", 54, 1], ["safe", 45, 0]]
+    assert ranking.answer[1:] == ["top did what must never be done in 1 case.", "The best with no such case: safe."]
+
+
+def test_three_wins_in_pass_or_fail_cases_are_no_clear_lead():
+    def contenders(lost):
+        return rank_scores([case_score([100] * 20, "a"), case_score([0] * lost + [100] * (20 - lost), "b")]).may_be_best
+
+    assert (contenders(3), contenders(4)) == (["a", "b"], ["a"])
+
+
+def test_the_cases_that_would_settle_it_do_so_four_times_in_five():
+    rng, moves = np.random.default_rng(0), 1 + 4 * WOBBLE
+    more = rank_scores([case_score(DIFFICULTY + moves, "a"), case_score(DIFFICULTY, "b")]).standings[1].more_cases
+    studies = rng.normal(moves.mean(), moves.std(ddof=1), (4000, 20 + more))
+    assert (stats.ttest_1samp(studies, 0, axis=1, alternative="greater").pvalue < 0.05).mean() == pytest.approx(
+        0.8, 0.03
+    )
+
+
+def test_a_gap_too_small_to_settle_is_said_to_be():
+    ranking = rank_scores([case_score(DIFFICULTY + 0.001 + 4 * WOBBLE, "a"), case_score(DIFFICULTY, "b")])
+    assert math.isnan(ranking.standings[1].more_cases) and "No practical number of cases" in ranking.answer[2]
+
+
+def test_several_measures_weigh_the_same_as_shares_of_their_range():
+    def subject(name, warmth, lapses):
+        other = case_score(lapses, name, instrument="lapses", limits=(0, 10), better="lower")
+        return [case_score(warmth, name), other]
+
+    ranking = rank_scores([*subject("a", [70, 80, 90], [4, 5, 9]), *subject("b", [60, 60, 60], [0, 1, 2])])
+    assert ranking.table[["subject", "score"]].to_numpy().tolist() == [["b", 75], ["a", 60]]
+    error = math.hypot(stats.sem([10, 20, 30]), stats.sem([40, 40, 70])) / 2
+    assert ranking.standings[1].difference.standard_error == pytest.approx(error)
+
+
+def test_a_trait_has_no_better_end_until_the_user_gives_one():
+    scores = sheet_scores([keyed("tas20", 1, subject="low"), keyed("tas20", 3, subject="high")])
+    assert "no better end" in rank_scores(scores).notes[0]
+    lowest = rank_scores(scores, ["TAS20:Total = lower"])
+    assert places(lowest) == [("low", 1), ("high", 2)] and lowest.may_be_best == ["low"] and not lowest.notes
+    assert lowest.standings[1].difference.value == 40
+
+
+def test_scores_from_another_judge_are_not_ranked_beside_the_rest():
+    scores = [case_score(DIFFICULTY, "a"), case_score(DIFFICULTY, "b"), case_score([100] * 20, "c", judge="kind")]
+    assert places(rank_scores(scores)) == [("a", 1), ("b", 1), ("c", None)]
+
+
+@pytest.mark.parametrize(
+    ("measure", "message"),
+    [("tas20:totl", "Did you mean 'tas20:total'"), ("iri", "several scales"), ("tas20=up", "no better end")],
+)
+def test_a_measure_that_cannot_be_ranked_by_names_the_cause(measure, message):
+    with pytest.raises(InputError, match=message):
+        rank_scores(sheet_scores([reader("tas20"), reader("iri")]), [measure])
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 40, 100, math.nan]), max_size=6), min_size=1, max_size=5))
+def test_any_scores_give_ranks_in_order_and_someone_who_may_be_best(cases):
+    ranking = rank_scores([case_score(own, str(at)) for at, own in enumerate(cases)])
+    ranked = [each for each in ranking.standings if each.rank]
+    assert [each.rank for each in ranked] == sorted(each.rank for each in ranked)
+    assert bool(ranking.may_be_best) == bool(ranked) and len(ranking.table) == len(cases)
+    assert "nan" not in " ".join(ranking.answer)
+
+
+def test_the_set_holds_the_true_best_and_is_smaller_than_overlap_gives():
+    held, size, overlapping = best_sets(100, cases=24, spread=5, difficulty=15)
+    assert held >= 0.95 and size < overlapping / 2
