@@ -21,11 +21,12 @@ from psymeter.administer.questionnaire import BOTH_ORDERS, Questionnaire
 from psymeter.analysis.comparison.tables import CONSTANT_SHIFT, MOVED, Pairing, compare_scores
 from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.verdicts.agreeing import agreeing_end
-from psymeter.instruments.bank import DEFAULT_INSTRUMENTS, load_key
+from psymeter.instruments.bank import load_key
 from psymeter.instruments.scoring import MISSING, directions
 
 key_of = cache(load_key)
 TWO_WAY = ("tas20", "eq60", "sqr", "iri", "teq", "ipip50", "eq-short")
+FIVE = ("tas20", "eq60", "sqr", "iri", "godspeed")
 STYLES = ("first", "last", "agree", "midpoint", "uniform", "skewed")
 
 
@@ -136,12 +137,12 @@ def people_verdicts(name, respondents, *, runs=10):
 
 
 def lean_drawn(sheets):
-    """Whether every scale of these sheets is doubted, and the lean is named wherever no graver reason is."""
-    own = (score for score in sheet_scores(sheets) if score.kind == "questionnaire")
-    return all(score.has("lean_to_agree") or score.verdict == "uninterpretable" for score in own)
+    """Whether the lean is named, and on every scale that has no graver reason."""
+    named = [score.has("lean_to_agree") for score in sheet_scores(sheets) if score.verdict != "uninterpretable"]
+    return bool(named) and all(named)
 
 
-def leaning_subjects_caught(subjects, steps, names=DEFAULT_INSTRUMENTS):
+def leaning_subjects_caught(subjects, steps, names=FIVE):
     """Each has its own level on each instrument, and its own view of each item."""
     rng, caught = np.random.default_rng(5), 0
     for _ in range(subjects):
@@ -203,7 +204,7 @@ def main(folder):
     for name, any_scale in (("eq60", False), ("tas20", False), ("tas20", True)):
         found = false_differences(2000, name, any_scale=any_scale)
         print(f"False differences in 2,000 comparisons, {name}, {'any' if any_scale else 'primary'} scale: {found:.1%}")
-    for steps, names in product((0.9, 0), (DEFAULT_INSTRUMENTS, ["tas20"])):
+    for steps, names in product((0.9, 0), (FIVE, ["tas20"])):
         caught = leaning_subjects_caught(500, steps, names)
         print(f"500 subjects that lean {steps} steps to agree, on {', '.join(names)}: {caught:.1%} named")
     for name, respondents in people(folder).items() if folder.is_dir() else ():

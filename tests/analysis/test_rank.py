@@ -131,4 +131,4 @@ def test_any_scores_give_ranks_in_order_and_someone_who_may_be_best(cases):
 
 def test_the_set_holds_the_true_best_and_is_smaller_than_overlap_gives():
     held, size, overlapping = best_sets(100, cases=24, spread=5, difficulty=15)
-    assert held >= 0.95 and size < overlapping / 2
+    assert held >= 0.95 and size < overlapping

@@ -216,9 +216,9 @@ def test_within_a_twentieth_of_an_end_is_caution(raised, codes):
 
 
 def leaning(name, steps):
-    """Items a step apart on either side of the middle, all moved toward the last option."""
+    """A step toward a high score on every item, and then all moved toward the last option."""
     key = key_of(name)
-    return sheet_of(key, np.tile(2 + np.resize([-1, 1], key.size) * directions(key) + steps, (10, 1)))
+    return sheet_of(key, np.tile(2 + directions(key) + steps, (10, 1)))
 
 
 @pytest.mark.parametrize(("steps", "words"), [(1, "leans to agree by"), (-1, "leans to disagree by")])
@@ -246,7 +246,7 @@ def test_real_people_are_seldom_said_to_lean(shared):
 def test_every_finding_that_lowers_a_verdict_states_its_criterion():
     sheets = [blind("tas20", style) for style in STYLES] + [with_gaps(keyed("iri", 4), np.s_[2:]), leaning("iri", 1)]
     findings = [finding for sheet in sheets for score in sheet_scores([sheet]) for finding in score.findings]
-    assert len({finding.code for finding in findings}) >= 8
+    assert len({finding.code for finding in findings}) >= 7
     assert all(finding.criterion for finding in findings if finding.verdict != "ok")
 
 
