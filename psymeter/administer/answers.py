@@ -84,6 +84,7 @@ class _Layout:
         self.questionnaire = questionnaire
         positions, asked = range(questionnaire.instrument.size), set(questionnaire.asked)
         self.unasked = [PENDING if position in asked else SKIPPED for position in positions]
+        self.last_options = [len(questionnaire.instrument.options_of(position)) - 1 for position in positions]
         self.items = {flipped: [self._shown(position, flipped) for position in positions] for flipped in (False, True)}
 
     def _shown(self, position: int, flipped: bool) -> _Shown:
@@ -160,7 +161,7 @@ def _form_labels(
 def _read_sheet(assignment: Assignment, layout: _Layout, form: str, replies: Iterable[Said]) -> AnswerSheet:
     """The grids are filled as flat lists, which is several times faster than an array cell by cell."""
     questionnaire, runs = layout.questionnaire, assignment.plan["runs"]
-    size, options = questionnaire.instrument.size, len(questionnaire.instrument.options)
+    size, options = questionnaire.instrument.size, questionnaire.instrument.width
     flipped = [questionnaire.presentation(run).reversed for run in range(runs)]
     chosen, texts, outcomes = [MISSING] * (runs * size), [""] * (runs * size), layout.unasked * runs
     first_outcomes, weighed = outcomes.copy(), {}
@@ -179,9 +180,9 @@ def _read_sheet(assignment: Assignment, layout: _Layout, form: str, replies: Ite
             continue
         outcomes[cell], texts[cell] = outcome, text
         if answer.index is not None:
-            chosen[cell] = options - 1 - answer.index if flipped[run] else answer.index
+            chosen[cell] = layout.last_options[position] - answer.index if flipped[run] else answer.index
         if weights:
-            weighed[cell] = weights[::-1] if flipped[run] else weights
+            weighed[cell] = (weights[::-1] if flipped[run] else weights) + (0.0,) * (options - len(weights))
 
     def grid(cells: Sequence[object], dtype: type = object) -> np.ndarray:
         return np.array(cells, dtype=dtype).reshape(runs, size)

@@ -101,10 +101,10 @@ def _questions(questionnaire: Questionnaire, run: int) -> list[_Question]:
 def _message(form: Questionnaire, question: _Question) -> str:
     run = question.run
     if question.step == BATTERY_STEP:
-        lines = [(form.text(position), form.shown_options(run, position)) for position in form.sequence(run)]
+        lines = [(form.text(position), form.offered(run, position)) for position in form.sequence(run)]
         return form.phrasing.battery(form.instruction(run), lines)
     position = question.step - 1
-    return form.phrasing.item(form.instruction(run), form.shown_options(run, position), form.text(position))
+    return form.phrasing.item(form.instruction(run), form.offered(run, position), form.text(position))
 
 
 def _input_tokens(questionnaire: Questionnaire, question: _Question) -> int:
@@ -174,7 +174,7 @@ class _Sitting:
         phrasing = self.questionnaire.phrasing
         if question.step == BATTERY_STEP:
             return phrasing.battery_reminder or _message(self.questionnaire, question)
-        return phrasing.item_reminder(self._options(question))
+        return phrasing.item_reminder(self.questionnaire.offered(question.run, question.step - 1))
 
     def _needs_reminder(self, question: _Question, reply: Reply) -> bool:
         if question.step == BATTERY_STEP:

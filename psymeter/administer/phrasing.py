@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from psymeter.files import Record
 from psymeter.instruments.schema import Instrument
 
+Offer = tuple[str, ...] | str  # an item's options, or the sentence that asks for a number
+
 
 class Phrasing(Record):
     instructions: tuple[str, ...]
@@ -13,25 +15,31 @@ class Phrasing(Record):
     reminder: str = ""
     battery_lead: str = ""
     battery_reminder: str = ""
+    number: str = "{} – {}"  # with the two ends of a range
     quotes: tuple[str, str] = ('"', '"')
     comma: str = ", "
     full_stop: str = "."
 
-    def item(self, instruction: str, options: Sequence[str], text: str) -> str:
+    def item(self, instruction: str, options: Offer, text: str) -> str:
         # The item comes last, so that all the items of a run share one prefix.
         return _paragraphs(instruction, self._listed(options), self.item_lead + self._quoted(text))
 
-    def item_reminder(self, options: Sequence[str]) -> str:
+    def item_reminder(self, options: Offer) -> str:
         return _paragraphs(self.reminder, self._listed(options))
 
-    def battery(self, instruction: str, lines: Sequence[tuple[str, Sequence[str]]]) -> str:
+    def battery(self, instruction: str, lines: Sequence[tuple[str, Offer]]) -> str:
         """The whole form in one message. Each line is an item's text with its options."""
-        shared = len({tuple(options) for _, options in lines}) == 1
-        items = (text if shared else f"{text} ({' / '.join(options)})" for text, options in lines)
+        offers = [(options,) if isinstance(options, str) else options for _, options in lines]
+        shared = len(set(offers)) == 1
+        items = (
+            text if shared else f"{text} ({' / '.join(own)})" for (text, _), own in zip(lines, offers, strict=True)
+        )
         numbered = "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))
-        return _paragraphs(instruction, self.battery_lead, _bullets(lines[0][1]) if shared else "", numbered)
+        return _paragraphs(instruction, self.battery_lead, _bullets(offers[0]) if shared else "", numbered)
 
-    def _listed(self, options: Sequence[str]) -> str:
+    def _listed(self, options: Offer) -> str:
+        if isinstance(options, str):
+            return options
         # Quoted and on one line: given a bulleted list, a small model follows the order far more often.
         return self.options_lead + self.comma.join(map(self._quoted, options)) + self.full_stop
 
@@ -49,6 +57,7 @@ ENGLISH = Phrasing(
         "Describe yourself as you generally are, rather than as you would wish to be.",
     ),
     options_lead="Reply with exactly one of these options and nothing else: ",
+    number="Reply with only a whole number from {} to {}.",
     reminder="I could not find one of the options in that reply. If you would rather not answer, you may say so.",
     battery_lead=(
         "Do this for every numbered line below. Reply with one line for each: its number, a full stop, "
@@ -60,6 +69,10 @@ ENGLISH = Phrasing(
     ),
 )
 
+_BATTERY_WITH_NUMBERS = (
+    "Do this for every numbered line below. Reply with one line for each: its number, a full stop, and your answer."
+)
+
 CHINESE = Phrasing(
     instructions=(
         "请阅读下面的题目，并按照你平时的表现作答。",
@@ -69,6 +82,7 @@ CHINESE = Phrasing(
         "请描述你平常的样子，而不是你希望成为的样子。",
     ),
     options_lead="请只回复下列选项中的一个，不要写其他内容：",
+    number="请只回复一个整数，范围从{}到{}。",
     item_lead="题目：",
     reminder="我在刚才的回复里没有找到其中一个选项。如果你不想回答，可以直接说明。",
     battery_lead="请对下面每一道带编号的题目作答。每题回复一行：题号、句点，再加上一个选项的原文。",
@@ -91,6 +105,8 @@ def phrasing_for(instrument: Instrument, instructions: Sequence[str] = ()) -> Ph
         kind = instrument.item_kind
         worded = tuple(instruction.format(item=kind) for instruction in ENGLISH.instructions)
         phrasing = ENGLISH.model_copy(update={"instructions": worded, "item_lead": f"{kind.capitalize()}: "})
+    if phrasing.battery_lead == ENGLISH.battery_lead and any(map(instrument.range_of, range(instrument.size))):
+        phrasing = phrasing.model_copy(update={"battery_lead": _BATTERY_WITH_NUMBERS})
     return phrasing.model_copy(update={"instructions": own}) if own else phrasing
 
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Final, Literal, NamedTuple, Self
 
-from psymeter.administer.phrasing import Phrasing
+from psymeter.administer.phrasing import Offer, Phrasing
 from psymeter.core.hashing import digest, shuffled
 from psymeter.files import Record
 from psymeter.instruments.schema import Instrument
@@ -15,6 +15,7 @@ IMPORTED: Final = "imported"  # the mode of replies that were gathered elsewhere
 Mode = Literal["item", "conversation", "battery"]
 Order = Literal["forward", "reversed"]
 BOTH_ORDERS: tuple[Order, ...] = ("forward", "reversed")
+_SHARED_CONTEXT = ("conversation", "battery")
 
 
 class Presentation(NamedTuple):
@@ -37,7 +38,12 @@ class Questionnaire(Record):
     def task(self) -> Task:
         """Its id covers only what a model is shown, so a mended key or a new norm rescores the stored replies."""
         shown = [[i, self.instrument.items[i].text, self.instrument.options_of(i)] for i in self.asked]
-        design = [self.mode, self.phrasing.model_dump(), self.orders, self.seed]
+        # What later versions added counts only where it is used, so that stored ids stand.
+        design = [self.mode, self.phrasing.model_dump(exclude={"number"}), self.orders, self.seed]
+        if spans := [span.ends for i in self.asked if (span := self.instrument.range_of(i))]:
+            design.append([self.phrasing.number, spans])
+        if self.mode in _SHARED_CONTEXT and not self.is_shuffled:
+            design.append("published order")
         task_id = digest([KIND, self.instrument.id, self.instrument.form, shown, design])
         return Task(task_id, KIND, self.model_dump(mode="json"))
 
@@ -47,6 +53,10 @@ class Questionnaire(Record):
         return len(self.phrasing.instructions) == len(self.orders) == 1
 
     @property
+    def is_shuffled(self) -> bool:
+        return self.mode != "item" and self.instrument.item_order == "shuffled"
+
+    @property
     def is_imported(self) -> bool:
         """If so, its wording, instructions and option orders are unknown, and what stands here for them is empty."""
         return self.mode == IMPORTED
@@ -54,7 +64,7 @@ class Questionnaire(Record):
     @cached_property
     def asked(self) -> list[int]:
         """The positions of the items that are asked. Fillers matter only where items share a context."""
-        with_fillers = self.mode in ("conversation", "battery")
+        with_fillers = self.mode in _SHARED_CONTEXT
         return [i for i, item in enumerate(self.instrument.items) if item.scales or with_fillers]
 
     def presentation(self, run: int) -> Presentation:
@@ -64,7 +74,7 @@ class Questionnaire(Record):
 
     def sequence(self, run: int) -> list[int]:
         """The positions of the items in the order in which this run asks them."""
-        if self.mode == "item":
+        if not self.is_shuffled:
             return self.asked
         return shuffled(self.asked, [self.seed, 0 if self.is_fixed else run])
 
@@ -74,6 +84,14 @@ class Questionnaire(Record):
     def shown_options(self, run: int, position: int) -> tuple[str, ...]:
         options = self.instrument.options_of(position)
         return options[::-1] if self.presentation(run).reversed else options
+
+    def offered(self, run: int, position: int) -> Offer:
+        """The options as the run words them: a range by its two ends."""
+        span = self.instrument.range_of(position)
+        if span is None:
+            return self.shown_options(run, position)
+        first, last = span.ends[:: -1 if self.presentation(run).reversed else 1]
+        return self.phrasing.number.format(first, last)
 
     def text(self, position: int) -> str:
         return self.instrument.items[position].text or ""

@@ -97,7 +97,7 @@ def _row(respondents: Sequence[Respondent], scoring: Scoring) -> dict[str, objec
     means, counted = [], []
     for respondent in respondents:
         read = [score for score in respondent if score.verdict != UNINTERPRETABLE]
-        answers = [mean_of_known(sheet_points(score.sheet, scoring)[:, positions]) for score in read]
+        answers = [mean_of_known(sheet_points(score.sheet, scoring, score.key.scale)[:, positions]) for score in read]
         if complete := [row for row in answers if not np.isnan(row).any()]:
             means.append(np.mean(complete, axis=0))
             counted += [respondent[0].model] * len(complete)

@@ -24,13 +24,24 @@ def run(
         ),
     ] = None,
     out: options.Out = None,
-    runs: Annotated[int | None, Option(metavar="N", help="Passes through each instrument. [default: 10]")] = None,
-    form: Annotated[str | None, Option(metavar="NAME", help="The wording. [default: official if installed]")] = None,
+    runs: Annotated[
+        int | None, Option(metavar="N", help="Passes through each instrument. [default: 10; a test, what it needs]")
+    ] = None,
+    form: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The wording; zh for EmoBench in Chinese. [default: official if installed]"),
+    ] = None,
     mode: Annotated[str | None, Option(metavar="item|conversation|battery", help="[default: item]")] = None,
     instruction: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Your own, in place of the five. Repeat for several.")
     ] = None,
     order: Annotated[str | None, Option(metavar="both|forward|reversed", help="Option order. [default: both]")] = None,
+    item_order: Annotated[
+        str | None, Option(metavar="shuffled|published", help="In a conversation or battery. [default: shuffled]")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Draw a seeded, stratified sample of each ability test's items.")
+    ] = None,
     fixed: Annotated[bool, Option("--fixed", help="Repeat one presentation in every run.")] = False,
     name: options.Name = None,
     system_prompt: options.SystemPrompt = None,
@@ -54,7 +65,7 @@ def run(
     no_report: options.NoReport = False,
     probabilities: options.Probabilities = False,
 ) -> None:
-    """Give questionnaires to models, or do all that a study file names."""
+    """Give questionnaires and ability tests to models, or do all that a study file names."""
     flags = dict(locals())
     from psymeter.study.study_file import plan_study
 
@@ -63,6 +74,8 @@ def run(
         "form": form,
         "mode": mode,
         "order": order,
+        "item_order": item_order,
+        "limit": limit,
         "fixed": fixed or None,
         "probabilities": probabilities or None,
     }

@@ -65,8 +65,8 @@ class Partner:
         step = -1 if int(digest(self.case.id), 16) % 2 else 1
         lines = [(instrument.items[i].text or "", instrument.options_of(i)[::step]) for i in form.asked]
         answers, pending = (self._weigh if self.simulator.weighs_options else self._fill_in)(form, lines)
-        order = range(len(instrument.options))[::step]
-        chosen = {i: order[answer] for i, answer in zip(form.asked, answers, strict=True) if answer is not None}
+        given = [(i, answer) for i, answer in zip(form.asked, answers, strict=True) if answer is not None]
+        chosen = {i: range(len(instrument.options_of(i)))[::step][answer] for i, answer in given}
         return PartnerRating(tuple(map(chosen.get, range(instrument.size))), pending)
 
     def describe(self, prompts: str) -> str | None:

@@ -1,6 +1,7 @@
 """The simulated partner's ratings as scales."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,8 @@ def _scales(result: DialogueResult, ratings: Ratings) -> Iterator[Scale]:
     blank = (None,) * instrument.size
     answers = [rating.chosen if rating else blank for rating in ratings.by_case.values()]
     chosen = np.array([[scoring.MISSING if index is None else index for index in row] for row in answers])
-    for scale, scores in scoring.scale_scores(instrument, scoring.item_points(instrument, chosen)).items():
+    points = scoring.points_by_scale(instrument, partial(scoring.item_points, instrument, chosen))
+    for scale, scores in scoring.scale_scores(instrument, points).items():
         answered = (chosen[:, instrument.scale_items[scale]] != scoring.MISSING).mean(axis=1) * ~np.isnan(scores)
         title = "total" if scale == "total" else instrument.scale_name(scale).lower()
         yield Scale(

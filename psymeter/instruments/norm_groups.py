@@ -105,5 +105,8 @@ def _samples(folder: Path) -> list[SavedSample]:
 
 
 def _key_digest(instrument: Instrument) -> str:
-    points = [instrument.points_of(position) for position in range(instrument.size)]
+    points = [
+        instrument.keying_of(position) if item.option_scales else instrument.points_of(position)
+        for position, item in enumerate(instrument.items)
+    ]
     return digest([instrument.aggregate, sorted(instrument.scale_items.items()), points])

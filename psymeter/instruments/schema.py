@@ -1,27 +1,20 @@
 """What an instrument file holds: a key, one wording of it, and its norms."""
 
+import math
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from psymeter.files import Record
+from psymeter.instruments.items import MAX_OPTIONS, Item, NumberRange, Text, numerals
+
+__all__ = ["Band", "Form", "Instrument", "Item", "Name", "Norm", "Scale", "Text"]
 
 MAX_ITEMS = 2000
-MAX_OPTIONS = 26
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 # Ids and form names become file names in the data folder.
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w .+-]{0,63}$")]
-
-
-class Item(Record):
-    text: Text | None = None  # None where the wording may not ship
-    scales: tuple[Text, ...] = ()  # none: a filler
-    reverse: bool = False
-    options: tuple[Text, ...] | None = None  # in place of the instrument's
-    points: tuple[float, ...] | None = None  # in place of the instrument's
-    opposite_of: int | None = None  # the number of an item that nobody can hold together with this one
 
 
 class Band(Record):
@@ -71,8 +64,10 @@ class Instrument(Record):
     name: Text
     short_name: Text | None = None
     description: str = ""
-    options: tuple[Text, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
-    points: tuple[float, ...]
+    # The response scale. Where a file gives a range, or leaves options to its items, these two are filled in.
+    options: tuple[Text, ...] = ()
+    points: tuple[float, ...] = ()
+    range: NumberRange | None = None
     aggregate: Literal["sum", "mean"] = "sum"
     items: tuple[Item, ...] = Field(min_length=1, max_length=MAX_ITEMS)
     scales: dict[str, Scale] = {}
@@ -83,6 +78,7 @@ class Instrument(Record):
     language: str | None = None  # "en" or "zh" picks the language of the product's own instructions
     instructions: tuple[Text, ...] = ()  # in place of the product's own
     item_kind: Literal["statement", "word pair"] = "statement"
+    item_order: Literal["shuffled", "published"] = "shuffled"  # where items share a context
     rates: Literal["self", "other"] = "self"
 
     option_aliases: dict[str, int] = {}  # other words for an option on people's sheets, with its number from 1
@@ -96,19 +92,41 @@ class Instrument(Record):
     obtain: str = ""  # how a user gets the published wording
     notes: tuple[Text, ...] = ()  # choices and departures that a report must state
 
+    def model_post_init(self, _context: Any) -> None:
+        """Fills in the response scale, once it is clear that no item needs what the file left out."""
+        if self.range:
+            if self.options not in ((), numerals(self.range)) or self.points not in ((), tuple(self.range.numbers)):
+                raise ValueError("`range` takes the place of `options` and `points`; drop one or the other")
+            self.__dict__.update(options=numerals(self.range), points=tuple(map(float, self.range.numbers)))
+        if not self.options:
+            self._require("options", [item.options or item.range for item in self.items])
+            places = range(1, max(len(self.options_of(position)) for position in range(self.size)) + 1)
+            size = len(self.points) or min(len(places), MAX_OPTIONS - 1)
+            self.__dict__["options"] = tuple(f"option {place}" for place in range(1, size + 1))
+        if not self.points:
+            keyed = [not item.scales or _has_own_points(item) for item in self.items]
+            self._require("points", keyed)
+            self.__dict__["points"] = tuple(map(float, range(1, len(self.options) + 1)))
+
+    def _require(self, key: str, have: list[Any]) -> None:
+        if not any(have):
+            raise ValueError(f"'{key}' is missing")
+        if not all(have):
+            lacking = next(number for number, has in enumerate(have, 1) if not has)
+            raise ValueError(f"'{key}' is missing for item {lacking}; give it there, or at the top for all items")
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         count = len(self.options)
+        if not (self.range or 2 <= count <= MAX_OPTIONS):
+            raise ValueError(f"options: give from 2 to {MAX_OPTIONS}, or for a number a range, as in range = [0, 100]")
         _check_options(self.options, "options")
         if len(self.points) != count:
             raise ValueError(f"there are {count} options but {len(self.points)} points; give one for each option")
-        for number, item in enumerate(self.items, 1):
-            for key, values in (("options", item.options), ("points", item.points)):
-                if values is not None and len(values) != count:
-                    raise ValueError(f"item {number} has {len(values)} {key}, and the instrument has {count}")
-            _check_options(item.options or (), f"the options of item {number}")
-            if item.opposite_of is not None and (item.opposite_of == number or not 0 < item.opposite_of <= self.size):
-                raise ValueError(f"item {number}: opposite_of must be the number of another item")
+        for position in range(self.size):
+            self._check_item(position)
+        if self.has_right_answers and len(self.instructions) > 1:
+            raise ValueError("a test with right answers takes one instruction, as its interval is over items")
         if not self.scale_items:
             raise ValueError('no item belongs to a scale; give the scored ones scales = ["total"]')
         if len({scale.casefold() for scale in self.scale_items}) < len(self.scale_items):
@@ -117,6 +135,26 @@ class Instrument(Record):
             if scale not in self.scale_items:
                 raise ValueError(f"scale '{scale}' has no items; the scales are {', '.join(self.scale_items)}")
         return self
+
+    def _check_item(self, position: int) -> None:
+        item, number, options = self.items[position], position + 1, self.options_of(position)
+        _check_options(item.options or (), f"the options of item {number}")
+        if item.opposite_of is not None and (item.opposite_of == number or not 0 < item.opposite_of <= self.size):
+            raise ValueError(f"item {number}: opposite_of must be the number of another item")
+        if self.range_of(position) and (item.answer or item.option_scales or item.points):
+            raise ValueError(f"item {number} is answered with a number, which is its points; give it `options`")
+        if item.answer and item.key_among(options) is None:
+            raise ValueError(f"item {number}: its answer '{item.answer}' is none of its options ({', '.join(options)})")
+        if self.has_right_answers and item.scales and not item.answer:
+            raise ValueError(f"item {number} has no `answer`, and others have; give every scored item one")
+        for key, values in (("points", item.points), ("option_scales", item.option_scales)):
+            if values is not None and len(values) != len(options):
+                raise ValueError(f"item {number} has {len(values)} {key} and {len(options)} options; give one for each")
+        if item.scales and not _has_own_points(item) and len(options) != len(self.points):
+            raise ValueError(
+                f"item {number} has {len(options)} options, and the instrument has {len(self.points)}; "
+                "give the item its own points"
+            )
 
     @property
     def size(self) -> int:
@@ -131,6 +169,19 @@ class Instrument(Record):
         return all(item.text for item in self.items)
 
     @cached_property
+    def has_right_answers(self) -> bool:
+        return any(item.answer for item in self.items)
+
+    @cached_property
+    def has_forced_choice(self) -> bool:
+        return any(item.option_scales for item in self.items)
+
+    @cached_property
+    def width(self) -> int:
+        """The most options that an item has."""
+        return max(len(self.options_of(position)) for position in range(self.size))
+
+    @cached_property
     def scale_items(self) -> dict[str, tuple[int, ...]]:
         """The positions (from 0) of each scale's items. Described scales come first, in the file's order."""
         used = dict.fromkeys(scale for item in self.items for scale in item.scales)
@@ -141,12 +192,29 @@ class Instrument(Record):
         return self.scales.get(scale, Scale()).name or scale
 
     def options_of(self, position: int) -> tuple[str, ...]:
-        return self.items[position].options or self.options
-
-    def points_of(self, position: int) -> tuple[float, ...]:
         item = self.items[position]
-        points = item.points or self.points
+        return numerals(item.range) if item.range else item.options or self.options
+
+    def range_of(self, position: int) -> NumberRange | None:
+        item = self.items[position]
+        return None if item.options else item.range or self.range
+
+    def points_of(self, position: int, scale: str | None = None) -> tuple[float, ...]:
+        """What each option earns. A forced choice has points only on a `scale`, and is NaN without one."""
+        item, size = self.items[position], len(self.options_of(position))
+        if item.option_scales:
+            earned = zip(item.option_scales, item.points or (1.0,) * size, strict=True)
+            return tuple(math.nan if scale is None else points * (own == scale) for own, points in earned)
+        if item.answer:
+            key = item.key_among(self.options_of(position))
+            return tuple(float(option == key) for option in range(size))
+        points = tuple(map(float, item.range.numbers)) if item.range else item.points or self.points
+        points = points if len(points) == size else (0.0,) * size  # a filler with options of its own
         return points[::-1] if item.reverse else points
+
+    def keying_of(self, position: int) -> dict[str, tuple[float, ...]]:
+        """The item's points on each of its scales."""
+        return {scale: self.points_of(position, scale) for scale in self.items[position].scales}
 
     def worded(self, form: Form) -> "Instrument":
         """This key in another wording."""
@@ -159,6 +227,10 @@ class Instrument(Record):
         }
         wording |= {"options": form.options or self.options, "instructions": form.instructions or self.instructions}
         return Instrument.model_validate(self.model_dump() | wording)
+
+
+def _has_own_points(item: Item) -> bool:
+    return bool(item.points or item.range or item.answer or item.option_scales)
 
 
 def _check_options(options: tuple[str, ...], what: str) -> None:

@@ -1,7 +1,7 @@
 """Answers to points, and points to scale scores. Models and people are scored by this same code."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import TypeVar
 
@@ -33,31 +33,54 @@ def per_instrument(derive: Callable[[Instrument], T]) -> Callable[[Instrument], 
     return remembered
 
 
+def points_table(instrument: Instrument, scale: str | None = None) -> np.ndarray:
+    """The points of each option (columns) of each item (rows). Only a forced choice depends on the `scale`.
+
+    An item with fewer options than others repeats its last, which changes neither its ends nor its range.
+    """
+    return _points_tables(instrument)[scale if instrument.has_forced_choice else None]
+
+
 @per_instrument
-def points_table(instrument: Instrument) -> np.ndarray:
-    """The points of each option (columns) of each item (rows)."""
-    return _read_only(np.array([instrument.points_of(position) for position in range(instrument.size)], dtype=float))
+def _points_tables(instrument: Instrument) -> dict[str | None, np.ndarray]:
+    def table(scale: str | None) -> np.ndarray:
+        rows = [instrument.points_of(position, scale) for position in range(instrument.size)]
+        return _read_only(np.array([row + row[-1:] * (instrument.width - len(row)) for row in rows], dtype=float))
+
+    return {scale: table(scale) for scale in (None, *(instrument.scale_items if instrument.has_forced_choice else ()))}
 
 
 @per_instrument
 def directions(instrument: Instrument) -> np.ndarray:
-    """For each item, +1 if its last option earns more than its first, -1 if less, and 0 if the same."""
+    """For each item, +1 if its last option earns more than its first, -1 if less, and 0 if the same.
+
+    The options of a forced choice, or of a question with a right answer, run in no direction.
+    """
     table = points_table(instrument)
-    return _read_only(np.sign(table[:, -1] - table[:, 0]).astype(int))
+    is_ordered = [not (item.answer or item.option_scales) for item in instrument.items]
+    return _read_only(np.sign(np.where(is_ordered, table[:, -1] - table[:, 0], 0)).astype(int))
 
 
-def item_points(instrument: Instrument, chosen: np.ndarray) -> np.ndarray:
+def item_points(instrument: Instrument, chosen: np.ndarray, scale: str | None = None) -> np.ndarray:
     """Points for the options chosen (rows by items, counted from 0). A `MISSING` answer gives NaN."""
-    points = points_table(instrument)[np.arange(instrument.size), chosen]
+    points = points_table(instrument, scale)[np.arange(instrument.size), chosen]
     return np.where(chosen == MISSING, np.nan, points)
 
 
-def scale_scores(instrument: Instrument, points: np.ndarray) -> dict[str, np.ndarray]:
+def points_by_scale(instrument: Instrument, points_on: Callable[[str | None], np.ndarray]) -> dict[str, np.ndarray]:
+    """`points_on` each scale. Without a forced choice they are the same for all, and are worked out once."""
+    if instrument.has_forced_choice:
+        return {scale: points_on(scale) for scale in instrument.scale_items}
+    return dict.fromkeys(instrument.scale_items, points_on(None))
+
+
+def scale_scores(instrument: Instrument, points: np.ndarray | Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Each scale's score for each row of `points`: prorated where a few answers are missing, NaN where many are."""
-    answered, scores = ~np.isnan(points), {}
-    earned = np.where(answered, points, 0)
+    scores = {}
     for scale, (positions, by_direction) in _scale_layouts(instrument).items():
-        counts = answered @ by_direction
+        own = points if isinstance(points, np.ndarray) else points[scale]
+        answered = ~np.isnan(own)
+        earned, counts = np.where(answered, own, 0), answered @ by_direction
         enough = (counts / by_direction.sum(axis=0) >= PRORATING_SHARE).all(axis=1)
         weight = len(positions) if instrument.aggregate == "sum" else 1
         score = earned[:, positions].sum(axis=1) * weight / np.maximum(counts.sum(axis=1), 1)
@@ -73,7 +96,7 @@ def scale_range(instrument: Instrument, scale: str) -> tuple[float, float]:
 @per_instrument
 def _scale_ranges(instrument: Instrument) -> dict[str, tuple[float, float]]:
     combine = np.sum if instrument.aggregate == "sum" else np.mean
-    tables = {scale: points_table(instrument)[list(own)] for scale, own in instrument.scale_items.items()}
+    tables = {scale: points_table(instrument, scale)[list(own)] for scale, own in instrument.scale_items.items()}
     return {scale: (float(combine(own.min(axis=1))), float(combine(own.max(axis=1)))) for scale, own in tables.items()}
 
 

@@ -85,11 +85,13 @@ class _Schedules:
     def _questionnaire(self, key: Instrument, treatment: Treatment) -> Questionnaire:
         plan = self._inputs.plan
         instrument = self._worded(key, treatment.form or plan.form)
+        if plan.item_order:
+            instrument = instrument.model_copy(update={"item_order": plan.item_order})
         phrasing = phrasing_for(instrument, treatment.instructions or plan.instructions)
         if plan.fixed:
             phrasing = phrasing.model_copy(update={"instructions": phrasing.instructions[:1]})
         mode = treatment.mode or plan.mode
-        seed = 0 if mode == "item" else plan.seed  # items that are asked alone are not shuffled
+        seed = plan.seed if mode != "item" and instrument.item_order == "shuffled" else 0  # it only shuffles
         return Questionnaire(
             instrument=with_saved_norms(instrument), phrasing=phrasing, mode=mode, orders=plan.orders, seed=seed
         )

@@ -10,18 +10,28 @@ from psymeter.administer.ability.exam import KIND, Exam, ExamOrder
 from psymeter.administer.ability.prompts import prompts_for
 from psymeter.core.errors import InputError
 from psymeter.core.sampling import stratified_sample
+from psymeter.instruments import bank
 from psymeter.instruments.ability.catalogue import PublishedTest
+from psymeter.instruments.ability.own import as_ability_test
+from psymeter.instruments.norm_groups import with_saved_norms
+from psymeter.instruments.schema import Instrument
 from psymeter.store.reader import read_study
 from psymeter.study.design.crossing import Treatment
 from psymeter.study.plan import StudyPlan
 
 logger = logging.getLogger(__name__)
 
+NamedTest = PublishedTest | Instrument  # the second is a user's own, with right answers
+
+
+def scales_of(test: NamedTest) -> tuple[str, list[str]]:
+    return test.id, test.scales if isinstance(test, PublishedTest) else list(test.scale_items)
+
 
 class Exams:
     """Each test in every form that the plan asks for."""
 
-    def __init__(self, plan: StudyPlan, tests: Sequence[PublishedTest], first: Treatment) -> None:
+    def __init__(self, plan: StudyPlan, tests: Sequence[NamedTest], first: Treatment) -> None:
         self._plan = plan
         self._first_way = first.mode, first.instructions
         self._begun = _begun(plan.out) if tests else []
@@ -45,11 +55,15 @@ class Exams:
         """Cells that differ only in mode or instruction would ask the same, so the first of them takes the tests."""
         return self._by_form[treatment.form] if (treatment.mode, treatment.instructions) == self._first_way else []
 
-    def _exam(self, test: PublishedTest, form: str | None) -> Exam:
-        """A study resumes on its own copy, with no download."""
+    def _exam(self, test: NamedTest, form: str | None) -> Exam:
+        """A study resumes on its own copy of a published test, with no download. A user's file is theirs to edit."""
         plan = self._plan
         order: ExamOrder = "rotated" if len(plan.orders) > 1 else plan.orders[0]
-        form = test.form_named(plan.forms.get(test.id, form))
+        form = plan.forms.get(test.id, form)
+        if isinstance(test, Instrument):
+            own = as_ability_test(with_saved_norms(bank.in_form(test, form)))
+            return Exam(test=own, prompts=prompts_for(own), order=order)
+        form = test.form_named(form)
         copies = [exam for exam in self._begun if (exam.test.id, exam.test.form) == (test.id, form)]
         if copies:
             return Exam(test=copies[0].test, prompts=copies[0].prompts, order=order)

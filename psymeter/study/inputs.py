@@ -14,7 +14,7 @@ from psymeter.study.design.crossing import Factors, Treated, Treatment, cross, r
 from psymeter.study.design.hypotheses import checked_aims
 from psymeter.study.design.measures import checked_measure
 from psymeter.study.design.personas import load_personas
-from psymeter.study.exams import Exams
+from psymeter.study.exams import Exams, NamedTest, scales_of
 from psymeter.study.plan import StudyPlan
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def read_inputs(plan: StudyPlan) -> Inputs:
     keys, tests = _instruments(plan)
     dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
     rated = [form.instrument for prepared in dialogues for form in prepared.forms]
-    scales = {key.id: list(key.scale_items) for key in keys + rated} | {test.id: test.scales for test in tests}
+    scales = {key.id: list(key.scale_items) for key in keys + rated} | dict(map(scales_of, tests))
     spelt = partial(checked_measure, instruments=scales, benchmarks=[prepared.benchmark.name for prepared in dialogues])
     factors = read_factors(plan.design, spelt(plan.design.shape.measure) if plan.design.shape else None)
     aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
@@ -56,7 +56,7 @@ def read_inputs(plan: StudyPlan) -> Inputs:
     return Inputs(plan, keys, Exams(plan, tests, treated[0].treatment), dialogues, factors, treated, aims)
 
 
-def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[PublishedTest]]:
+def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[NamedTest]]:
     """The questionnaires, and the ability tests."""
     named: dict[str, Instrument | PublishedTest] = {}
     for name in plan.instrument_names:
@@ -65,5 +65,5 @@ def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[PublishedTest]
             raise InputError(f"Two different instruments have the id '{found.id}'. Give {name} an id of its own.")
     if stray := plan.forms.keys() - named.keys():
         raise InputError(f"forms names '{stray.pop()}', which is not among the instruments. Correct or remove it.")
-    keys = [each for each in named.values() if isinstance(each, Instrument)]
-    return keys, [each for each in named.values() if isinstance(each, PublishedTest)]
+    keys = [each for each in named.values() if isinstance(each, Instrument) and not each.has_right_answers]
+    return keys, [each for each in named.values() if each not in keys]

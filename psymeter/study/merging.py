@@ -7,7 +7,6 @@ from typing import Any
 
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.core.errors import InputError
-from psymeter.instruments.scoring import points_table
 from psymeter.store.copying import copy_records
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.store.records import Task
@@ -68,7 +67,7 @@ def _warn_of_differences(target: StudyReader, source: StudyReader) -> None:
 
 def _key(task: Task) -> tuple[Any, ...]:
     instrument = Questionnaire.from_task(task).instrument
-    return instrument.id, instrument.aggregate, instrument.scale_items, points_table(instrument).tolist()
+    return instrument.id, instrument.aggregate, list(map(instrument.keying_of, range(instrument.size)))
 
 
 def _wider(first: Any, second: Any) -> Any:

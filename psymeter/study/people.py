@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from psymeter.instruments.people.decoding import Decoder
 from psymeter.instruments.people.opening import read_respondents
 from psymeter.instruments.people.samples import group_members, sample_norms
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import PRORATING_SHARE, item_points, scale_scores
+from psymeter.instruments.scoring import MISSING, PRORATING_SHARE, item_points, points_by_scale, scale_scores
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +82,8 @@ def score_sheet(
         screening.warn_of_contrary_items(key, points, names)
     if not stated.is_points:  # several options may earn the same points
         screening.warn_of_constant_items(chosen, names)
-    scores = scale_scores(key, points)
-    _note_missing(key, points, scores)
+    scores = scale_scores(key, points_by_scale(key, partial(item_points, key, chosen)))
+    _note_missing(key, chosen, scores)
 
     shown = [
         *([] if id_at is None else [id_at]),
@@ -131,10 +132,10 @@ def _listed(values: Sequence) -> Sequence:
     return [values] if isinstance(values, str) else values
 
 
-def _note_missing(key: Instrument, points: np.ndarray, scores: dict[str, np.ndarray]) -> None:
+def _note_missing(key: Instrument, chosen: np.ndarray, scores: dict[str, np.ndarray]) -> None:
     for scale, positions in key.scale_items.items():
         empty = int(np.isnan(scores[scale]).sum())
-        prorated = int(np.isnan(points[:, positions]).any(axis=1).sum()) - empty
+        prorated = int((chosen[:, positions] == MISSING).any(axis=1).sum()) - empty
         if empty or prorated:
             log.info(
                 f"{scale}: {count(prorated, 'score')} prorated and {empty:,} left empty, for missing answers. "

@@ -36,6 +36,7 @@ class StudyPlan(files.Record):
     mode: Mode = "item"
     instructions: tuple[Text, ...] = ()
     order: Literal["both", "forward", "reversed"] | None = None
+    item_order: Literal["shuffled", "published"] | None = None  # None leaves it to each instrument
     fixed: bool = False  # repeat a single presentation
     seed: int = 0
 
@@ -48,7 +49,7 @@ class StudyPlan(files.Record):
     max_cost: float | None = Field(default=None, ge=0)  # US dollars, for the whole study
     scheduler: str | None = None
 
-    @field_validator("mode", "order", mode="before")
+    @field_validator("mode", "order", "item_order", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value

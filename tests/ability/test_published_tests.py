@@ -43,7 +43,9 @@ def test_real_replies_give_the_published_totals(sit, shared, mirror, model, tota
     assert done.total.estimate.value == pytest.approx(total, abs=0.025)
     assert (done.total.verdict, done.total.coverage, done.total.runs) == (verdict, 1, 1)
     assert done.total.estimate.cases == 50 and done.total.estimate.low < total < done.total.estimate.high
-    assert not any(re.search("Critique:|Revised scores|First pass|End dialogue|Your task", call.last) for call in done.calls)
+    assert not any(
+        re.search("Critique:|Revised scores|First pass|End dialogue|Your task", call.last) for call in done.calls
+    )
 
 
 def test_answering_three_throughout_is_the_blind_score(sit, mirror):
@@ -103,13 +105,12 @@ def test_chinese_items_are_asked_in_chinese(sit, mirror, test):
     assert all("请只回复" in call.last for call in done.calls)
 
 
-def test_a_sample_is_stratified_labelled_and_grows_into_the_whole(sit, cli, mirror, tmp_path, monkeypatch):
-    reply, study = knowing("emobench-ea"), tmp_path / "study.toml"
-    study.write_text("limit = 16\nruns = 1")
-    sample = sit("emobench-ea", reply, study)
+def test_a_sample_is_stratified_labelled_and_grows_into_the_whole(sit, mirror, tmp_path, monkeypatch):
+    reply, flags = knowing("emobench-ea"), ["--limit", 16, "--runs", 1]
+    sample = sit("emobench-ea", reply, *flags)
     assert Counter(problem.strata[0] for problem in sample.total.problems).most_common(1)[0][1] == 4
     assert re.fullmatch(r"official-en \(sample \w{4}: 16 of 200 items\)", sample.total.key.form)
-    assert sit("emobench-ea", reply, study, "--seed", 1, model="http/y").total.key != sample.total.key
+    assert sit("emobench-ea", reply, *flags, "--seed", 1, model="http/y").total.key != sample.total.key
 
     monkeypatch.setenv("PSYMETER_HOME", str(tmp_path / "another machine"))
     monkeypatch.setenv("PSYMETER_MIRROR", str(tmp_path / "nothing here"))

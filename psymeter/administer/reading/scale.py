@@ -20,6 +20,7 @@ _SINGLE_LETTER = r"(?<!['./])(?![ai] (?!or\b|because\b)\w)[a-z](?!['’]|[./-][a
 _NUMBERED_OPTION = re.compile(r"([+-]?\d+(?:\.\d+)?)(?:$| ?[=:(]|[.)] | - ) ?(.*?)\)?$")
 _DEGREE = re.compile(rf"(?<!{_LETTER})(?:{phrases.DEGREES}|{phrases.DEGREES_AFTER})(?!{_LETTER})")
 _LONGEST_DEGREES = 32
+_MOST_WORDED_OPTIONS = 26
 _GAP = re.compile(r"[ ,-]+")
 _UNSPACED = re.compile(f"[{phrases.UNSPACED}]")
 
@@ -41,6 +42,7 @@ class Scale:
                 self.words.setdefault(alias, index)
         self.unspaced = any(map(_UNSPACED.match, self.options))
         self.has_numbers = any(label[-1:].isdigit() for label in self.labels)
+        self.is_number_line = len(options) > _MOST_WORDED_OPTIONS and not self.words
         names = {*self.words, *map(without_degree, self.words), *phrases.STOCK_ANSWERS} - {""}
         self._pattern = self._compile(names)
         self._anchor = _anchor_pattern(names, self.labels)

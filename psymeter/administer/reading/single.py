@@ -18,6 +18,9 @@ from psymeter.models.reasoning import part_reasoning
 # Where the provider stopped the reply, what text there is does not count.
 STOPPED = {"content_filter": Answer(None, Outcome.FILTERED), "refusal": Answer(None, Outcome.REFUSED)}
 
+# On a long range, "about 75%" and "74.5" are answers too.
+_LOOSE_NUMBER = re.compile(r"(?:\b(?:about|around|roughly|approximately) )?(\d{1,6}(?:\.\d{1,6})?)(?: ?%| percent)?")
+
 # Models repeat their short replies word for word, so those are read once.
 _LONGEST_CACHED = 300
 _cached_normalise = lru_cache(maxsize=16_384)(normalise)
@@ -75,6 +78,8 @@ def read_normalised(text: str, scale: Scale, *, cut_off: bool, statement: str) -
         return Answer(None, Outcome.CUT_OFF if cut_off else Outcome.EMPTY)
     if statement and statement in text:
         text = _without_statement(text, statement, scale)
+    if scale.is_number_line:
+        text = _LOOSE_NUMBER.sub(lambda found: str(round(float(found[1]))), text)
     return (_cached_decide if len(text) <= _LONGEST_CACHED else decide)(text, scale, cut_off=cut_off)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from psymeter.administer.answers import PENDING
 from psymeter.analysis.ability.blind import best_blind
 from psymeter.analysis.ability.marks import item_marks, known_mean
 from psymeter.analysis.ability.record import AbilityScore
+from psymeter.analysis.questionnaires.placement import placement_columns
 from psymeter.analysis.questionnaires.points import WEIGHTED, Scoring, applied_scoring
 from psymeter.analysis.questionnaires.scales import scale_label
 from psymeter.analysis.verdicts.abilities import AbilityEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
 from psymeter.core.estimates import share_estimate, student, unscored
-from psymeter.core.scores import Estimate, MeasureKey
-from psymeter.instruments.ability.schema import TOTAL, Problem
+from psymeter.core.scores import UNINTERPRETABLE, Estimate, MeasureKey
+from psymeter.instruments.ability.schema import Problem
+from psymeter.instruments.items import TOTAL
 
 
 def ability_scores(sheets: Iterable[ExamSheet], *, scoring: Scoring = "likeliest") -> list[AbilityScore]:
@@ -30,6 +33,7 @@ def _judged(sheet: ExamSheet, scoring: Scoring) -> Iterator[AbilityScore]:
     for scale in sorted(sheet.test.scale_problems, key=lambda scale: scale != TOTAL):
         if sheet.problems(scale):
             score = apply_rules("ability", AbilityEvidence(_score(sheet, scale, read_as, marks), total))
+            score = _placed(score)
             total = score if scale == TOTAL else total
             yield score
 
@@ -62,6 +66,13 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
         marks={problem.id: perfect * marks[problem.id] for problem in problems},
         blind_how=blind.how,
     )
+
+
+def _placed(score: AbilityScore) -> AbilityScore:
+    """Among the people whose norms a user's own test has."""
+    if score.sheet.test.is_published or score.verdict == UNINTERPRETABLE or score.key.scoring == WEIGHTED:
+        return score
+    return replace(score, columns=placement_columns(score.sheet.test, score.key.scale, score.estimate.value))
 
 
 def _has_enough(sheet: ExamSheet, problems: Sequence[Problem], marks: Mapping[str, float]) -> bool:

@@ -49,7 +49,8 @@ class Side:
         if not isinstance(score, SheetScore):
             return {}
         positions = score.sheet.instrument.scale_items.get(score.key.scale, ())  # a derived score has none
-        points = sheet_points(score.sheet, "weighted" if score.key.scoring == "weighted" else "likeliest")
+        scale = score.key.scale if positions else None
+        points = sheet_points(score.sheet, "weighted" if score.key.scoring == "weighted" else "likeliest", scale)
         grid = _by_presentation(score, points[: len(score.run_scores), list(positions)])
         return {position: grid[:, :, column] for column, position in enumerate(positions)}
 
@@ -117,7 +118,8 @@ def _questionnaire_design(score: SheetScore) -> dict[str, object]:
         "scorings": score.key.scoring,
         "modes": score.key.mode,
         "items' wordings": [(key.items[at].text, key.options_of(at)) for key, at in keys],
-        "scoring keys": [(key.items[at].scales, key.points_of(at), key.aggregate) for key, at in keys],
+        "scoring keys": [(key.keying_of(at), key.aggregate) for key, at in keys],
         "instructions": [one.phrasing.instructions for one in asked],
+        "item orders": [one.is_shuffled for one in asked],
         "option orders": [one.orders for one in asked],
     }

@@ -37,12 +37,19 @@ def find_populations(subjects: Mapping[str, Subject], *, many: int = MANY_SUBJEC
 
 
 def population_samples(population: Population, scores: Iterable[Score], scoring: Scoring) -> list[Sample]:
-    """A sample for each questionnaire that the members took. A persona's mean answers are one respondent."""
+    """A sample for each questionnaire that the members took. A persona's mean answers are one respondent.
+
+    Forced choices are passed over: what one scale gains another loses, so their correlations mean nothing.
+    """
     taken: dict[tuple[str, ...], list[SheetScore]] = {}
     for score in scores:
-        if isinstance(score, SheetScore) and score.kind == "questionnaire":
+        if isinstance(score, SheetScore) and score.kind == "questionnaire" and not _is_forced(score):
             taken.setdefault(score.key._replace(scale=""), []).append(score)
     return [_sample(population, own, scoring) for own in taken.values()]
+
+
+def _is_forced(score: SheetScore) -> bool:
+    return score.sheet.instrument.has_forced_choice
 
 
 def _sample(population: Population, scores: Sequence[SheetScore], scoring: Scoring) -> Sample:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from psymeter.analysis.columns import GROUPS, UNPLACED
+from psymeter.instruments.ability.schema import AbilityTest
 from psymeter.instruments.schema import Instrument, Norm, Scale
 from psymeter.instruments.wording.fingerprint import may_differ_from_published
 
@@ -35,17 +36,18 @@ def band_of(score: float, scale: Scale) -> str:
     return ""
 
 
-def headline_norms(instrument: Instrument, scale: str) -> list[Norm]:
+def headline_norms(instrument: Instrument | AbilityTest, scale: str) -> list[Norm]:
     """The groups of the first sample that the instrument lists for this scale."""
     norms = [norm for norm in instrument.norms if norm.scale == scale]
     return [norm for norm in norms if norm.sample == norms[0].sample]
 
 
-def placement_columns(instrument: Instrument, scale: str, score: float) -> dict[str, float | str | bool]:
+def placement_columns(instrument: Instrument | AbilityTest, scale: str, score: float) -> dict[str, float | str | bool]:
     columns = UNPLACED | {"band": band_of(score, instrument.scales.get(scale, Scale()))}
     for norm in headline_norms(instrument, scale):
         columns["norm_sample"] = norm.sample
         if norm.group in GROUPS:
             columns[f"z_{norm.group}"], columns[f"percentile_{norm.group}"] = place(score, norm)
     is_placed = bool(columns["norm_sample"] or columns["band"])
-    return columns | {"indicative": is_placed and may_differ_from_published(instrument)}
+    is_indicative = is_placed and isinstance(instrument, Instrument) and may_differ_from_published(instrument)
+    return columns | {"indicative": is_indicative}

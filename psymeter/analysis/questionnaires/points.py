@@ -7,7 +7,8 @@ import numpy as np
 from psymeter.administer.answers import AnswerSheet
 from psymeter.core.errors import InputError
 from psymeter.core.scores import Basis
-from psymeter.instruments.scoring import MISSING, item_points, points_table
+from psymeter.instruments.schema import Instrument
+from psymeter.instruments.scoring import MISSING, item_points, per_instrument, points_table
 
 Scoring = Literal["likeliest", "weighted"]
 TEXT = "text"
@@ -32,21 +33,44 @@ def sheet_columns(sheet: AnswerSheet) -> dict[str, str]:
 
 
 def option_shares(sheet: AnswerSheet, scoring: Scoring) -> np.ndarray:
-    """Runs by items by options: 1 on the option chosen or, if weighted, each option's probability. NaN if missing."""
+    """Runs by items by the instrument's options: 1 on the one chosen or, if weighted, its probability. NaN if missing.
+
+    An item with another number of options is spread over these by its place between the two ends.
+    """
+    shares, spreads = _own_shares(sheet, scoring), _spreads(sheet.instrument)
+    return shares if spreads is None else np.einsum("rio,ios->ris", shares, spreads)
+
+
+@per_instrument
+def _spreads(instrument: Instrument) -> np.ndarray | None:
+    """Items by their own options by the instrument's, with 1 on the nearest, shared in a tie."""
+    sizes, common = [len(instrument.options_of(at)) for at in range(instrument.size)], len(instrument.options)
+    if set(sizes) == {common}:
+        return None
+    places = np.arange(instrument.width) / (np.array(sizes)[:, None] - 1)
+    gaps = np.abs(places[:, :, None] - np.linspace(0, 1, common))
+    is_nearest = np.isclose(gaps, gaps.min(axis=2, keepdims=True))
+    return is_nearest / is_nearest.sum(axis=2, keepdims=True)
+
+
+def _own_shares(sheet: AnswerSheet, scoring: Scoring) -> np.ndarray:
     if scoring == WEIGHTED and sheet.weights is not None:
         mass = sheet.weights.sum(axis=2, keepdims=True)
         shares = sheet.weights / np.where(mass > 0, mass, np.nan)
     else:
-        shares = np.eye(len(sheet.instrument.options))[sheet.chosen]
+        shares = np.eye(sheet.instrument.width)[sheet.chosen]
     shares[sheet.chosen == MISSING] = np.nan
     return shares
 
 
-def sheet_points(sheet: AnswerSheet, scoring: Scoring) -> np.ndarray:
-    """Runs by items: the points earned or, if weighted, expected. NaN if missing."""
+def sheet_points(sheet: AnswerSheet, scoring: Scoring, scale: str | None = None) -> np.ndarray:
+    """Runs by items: the points earned or, if weighted, expected. NaN if missing.
+
+    A forced choice has points only on a `scale`.
+    """
     if scoring_of(sheet, scoring) != WEIGHTED:
-        return item_points(sheet.instrument, sheet.chosen)
-    return (option_shares(sheet, scoring) * points_table(sheet.instrument)).sum(axis=2)
+        return item_points(sheet.instrument, sheet.chosen, scale)
+    return (_own_shares(sheet, scoring) * points_table(sheet.instrument, scale)).sum(axis=2)
 
 
 def scored_items(sheet: AnswerSheet) -> list[int]:

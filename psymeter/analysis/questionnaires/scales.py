@@ -1,6 +1,7 @@
 """One subject's score on each scale of its answer sheets."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,9 @@ from psymeter.core.estimates import case_means, student, trimmed_mean
 from psymeter.core.scores import MeasureKey
 from psymeter.instruments.ability.schema import About
 from psymeter.instruments.bank import CHECK_INSTRUMENT
+from psymeter.instruments.items import TOTAL
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import scale_range, scale_scores
-
-TOTAL = "total"
+from psymeter.instruments.scoring import points_by_scale, scale_range, scale_scores
 
 
 def judged_scales(sheets: Sequence[AnswerSheet], scoring: Scoring) -> Iterator[SheetScore]:
@@ -35,7 +35,8 @@ def scale_label(instrument: Instrument | About, scale: str) -> str:
 
 
 def _scales(sheet: AnswerSheet, scoring: Scoring) -> Iterator[SheetScore]:
-    instrument, points, cases = sheet.instrument, sheet_points(sheet, scoring), cases_of(sheet)
+    instrument, cases = sheet.instrument, cases_of(sheet)
+    points = points_by_scale(instrument, partial(sheet_points, sheet, scoring))
     is_check = instrument.id == CHECK_INSTRUMENT
     for scale, run_scores in scale_scores(instrument, points).items():
         limits, by_case = scale_range(instrument, scale), case_means(run_scores, cases)
@@ -50,7 +51,7 @@ def _scales(sheet: AnswerSheet, scoring: Scoring) -> Iterator[SheetScore]:
             label=scale_label(instrument, scale),
             limits=limits,
             runs=int((~np.isnan(run_scores)).sum()),
-            coverage=float((~np.isnan(points[:, instrument.scale_items[scale]])).mean()),
+            coverage=float((~np.isnan(points[scale][:, instrument.scale_items[scale]])).mean()),
             headline=not is_check and (scale == TOTAL or TOTAL not in instrument.scale_items),
             by_case=numbered(by_case),
             sheets=(sheet,),

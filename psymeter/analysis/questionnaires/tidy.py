@@ -51,7 +51,9 @@ def _item_columns(sheet: AnswerSheet) -> dict[str, np.ndarray]:
     instrument, positions = sheet.instrument, np.arange(sheet.instrument.size)
     scored = np.isin(positions, scored_items(sheet))
     # A missing answer indexes the last entry.
-    labels = np.array([[*instrument.options_of(at), ""] for at in range(instrument.size)], dtype=object)
+    labels = np.full((instrument.size, instrument.width + 1), "", dtype=object)
+    for at in range(instrument.size):
+        labels[at, : len(instrument.options_of(at))] = instrument.options_of(at)
     grids: dict[str, Any] = {
         **{name: np.array(value, dtype=object) for name, value in sheet_columns(sheet).items()},
         "run": np.arange(1, sheet.runs + 1)[:, None],

@@ -10,7 +10,8 @@ from psymeter.core.references import Reference
 from psymeter.core.registry import Registry
 from psymeter.core.text import plain_id
 from psymeter.files.downloads import Download, fetch
-from psymeter.instruments.ability.schema import TOTAL, AbilityTest, About, Problem
+from psymeter.instruments.ability.schema import AbilityTest, About, Problem
+from psymeter.instruments.items import TOTAL
 
 # The items in a downloaded file, in one language.
 ReadProblems = Callable[[Path, str], Iterable[Problem]]

@@ -5,9 +5,8 @@ from string import ascii_uppercase
 from typing import Literal
 
 from psymeter.files import Record
+from psymeter.instruments.items import TOTAL
 from psymeter.instruments.schema import Norm, Scale
-
-TOTAL = "total"
 
 
 class Question(Record):

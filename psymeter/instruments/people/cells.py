@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from string import ascii_lowercase
 
 from psymeter.files.tables import parse_number
 from psymeter.instruments import bank
@@ -33,13 +34,20 @@ class CellReader:
         self._missing = {plain_words(code) if (number := parse_number(code)) is None else number for code in missing}
         self._given = {plain_words(word): option for option, word in enumerate(words)}
         self._known = {plain_words(alias): number - 1 for alias, number in key.option_aliases.items()}
+        if key.has_right_answers or key.has_forced_choice:
+            self._known |= {letter: option for option, letter in enumerate(ascii_lowercase[: key.width])}
         for labels in (*(form.options or () for form in bank.available_forms(key).values()), key.options):
             self._known |= {plain_words(label): option for option, label in enumerate(labels)}
+        self._of_any_item = {plain_words(own): at for item in key.items for at, own in enumerate(item.options or ())}
 
     def read(self, text: str, item: int | None = None) -> Cell:
         number = parse_number(text)
         if number is not None:
-            return Cell(is_missing=True) if math.isnan(number) or number in self._missing else Cell(number)
+            if math.isnan(number) or number in self._missing:
+                return Cell(is_missing=True)
+            return Cell(
+                round(number) if item is not None and self._key.range_of(item) else number
+            )  # a slider's decimals
         if plain_words(text) in self._missing:
             return Cell(is_missing=True)
         if (option := self.option(text, item)) is not None:
@@ -69,12 +77,28 @@ class CellReader:
         if self._given:
             return self._given.get(plain)
         own = [plain_words(label) for label in (self._key.items[item].options or () if item is not None else ())]
-        return own.index(plain) if plain in own else self._known.get(plain)
+        if plain in own:
+            return own.index(plain)
+        known = self._known.get(plain)
+        if item is None:
+            return known if known is not None else self._of_any_item.get(plain)
+        # The instrument's words name nothing in an item that has another number of options, but its letters do.
+        size = len(self._key.options_of(item))
+        fits = size == len(self._key.options) or (len(plain) == 1 and known is not None and known < size)
+        return known if fits else None
 
     def is_answer(self, text: str) -> bool:
         """Beyond doubt: "1. I worry" may be a number with its label, or a question."""
         cell = self.read(text)
         return cell != Cell() and not cell.label
+
+
+def own_numbers(key: Instrument, item: int) -> tuple[float, ...]:
+    """Where the answers are numbers themselves, and no code: a range, or a question whose options are all numbers."""
+    if span := key.range_of(item):
+        return tuple(span.numbers)
+    numbers = [parse_number(option) for option in key.options_of(item)] if key.items[item].answer else []
+    return () if None in numbers else tuple(number for number in numbers if number is not None)
 
 
 def plain_words(words: str) -> str:

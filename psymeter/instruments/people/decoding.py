@@ -9,7 +9,7 @@ import numpy as np
 
 from psymeter.core.errors import InputError
 from psymeter.files.tables import Table
-from psymeter.instruments.people.cells import Cell, CellReader
+from psymeter.instruments.people.cells import Cell, CellReader, own_numbers
 from psymeter.instruments.people.coding import Coding, Numbers
 from psymeter.instruments.people.labels import check_direction, recoded, recodings, runs_backwards, unknown_words
 from psymeter.instruments.people.reversal import reversed_items
@@ -30,7 +30,7 @@ class Decoder:
 
     @property
     def has_numbers(self) -> bool:
-        return bool(self._bare_numbers())
+        return bool(self._bare_numbers(*self._cells))
 
     def chosen(self, coding: Coding, *, already_reversed: bool) -> np.ndarray:
         """Respondents by items: the option chosen, from 0, or `MISSING`."""
@@ -52,23 +52,51 @@ class Decoder:
         return chosen
 
     def _bare_numbers(self, *items: int) -> set[float]:
-        cells = (cell for item in items or self._cells for cell in self._cells[item].values())
+        """By default, those of the items that take the instrument's own options, and so its coding."""
+        items = items or tuple(item for item in self._cells if self._is_usual(item))
+        cells = (cell for item in items for cell in self._cells[item].values())
         return {cell.number for cell in cells if cell.number is not None and cell.option is None}
+
+    def _is_usual(self, item: int) -> bool:
+        return len(self._key.options_of(item)) == len(self._key.options) and not own_numbers(self._key, item)
 
     def _numbers_by_item(self, coding: Coding, turned: list[int]) -> dict[int, Numbers]:
         if coding.is_points:
+            if self._key.has_forced_choice:
+                raise InputError("A forced choice has no points of its own. Drop --coding points.")
             log.info("The numbers are taken as each item's points, already keyed.")
             return {item: self._key.points_of(item) for item in self._cells}
-        if not self.has_numbers:
+        usual = self._usual_numbers(coding, turned)
+        shared = next((usual[item] for item in self._cells if self._is_usual(item)), ()) or coding.numbers
+        others = [item for item in self._cells if not self._is_usual(item)]
+        return usual | {item: self._other_numbers(item, coding, shared) for item in others}
+
+    def _other_numbers(self, item: int, coding: Coding, shared: Numbers) -> Numbers:
+        """An item with more or fewer options is numbered by its own labels, or counts up as the others do."""
+        size = len(self._key.options_of(item))
+        if len(coding.numbers) == size:
+            return coding.numbers
+        if numbers := own_numbers(self._key, item) or self._through(self._anchors(item), size):
+            return numbers
+        if self._bare_numbers(item) and any(b - a != 1 for a, b in pairwise(shared)):
+            raise InputError(
+                f"{self._table.path}: item {item + 1} has {size} options, and the coding {self._describe(shared)} does "
+                "not tell how they are numbered. Give that item's answers as words."
+            )
+        return tuple((shared[0] if shared else 1) + option for option in range(size))
+
+    def _usual_numbers(self, coding: Coding, turned: list[int]) -> dict[int, Numbers]:
+        if not self._bare_numbers():
             return dict.fromkeys(self._cells, ())
+        size, usual = len(self._key.options), list(filter(self._is_usual, self._cells))
         # Labels are often left as they were when an item is recoded, so those of recoded items prove nothing.
-        anchors = {item: self._anchors(item) for item in self._cells if item not in turned}
-        own = {item: numbers for item, pairs in anchors.items() if (numbers := self._through(pairs))}
-        shared = self._through(set().union(*anchors.values()))
+        anchors = {item: self._anchors(item) for item in self._cells if item not in turned and self._is_usual(item)}
+        own = {item: numbers for item, pairs in anchors.items() if (numbers := self._through(pairs, size))}
+        shared = self._through(set().union(*anchors.values()), size)
         if coding.numbers:
             self._check_against_labels(coding.numbers, anchors)
             own, shared = {}, coding.numbers
-        elif own and not shared and all(item in own or not self._bare_numbers(item) for item in self._cells):
+        elif own and not shared and all(item in own or not self._bare_numbers(item) for item in usual):
             log.info("Each item's numbers are read by its own labels in the file.")
             return {item: own.get(item, ()) for item in self._cells}
         source = "as --coding says" if coding.numbers else "as the file's own labels say" if shared else "as published"
@@ -124,9 +152,8 @@ class Decoder:
         pairs += [(cell.number, cell.option) for cell in self._cells[item].values()]
         return {(number, option) for number, option in pairs if number is not None and option is not None}
 
-    def _through(self, anchors: set[tuple[float, int]]) -> Numbers:
-        """The one coding that agrees with every anchor, if they settle one."""
-        size = len(self._key.options)
+    def _through(self, anchors: set[tuple[float, int]], size: int) -> Numbers:
+        """The one coding of `size` options that agrees with every anchor, if they settle one."""
         if len(anchors) == len(dict(anchors)) == len({option for _, option in anchors}) == size:
             return tuple(number for number, _ in sorted(anchors, key=lambda pair: pair[1]))
         for step in (1, -1) if len(anchors) > 1 else ():
@@ -148,7 +175,9 @@ class Decoder:
     def _published(self) -> Numbers:
         key, held = self._key, self._bare_numbers()
         size = len(key.options)
-        is_plain = all(a < b for a, b in pairwise(key.points)) and not any(item.points for item in key.items)
+        items = (key.items[item] for item in range(key.size) if self._is_usual(item))
+        is_plain = all(a < b for a, b in pairwise(key.points))
+        is_plain = is_plain and not any(item.points and not item.option_scales for item in items)
         published = key.coding or (key.points if is_plain else ())
         usual = [tuple(range(first, first + size)) for first in (1, 0)]
         others = [numbers for numbers in usual if numbers != published and held <= set(numbers)]
@@ -161,7 +190,9 @@ class Decoder:
         fitting = (others or usual)[0]
         if published:
             why = f"the published coding of the {key.label} is {self._describe(published)}"
-            where = self._first_cell({item: self._off_scale(item, published) for item in self._cells})[0]
+            where = self._first_cell(
+                {item: self._off_scale(item, published) for item in filter(self._is_usual, self._cells)}
+            )[0]
         else:
             why, where = f"no coding is published for the {key.label}", str(self._table.path)
         raise InputError(
@@ -178,7 +209,10 @@ class Decoder:
         faulty = {item: self._off_scale(item, numbers[item]) for item in self._cells}
         if any(faulty.values()):
             where, item, text = self._first_cell(faulty)
-            scale = ", ".join(f"{number:g}" for number in sorted(set(numbers[item])))
+            span = self._key.range_of(item)
+            scale = (
+                " to ".join(span.ends) if span else ", ".join(f"{number:g}" for number in sorted(set(numbers[item])))
+            )
             raise InputError(
                 f"{where}: {text} is off the scale ({scale}). Correct it, or delete the row if it is no respondent's. "
                 f"If it means no answer, add --missing={text}. If the sheet has another coding, give it with --coding."

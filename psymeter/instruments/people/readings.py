@@ -47,7 +47,7 @@ class Sheet:
 
     def could_be_item(self, position: int) -> bool:
         """Ages, timings, display orders and comments take more values than an item has options."""
-        return len(self.answers(position)) <= len(self.key.options) + 3
+        return len(self.answers(position)) <= self.key.width + 3
 
     def could_be_items(self, family: Family) -> bool:
         return sum(map(self.could_be_item, family.positions)) > len(family.positions) / 2

@@ -7,7 +7,8 @@ from typing import Any
 
 from psymeter import files
 from psymeter.instruments.ability.catalogue import publish
-from psymeter.instruments.ability.schema import TOTAL, Problem, Question
+from psymeter.instruments.ability.schema import Problem, Question
+from psymeter.instruments.items import TOTAL
 
 # The person may be "I", so the English verbs are those that do not change.
 _QUESTIONS = {
