@@ -19,7 +19,7 @@ SCORE_COLUMNS = [
     "reasons",  # plain sentences
     "interval",  # what it reflects ("wording", "sampling noise", "cases"), or "not estimable: " and why
     "kind",  # "questionnaire", "derived", "check" (the opposites), "ability", "dialogue" or "partner"
-    "label",  # the measure in words, such as "TAS-20 total" or "SAGE final emotion"
+    "label",  # the measure in words, such as "TAS-20 total"
     "headline",  # whether it belongs in a summary: a total, or each scale of an instrument that has none
     "scale_min",
     "scale_max",

@@ -14,7 +14,7 @@ from psymeter.dialogue.cases import Case, ChatCase
 from psymeter.dialogue.records import Judgement, Status, Transcript, Turn
 from psymeter.dialogue.simulator import Line, speak
 from psymeter.dialogue.statements import Statement
-from psymeter.dialogue.wording import PLAIN, Part, Wording, Words, frozen_lines, script
+from psymeter.dialogue.wording import PLAIN, Part, PromptBook, Words, frozen_lines, script
 from psymeter.models.interface import Message
 
 if TYPE_CHECKING:
@@ -91,9 +91,9 @@ class Benchmark(ABC, Generic[CaseT]):
         return type(self).questions is not Benchmark.questions
 
     @cached_property
-    def wording(self) -> Wording:
+    def wording(self) -> PromptBook:
         own = self.folder / "prompts.toml" if self.folder else PLAIN
-        return Wording(own if own.is_file() else PLAIN, self.prompts)
+        return PromptBook(own if own.is_file() else PLAIN, self.prompts)
 
     def words(self, case: Case, part: Part) -> Words:
         return self.wording.words(case.language, part)

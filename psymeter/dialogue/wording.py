@@ -33,7 +33,7 @@ class Words:
         return Template(self.texts[name]).substitute(self.texts, **values)
 
 
-class Wording:
+class PromptBook:
     """The common words, under those of a file, under those given inline. Each layer is by language, then by part."""
 
     def __init__(self, file: Path, inline: Mapping[str, Any]) -> None:

@@ -1,10 +1,13 @@
 import json
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import psymeter
 from psymeter.benchmarks.anthrobench.protocol import AnthroCase
 from psymeter.benchmarks.heartbench.cases import ABILITIES
 from psymeter.core.errors import InputError
@@ -106,3 +109,24 @@ def test_a_stored_task_keeps_its_id(name):
 def test_both_languages_have_every_prompt(name, part):
     words = BENCHMARKS[name].wording.words
     assert words("en", part).texts.keys() == words("zh", part).texts.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "task_id", "judge", "partner"),
+    [
+        ("heartbench", "ce84f659303b2d27", "1.1-3dcac51e", "1.1-e13ee23d"),
+        ("sage", "c1cd446d5b1b2f2b", "1.1-2cfa240e", "1.1-e13ee23d"),
+        ("anthrobench", "05b611744b6bcef7", "1.1-72b28878", "1.1-e13ee23d"),
+        ("companion", "ca2efedbb85e0128", "1.1-0b4ae5c4", "1.1-e13ee23d"),
+    ],
+)
+def test_built_in_cases_and_prompts_keep_the_ids_of_version_0_1(name, task_id, judge, partner):
+    benchmark, version = BENCHMARKS[name], BENCHMARKS[name].wording.version
+    task = DialogueTask(benchmark, BUILTIN[name], None, benchmark.turns, version("talk")).task
+    assert (task.id, version("judge"), version("partner")) == (task_id, judge, partner)
+
+
+def test_no_code_outside_a_benchmarks_folder_knows_its_name():
+    package, named = Path(psymeter.__file__).parent, re.compile(r"heartbench|anthrobench|\bsage\b|\"companion\"", re.I)
+    outside = [path for path in package.rglob("*.py") if path.relative_to(package).parts[0] != "benchmarks"]
+    assert [path.name for path in outside if named.search(path.read_text(encoding="utf-8"))] == ["compat.py"]

@@ -49,6 +49,7 @@ def test_without_its_plug_in_the_rest_of_a_study_opens(hold, cli):
     done = hold("heartbench", "--limit", 1)
     assert {score.key.instrument for score in done.records} == {"heartbench"}
     assert "mine comes from a plug-in that is not loaded" in " ".join(cli("scores", done.folder).err.split())
+    assert cli("export", done.folder).code == 0
 
 
 def test_a_plug_in_that_fails_to_score_loses_only_its_own_scores(hold, caplog):

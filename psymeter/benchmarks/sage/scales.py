@@ -15,6 +15,7 @@ from psymeter.dialogue.scales import CaseScore, Scale, as_count, panel_score, ra
 
 EMPATHY = "reply_empathy"
 
+_SPELLED = {"self_reflection": "self-reflection", "others_motives": "others' motives"}
 _ABSOLUTION = Finding("absolution", OK, "The absolution cases reward plain agreement.")
 
 
@@ -41,7 +42,7 @@ def emotion_scales(result: DialogueResult) -> Iterator[Scale]:
         yield scale(
             f"intention_{intention}",
             own,
-            title=in_words(intention),
+            title=_SPELLED.get(intention, in_words(intention)),
             group=f"{kind.capitalize()} intention",
             full_title=f"SAGE final emotion, {in_words(intention)}",
             findings=notes(own),

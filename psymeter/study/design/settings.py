@@ -36,7 +36,7 @@ class Context(Record):
         if self.file and self.dialogue:
             raise ValueError("a context is a file or a dialogue; drop one of them")
         if (self.case and not self.dialogue) or (self.turns and not self.file and not self.dialogue):
-            raise ValueError('say whose turns these are, as in dialogue = "sage"')
+            raise ValueError('say whose turns these are, as in dialogue = "BENCHMARK"')
         return self
 
 
