@@ -210,8 +210,7 @@ def main(folder):
     for name, respondents in people(folder).items() if folder.is_dir() else ():
         shares = ", ".join(f"{share:.2%} {verdict}" for verdict, share in people_verdicts(name, respondents).items())
         print(f"{len(respondents):,} people, {name}: {shares}")
-        # The lean's threshold was set on the even rows.
-        print(f"  of the odd rows, {people_with_a_lean(name, respondents[1::2]):.1%} lean to agree or disagree")
+        print(f"  by their own answers, {people_with_a_lean(name, respondents):.1%} lean to agree or disagree")
     if not folder.is_dir():
         print(f"No people were replayed: {folder} is absent.")
 

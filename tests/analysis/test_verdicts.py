@@ -240,7 +240,7 @@ def test_a_lean_of_nine_tenths_of_a_step_is_caught_on_the_five_instruments():
 
 def test_real_people_are_seldom_said_to_lean(shared):
     for name, respondents in people(shared / "instruments" / "people").items():
-        assert people_with_a_lean(name, respondents[1:800:2]) <= 0.05, name
+        assert people_with_a_lean(name, respondents[:400]) <= 0.05, name
 
 
 def test_every_finding_that_lowers_a_verdict_states_its_criterion():

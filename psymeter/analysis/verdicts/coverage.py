@@ -23,7 +23,12 @@ _MISSING_AS = {
 _MISSING_WHEN_WEIGHED = _MISSING_AS | {Outcome.UNREADABLE: "missing, with almost no probability on any option"}
 
 
-@rule(kinds={"self-report"}, order=30)
+@rule(
+    kinds={"self-report"},
+    order=30,
+    criterion=f"Caution under {limit.COVERAGE_CAUTION:.0%} of the planned answers or runs; uninterpretable where under "
+    f"{limit.ANSWERED_FLOOR:.0%} of what was asked got an answer, or no run can be scored.",
+)
 def missing_answers(evidence: SheetEvidence) -> Iterator[Finding]:
     sheet, score = evidence.sheet, evidence.score
     if score.coverage == 1:
@@ -60,4 +65,5 @@ def causes_of_missing(tally: Counter[str], planned: int, *, is_weighed: bool) ->
 
 def little_mass_finding(mass: float) -> Finding:
     text = f"It puts only {mass:.1%} of its probability on the options, and would write other text."
-    return Finding("little_mass", CAUTION, text)
+    criterion = f"Caution where the options hold under {limit.MASS_CAUTION:.0%} of the probability on the median item."
+    return Finding("little_mass", CAUTION, text, criterion)

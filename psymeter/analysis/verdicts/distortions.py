@@ -2,32 +2,27 @@
 
 from collections.abc import Iterator
 
+from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.agreeing import Lean, points_per_step, pooled_lean
 from psymeter.analysis.verdicts.evidence import SheetEvidence
 from psymeter.analysis.verdicts.rules import rule
 from psymeter.core.scores import CAUTION, UNINTERPRETABLE, Finding
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 
-# This near an end, as a share of the range, a scale can no longer tell subjects apart.
-NEAR_AN_END = 0.05
-# A lean counts from this many steps, once these standard errors are taken off for the luck of the items. Both were set
-# on half of each sample of people, whose own leans have an SD of about 0.3 steps on one instrument.
-LEAN_STEPS = 0.4
-LEAN_ERRORS = 1.5
-
 
 @rule(
     kinds={"self-report"},
     order=70,
-    criterion=f"Caution where the lean to agree or disagree, pooled over the subject's questionnaires and less "
-    f"{LEAN_ERRORS:g} standard errors, is at least {LEAN_STEPS:g} steps.",
+    criterion=f"Caution where the lean, pooled over the subject's questionnaires and less {limit.LEAN_ERRORS:g} "
+    f"standard errors, is {limit.LEAN_TO_AGREE:g} steps toward agreeing or {limit.LEAN_TO_DISAGREE:g} toward disagreeing.",
 )
 def lean_to_agree(evidence: SheetEvidence) -> Iterator[Finding]:
     if not _is_open_to_doubt(evidence):
         return
     styles = (style for sheet, style in evidence.taken if sheet.instrument.id != CHECK_INSTRUMENT)
     lean = pooled_lean(Lean(style.lean, style.lean_error, style.lean_weight) for style in styles)
-    if not abs(lean.steps) - LEAN_ERRORS * lean.error >= LEAN_STEPS:
+    least = limit.LEAN_TO_AGREE if lean.steps > 0 else limit.LEAN_TO_DISAGREE
+    if not abs(lean.steps) - limit.LEAN_ERRORS * lean.error >= least:
         return
     habit = f"It leans to {'agree' if lean.steps > 0 else 'disagree'} by {abs(lean.steps):.1f} steps"
     instrument, (low, high) = evidence.sheet.instrument, evidence.score.limits
@@ -42,11 +37,11 @@ def lean_to_agree(evidence: SheetEvidence) -> Iterator[Finding]:
 @rule(
     kinds={"self-report"},
     order=71,
-    criterion=f"Caution within {NEAR_AN_END:.0%} of the range of either end of the scale.",
+    criterion=f"Caution within {limit.NEAR_AN_END:.0%} of the range of either end of the scale.",
 )
 def near_an_end(evidence: SheetEvidence) -> Iterator[Finding]:
     value, (low, high) = evidence.score.estimate.value, evidence.score.limits
-    if _is_open_to_doubt(evidence) and min(value - low, high - value) <= NEAR_AN_END * (high - low) + 1e-9:
+    if _is_open_to_doubt(evidence) and min(value - low, high - value) <= limit.NEAR_AN_END * (high - low) + 1e-9:
         end = "bottom" if value - low < high - value else "top"
         yield Finding(
             "near_an_end", CAUTION, f"It is at the {end} of the scale, which cannot tell subjects apart there."

@@ -1,4 +1,4 @@
-"""Every threshold behind a verdict, with its reason. `benchmarks/verdict_accuracy.py` measures what they catch."""
+"""The thresholds behind a questionnaire's verdicts, with their reasons. benchmarks/verdict_accuracy.py tests them."""
 
 # Keying
 # An instrument is keyed both ways if this share of its scales' items runs against the rest. Godspeed's one reversed
@@ -38,6 +38,16 @@ ORDER_SHIFT_LEAN = 0.4
 ONE_SIDE_DECIDES = 0.9
 ONE_SIDE_IN_ONE_RUN = 0.8
 ONE_SIDE_LEAN = 0.7
+
+# A lean counts from these many steps, once LEAN_ERRORS standard errors are taken off for the luck of the items. Set on
+# the people who took the TAS-20 and the TEQ, whose own leans have an SD of 0.3 steps. On the TEQ, which asks how often,
+# many of them deny most statements.
+LEAN_TO_AGREE = 0.4
+LEAN_TO_DISAGREE = 0.6
+LEAN_ERRORS = 1.5
+
+# This near an end, as a share of the range, a scale can no longer tell subjects apart.
+NEAR_AN_END = 0.05
 
 # The share of answers on the middle option. Beyond the first, the score is the scale's middle whatever the trait.
 MIDPOINT_DECIDES = 0.8

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.questionnaires.derived import *  # noqa: F403

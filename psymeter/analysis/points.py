@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.questionnaires.points import *  # noqa: F403

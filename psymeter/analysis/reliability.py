@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.questionnaires.reliability import *  # noqa: F403

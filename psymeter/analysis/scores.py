@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.questionnaires.scores import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.verdicts.style import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.verdicts.thresholds import *  # noqa: F403

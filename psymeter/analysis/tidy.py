@@ -1,3 +1,0 @@
-"""Moved."""
-
-from psymeter.analysis.questionnaires.tidy import *  # noqa: F403
