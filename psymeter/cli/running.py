@@ -3,6 +3,7 @@
 import logging
 from typing import TYPE_CHECKING
 
+from psymeter.cli.layout import paragraph
 from psymeter.cli.output import print_table, say
 from psymeter.core.errors import InputError, PsymeterError
 from psymeter.core.text import count
@@ -13,10 +14,13 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+MOST_SUBJECTS_NAMED = 8
+
 
 def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: str | None = None) -> None:
     if dry_run:
         _print_estimate(plan, ask_again)
+        _print_reach(plan)
         return
     from psymeter.study.running import run_study
 
@@ -29,6 +33,8 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: s
 
         scores(summary.folder)
         report(summary.folder)
+        if plan.has_design:
+            logger.info("For what each factor did, run: psymeter effects %s", summary.folder)
     if summary.undone:
         raise _left_undone(summary, has_set_aside=bool(ask_again and summary.calls))
 
@@ -47,6 +53,8 @@ def _left_undone(summary: "RunSummary", *, has_set_aside: bool = False) -> Psyme
     for undone in summary.undone:
         by_subject.setdefault(undone.subject, []).append(f"{undone.task} ({count(undone.left, undone.unit[:-1])})")
     left = [f"Left to do for {subject}: {', '.join(tasks)}." for subject, tasks in by_subject.items()]
+    if len(left) > MOST_SUBJECTS_NAMED + 1:
+        left[MOST_SUBJECTS_NAMED:] = [f"Work is left for {len(left) - MOST_SUBJECTS_NAMED:,} more subjects."]
     again = "again without --ask-again" if has_set_aside else "again"
     cure = f"Nothing stored is lost. Run the command {again}, and it asks only for the rest."
     message = "\n".join([*causes, *left, cure])
@@ -70,6 +78,15 @@ def _print_estimate(plan: "StudyPlan", ask_again: str | None) -> None:
         others = f" The models with a price come to about {_dollars(known)}." if known else ""
         say(f"\nIn all {calls}, at an unknown price (see --price).{others}")
     say("Tokens are estimates. Hidden reasoning and reminders add to them; --max-cost sets a hard cap.")
+
+
+def _print_reach(plan: "StudyPlan") -> None:
+    if plan.has_design:
+        from psymeter.study.effects import design_reach
+
+        if reach := design_reach(plan):
+            say()
+            paragraph(str(reach))
 
 
 def _dollars(amount: float | None) -> str:

@@ -37,6 +37,7 @@ def assign(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     schedules = _Schedules(study, inputs)
     _say_forms(schedule for each in inputs.treatments for schedule in schedules.of(each))
     ready, waiting = _recalled(study, inputs, inputs.treated)
+    _explain_design(inputs)
     _state_design(study, inputs)
     _warn_of_namesakes(study, [each.subject for each in ready])
     workloads = []
@@ -143,6 +144,14 @@ def _foreseen(waiting: Treated, schedules: _Schedules) -> list[Workload]:
     turns = (waiting.treatment.recall and waiting.treatment.recall.turns) or _TYPICAL_TURNS
     subject = waiting.subject.model_copy(update={"context": _TYPICAL_TURN * min(turns, 200)})
     return [replace(schedule.workload(subject, {}), jobs=()) for schedule in schedules.of(waiting.treatment)]
+
+
+def _explain_design(inputs: Inputs) -> None:
+    plan = inputs.plan
+    if plan.personas and inputs.keys and "runs" not in plan.model_fields_set:
+        logger.info("Each persona takes %d runs. For a population, --runs 2 is a sound design.", plan.runs)
+    if inputs.dialogues and (unused := plan.design.changes_questionnaires_only):
+        logger.info("Dialogues do not depend on %s, so they are held at the first level only.", " or ".join(unused))
 
 
 def _state_design(study: StudyWriter, inputs: Inputs) -> None:

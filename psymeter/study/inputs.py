@@ -1,6 +1,5 @@
 """The files that a plan names, read and checked before its folder is touched."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -16,8 +15,6 @@ from psymeter.study.design.measures import checked_measure
 from psymeter.study.design.personas import load_personas
 from psymeter.study.exams import Exams, NamedTest, scales_of
 from psymeter.study.plan import StudyPlan
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,10 +46,6 @@ def read_inputs(plan: StudyPlan) -> Inputs:
     aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
     personas = load_personas(plan.personas) if plan.personas else []
     treated = cross(plan.subjects, factors, personas)
-    if personas and keys and "runs" not in plan.model_fields_set:
-        logger.info("Each persona takes %d runs. For a population, --runs 2 is a sound design.", plan.runs)
-    if dialogues and (unused := plan.design.changes_questionnaires_only):
-        logger.info("Dialogues do not depend on %s, so they are held at the first level only.", " or ".join(unused))
     return Inputs(plan, keys, Exams(plan, tests, treated[0].treatment), dialogues, factors, treated, aims)
 
 

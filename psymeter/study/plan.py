@@ -93,6 +93,10 @@ class StudyPlan(files.Record):
         return self.instruments
 
     @property
+    def has_design(self) -> bool:
+        return self.design != Design()
+
+    @property
     def orders(self) -> tuple[Order, ...]:
         if self.order in BOTH_ORDERS:
             return (self.order,)

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 NEEDED = ("model", "item", "reply")
 NO_LEVEL = "none"
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d*,\d{3}")
 _ITEM = re.compile(r"(?P<prefix>(?:[^\W\d].{0,40}?)?)(?<!\d)(?P<number>\d{1,6})[Rr]?")
 
 
@@ -42,6 +44,8 @@ def read_rows(path: Path, key: Instrument, *, attributes: Sequence[str], encodin
     if not table.rows:
         raise InputError(f"{path} has no replies below its header.")
     models, items, runs = _filled(table, "model"), _items(table, key), _names(_filled(table, "run"))
+    if summary := next((model for model in set(models) if model.casefold() in ("total", "sum", "mean")), None):
+        raise InputError(f"{path}, row {table.row_numbers[models.index(summary)]} looks like a summary. Delete it.")
     personas = _names(_cells(table, "persona"))
     described = _attributes(table, attributes, personas)
     own = {*NEEDED, "persona", "run", *(name.casefold() for name in attributes)}
@@ -120,7 +124,9 @@ def _factors(
     items_a_run = len(set(zip(sittings, items, strict=True))) / len(set(sittings))
     personas = [persona for _, persona, _ in sittings]
     for name in names:
-        column = [cell or NO_LEVEL for cell in _names(_cells(table, name))]
+        cells = _cells(table, name)
+        levels = {cell: _level(cell) for cell in set(cells)}
+        column = [levels[cell] for cell in cells]
         groups = list(zip(sittings, column, strict=True))
         if len(set(zip(groups, items, strict=True))) / len(set(groups)) <= items_a_run / 2:
             logger.warning("The column '%s' changes within a run, so it is no factor and is left out.", name)
@@ -133,6 +139,14 @@ def _factors(
             )
         factors[name] = column
     return factors
+
+
+def _level(cell: str) -> str:
+    """A number is one level however it is written, and has a trend."""
+    number = parse_number(unicodedata.normalize("NFKC", cell))
+    if number is None or (cell.isascii() and cell.isdecimal()) or _MAY_BE_THOUSANDS.fullmatch(cell):
+        return cell
+    return NO_LEVEL if math.isnan(number) else f"{number:.15g}"
 
 
 def _replies(
