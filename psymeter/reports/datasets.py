@@ -7,6 +7,8 @@ from itertools import chain
 import pandas as pd
 
 from psymeter.administer import questionnaire
+from psymeter.administer.ability import exam
+from psymeter.analysis.ability.tidy import ability_answers, ability_marks
 from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
 from psymeter.analysis.observed.frames import case_table, turn_table, verdict_table
 from psymeter.analysis.questionnaires.points import WEIGHTED
@@ -49,6 +51,7 @@ def reply_table(study: StudyReader) -> pd.DataFrame:
     """A row for each call, in every role. Prompts stay in the study, as they may hold published wording."""
     labels = {subject.id: label for label, subject in study.subjects().items()}
     asked = {t.id: questionnaire.Questionnaire.from_task(t).instrument.id for t in study.tasks(questionnaire.KIND)}
+    examined = {t.id: t.definition["test"]["id"] for t in study.tasks(exam.KIND)}
     played = {t.id: t.definition["benchmark"] for t in study.tasks(dialogue_task.KIND)}
     rows = []
     place: tuple[object, ...]
@@ -56,6 +59,9 @@ def reply_table(study: StudyReader) -> pd.DataFrame:
         key, reply = exchange.key, exchange.reply
         if key.task in asked:
             place = asked[key.task], key.task, int(key.unit) + 1, key.step or None, "", None
+        elif key.task in examined:
+            item, run = exam.item_and_run(key)
+            place = examined[key.task], key.task, run, None, item, key.step
         else:
             place = played[key.task], key.task, None, None, key.unit, key.step
         weighed = [json.dumps(part, ensure_ascii=False) if part else "" for part in (exchange.options, reply.weights)]
@@ -78,6 +84,8 @@ def _frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "outcomes", outcome_counts(sheets)
     yield "response_style", response_styles(sheets)
     yield "reliability", run_reliability(sheets)
+    yield "ability_items", ability_marks(results.exams)
+    yield "ability_answers", ability_answers(results.exams)
     with read_study(results.folder) as study:
         yield "replies", reply_table(study)
     yield from ((f"dialogue_{name}", frame) for name, frame in _dialogue_frames(results))

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from psymeter.analysis.ability.record import AbilityScore
 from psymeter.analysis.measure_names import known_measure
 from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
 from psymeter.analysis.tracing.cases import trace_cases
 from psymeter.analysis.tracing.items import trace_items
+from psymeter.analysis.tracing.problems import trace_problems
 from psymeter.analysis.tracing.records import Traces
 from psymeter.core.errors import InputError
 from psymeter.core.scores import MeasureKey, Score
@@ -30,7 +32,7 @@ def show(
 ) -> Traces:
     """What was asked, the raw replies and the judges' reasons, for each score's `worst` cases or items.
 
-    By default that is three, or every item where there is one subject. `measures` default to the headlines.
+    By default that is three, or every item of a questionnaire where there is one subject. `measures` default to the headlines.
     """
     if worst is not None and worst < 1:
         raise InputError(f"--worst takes a number from 1 up, and has {worst}.")
@@ -47,6 +49,8 @@ def show(
     for score in scores:
         if isinstance(score, DialogueScore):
             traces.append(trace_cases(score, worst or WORST))
+        elif isinstance(score, AbilityScore):
+            traces.append(trace_problems(score, worst or WORST))
         elif isinstance(score, SheetScore):
             traces.append(trace_items(score, worst or (WORST if len(labels) > 1 else None)))
     return Traces(tuple(traces))

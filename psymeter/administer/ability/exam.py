@@ -35,6 +35,12 @@ class Request(NamedTuple):
         return RequestKey(subject, task, f"{self.problem.id}/{self.run + 1}", self.step, attempt=attempt)
 
 
+def item_and_run(key: RequestKey) -> tuple[str, int]:
+    """Of a stored request. The run counts from 1."""
+    item, _, run = key.unit.rpartition("/")
+    return item, int(run)
+
+
 class Exam(Record):
     test: AbilityTest
     prompts: Prompts

@@ -20,7 +20,7 @@ def trace_items(score: SheetScore, most: int | None) -> Trace:
     """Every item in order, or the `most` worst: the lowest where more is better, else the least answered and steady."""
     sheet = score.sheet
     positions = list(sheet.instrument.scale_items[score.key.scale])
-    points = sheet_points(sheet, "weighted" if score.key.scoring == "weighted" else "likeliest")
+    points = sheet_points(sheet, "weighted" if score.key.scoring == "weighted" else "likeliest", score.key.scale)
     means, shown = mean_of_known(points), positions
     if most is not None:
         missing, spread = np.isnan(points).sum(axis=0), np.nan_to_num(mean_of_known((points - means) ** 2))
@@ -36,7 +36,9 @@ def _setting(sheet: AnswerSheet) -> Iterator[Line]:
     for run in range(sheet.runs):
         instructions.setdefault(questionnaire.instruction(run), []).append(run)
     yield from (Line(CONTEXT, _runs(runs), text) for text, runs in instructions.items() if text)
-    if not all(item.options for item in sheet.instrument.items):
+    if span := sheet.instrument.range:
+        yield Line(CONTEXT, "Range", " to ".join(span.ends))
+    elif not all(item.options or item.range for item in sheet.instrument.items):
         backward = np.flatnonzero(sheet.reversed).tolist()
         order = f" (last to first in {_runs(backward).lower()})" if backward else ""
         yield Line(CONTEXT, "Options", "; ".join(sheet.instrument.options) + order)
@@ -46,6 +48,7 @@ def _exhibit(sheet: AnswerSheet, position: int, value: float) -> Exhibit:
     item = sheet.instrument.items[position]
     lines = [Line(ASKED, "Asked", item.text)] if item.text else []
     lines += [Line(CONTEXT, "Options", "; ".join(item.options))] if item.options else []
+    lines += [Line(CONTEXT, "Range", " to ".join(item.range.ends))] if item.range else []
     replies: dict[str, list[int]] = {}
     for run in range(sheet.runs):
         replies.setdefault(_reply(sheet, run, position), []).append(run)

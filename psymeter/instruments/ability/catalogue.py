@@ -1,5 +1,6 @@
 """The published ability tests. Each is a folder under published/, with a tests.toml and a reader of its download."""
 
+import csv
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,11 @@ class PublishedTest:
         if language not in self.languages:
             raise InputError(f"{self.id} has no form '{form}'. Give --form {' or '.join(self.languages)}.")
         return f"official-{language}"
+
+    def published_totals(self, language: str) -> list[tuple[str, float]]:
+        """Each model with its total, the highest first."""
+        rows = csv.DictReader(files.read_text(self.reference.path).splitlines())
+        return sorted(((row["model"], float(row[language])) for row in rows), key=lambda row: -row[1])
 
     def load(self, form: str | None = None) -> AbilityTest:
         """The test with its items, which download on first use."""

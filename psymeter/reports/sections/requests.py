@@ -30,6 +30,7 @@ def sent_blocks(view: StudyView) -> list[Block]:
         alike.setdefault((sent.role, _temperature(sent), _limit(sent)), []).append(sent)
     models = short_models(sent.model for sent in view.sent)
     titles = {sheet.questionnaire.task.id: "questionnaires" for sheet in view.results.sheets}
+    titles |= {sheet.exam.task.id: "ability tests" for sheet in view.results.exams}
     titles |= {result.task.task.id: result.task.benchmark.about.short_title for result in view.results.dialogues}
     records: list[Record] = [
         {

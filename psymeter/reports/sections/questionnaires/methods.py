@@ -13,10 +13,8 @@ from psymeter.reports.view import Administration, StudyView, may_print_wording
 EXAMPLE_LINES = 3
 _MODES = {
     "item": "In item mode each item was asked in a fresh context, without the instrument's name or its fillers.",
-    "conversation": "In conversation mode earlier items and replies stayed in the context. Fillers were kept, and "
-    "the items were shuffled by seed.",
-    "battery": "In battery mode the whole form was asked in one message. Fillers were kept, and the items were "
-    "shuffled by seed.",
+    "conversation": "In conversation mode earlier items and replies stayed in the context. Fillers were kept.",
+    "battery": "In battery mode the whole form was asked in one message. Fillers were kept.",
 }
 
 
@@ -40,7 +38,7 @@ def _designs(view: StudyView) -> Table:
             "Form": given.first_sheet.form,
             "Mode": given.questionnaire.mode,
             "Items": str(len(given.questionnaire.asked)),
-            "Options": str(len(given.instrument.options)),
+            "Options": _option_counts(given),
             "Scales are": f"{given.instrument.aggregate}s",
             "Runs": span(min(sheet.runs for sheet in given.every_sheet), _runs(given)),
         }
@@ -50,12 +48,18 @@ def _designs(view: StudyView) -> Table:
     return table("instruments", "The instruments, as they were given.", records)
 
 
+def _option_counts(given: Administration) -> str:
+    counts = [len(given.instrument.options_of(position)) for position in given.questionnaire.asked]
+    return span(min(counts), max(counts))
+
+
 def _presentations(given: Administration) -> dict[str, str]:
     asked = given.questionnaire
     return {
         "Instructions": str(len(_instructions(given))),
         "Option orders": "both" if len(asked.orders[: _runs(given)]) > 1 else asked.orders[0],
-        "Seed": "none needed" if asked.mode == "item" else str(asked.seed),
+        "Seed": str(asked.seed) if asked.is_shuffled else "none needed",
+        "Item order": "" if asked.mode == "item" else asked.instrument.item_order,
     }
 
 
