@@ -131,10 +131,10 @@ def test_the_contents_reach_every_instrument_from_the_foot_of_the_page(visit, wi
         page.evaluate("scrollTo(0, document.body.scrollHeight)")
         if width == PHONE:
             page.locator("nav summary").click()
-        link = page.locator("nav a:visible", has_text=title)
+        link = page.locator("nav a:visible", has_text=title).first
         assert is_in_view(link)
         link.click()
-        assert is_in_view(page.get_by_role("heading", name=title))
+        assert is_in_view(page.get_by_role("heading", name=title).first)
 
 
 def test_names_stay_in_view_on_a_phone_while_a_table_scrolls(visit):
