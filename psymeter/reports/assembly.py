@@ -1,5 +1,6 @@
 """From the topics' sections to a report: page one is chosen, and doubts, methods and references are gathered."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -26,12 +27,13 @@ from psymeter.core.wording import excerpt
 from psymeter.reports.layout import is_empty
 
 # Page one. With these bounds its text leaves room for the figure.
-MOST_ANSWERS, ANSWER_LENGTH = 4, 640
+MOST_SENTENCES, ANSWER_LENGTH = 4, 640
 MOST_DOUBTS, DOUBT_LENGTH, DOUBT_LEAD_LENGTH = 2, 400, 140
 LEAD_TABLE_ROWS = 12
 TRUST = "How far to trust it"  # the section that lists every doubt
 LISTED_DOUBTS = 8  # more go to the supplement
 NO_ANSWER = "This study has no headline score."
+_SENTENCE_END = re.compile(r"\.(?:\s|$)")
 
 Claim = TypeVar("Claim", Answer, Doubt, Lead)
 
@@ -70,7 +72,8 @@ def _answer(answers: Sequence[Answer]) -> str:
     worth_saying = [answer for answer in answers if answer.weight > Weight.MINOR] or answers[:2]
     texts: list[str] = []
     for text in dict.fromkeys(excerpt(answer.text, ANSWER_LENGTH) for answer in worth_saying):
-        if not texts or (len(texts) < MOST_ANSWERS and sum(map(len, [*texts, text])) <= ANSWER_LENGTH):
+        longer = " ".join([*texts, text])
+        if not texts or (len(_SENTENCE_END.findall(longer)) <= MOST_SENTENCES and len(longer) <= ANSWER_LENGTH):
             texts.append(text)
     return " ".join(texts) or NO_ANSWER
 

@@ -43,7 +43,8 @@ def draw_panels(panels: Panels, width: float = style.WIDTH) -> Figure:
     lines = -(-len(boards) // columns)
     norms = [norm for board in boards for norm in panels.norms_of(board)]
     colours = dict(zip(dict.fromkeys(map(group_name, norms)), cycle(NORM_COLOURS)))
-    curve = CURVE_INCHES if any(norm.sd or norm.percentiles for norm in norms) else 0.1 if norms else 0
+    # Each line of panels leaves room above its rows for the people that it shows.
+    curves = [_room_for_people(panels, boards[at : at + columns]) for at in range(0, len(boards), columns)]
     height = row_height(names, roomy=True)
     # A total beside its subscales is drawn wider.
     ratios = [2 if board.first.headline and lines == 1 else 1 for board in boards[:columns]]
@@ -51,14 +52,16 @@ def draw_panels(panels: Panels, width: float = style.WIDTH) -> Figure:
     inches = [room * ratios[at % columns] / sum(ratios) for at in range(len(boards))]
     titles, type_size = _titles([board.short_title or board.title for board in boards], inches)
     title_lines = max(title.count("\n") for title in titles)
-    figure = style.new_figure(lines * (0.55 + 0.13 * title_lines + curve + height * len(panels.subjects)), width=width)
-    grid = figure.subplots(lines, columns, width_ratios=ratios, squeeze=False).ravel()
+    heights = [curve + height * len(panels.subjects) for curve in curves]
+    figure = style.new_figure(sum(heights) + lines * (0.5 + 0.13 * title_lines), width=width)
+    grid = figure.subplots(lines, columns, width_ratios=ratios, height_ratios=heights, squeeze=False).ravel()
     for at, (axes, board) in enumerate(zip(grid, boards, strict=False)):
+        curve = curves[at // columns]
         draw_people(axes, panels.norms_of(board), board.first.limits, colours, curve / height)
         _draw_board(axes, board, panels.subjects)
         name_rows(axes, [] if at % columns else names)
         axes.set_ylim(len(panels.subjects) - 0.4, -0.6 - curve / height)
-        axes.xaxis.set_major_locator(MaxNLocator(8 if inches[at] > 3 else 4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(8 if inches[at] > 3 else 5, steps=[1, 2, 5, 10]))
         axes.set_title(titles[at], fontsize=type_size)
     for spare in grid[len(boards) :]:
         spare.remove()
@@ -66,7 +69,12 @@ def draw_panels(panels: Panels, width: float = style.WIDTH) -> Figure:
     return figure
 
 
-def axis_limits(scores: Sequence[Score]) -> tuple[float, float]:
+def _room_for_people(panels: Panels, boards: Sequence[Board]) -> float:
+    norms = [norm for board in boards for norm in panels.norms_of(board)]
+    return CURVE_INCHES if any(norm.sd or norm.percentiles for norm in norms) else 0.1 if norms else 0
+
+
+def _axis_limits(scores: Sequence[Score]) -> tuple[float, float]:
     """The scale's own ends, or the data's where an end is open, with a margin."""
     ends = [end for score in scores for end in (score.estimate.value, score.estimate.low, score.estimate.high)]
     known = [end for end in (*scores[0].limits, *ends) if not is_missing(end)] or [0]
@@ -85,7 +93,7 @@ def _draw_board(axes: Axes, board: Board, subjects: Sequence[str]) -> None:
     for blind in board.blind[-1:]:
         axes.axvline(blind, **BLIND_LINE)
     draw_scores(axes, scores)
-    axes.set_xlim(*axis_limits(board.scores))
+    axes.set_xlim(*_axis_limits(board.scores))
 
 
 def _handles(boards: Sequence[Board], colours: Mapping[str, str]) -> list[Line2D]:

@@ -14,6 +14,8 @@ from psymeter.reports.sections.measures.statements import deciding_reason
 from psymeter.reports.sections.questionnaires.coverage import coverage_sentence
 from psymeter.reports.view import StudyView, may_print_wording
 
+WIDESPREAD = 0.1  # of the headline scores
+
 Flagged = tuple[Board, Score, Finding]
 
 
@@ -97,15 +99,18 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
     for verdict in (UNINTERPRETABLE, CAUTION):
         ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=len, reverse=True)
         for place, found in enumerate(ordered):
-            weight = Weight.MAJOR if verdict == UNINTERPRETABLE and not place else Weight.USUAL
-            yield Doubt(_claim(found, total), _evidence(view, found), weight)
+            weight = Weight.USUAL if len(found) >= WIDESPREAD * total else Weight.MINOR
+            if not place:
+                weight = Weight.MAJOR if verdict == UNINTERPRETABLE else Weight.USUAL
+            yield Doubt(_claim(found, total, is_further=place > 0), _evidence(view, found), weight)
 
 
-def _claim(found: Sequence[Flagged], total: int) -> str:
+def _claim(found: Sequence[Flagged], total: int, *, is_further: bool) -> str:
     is_lost = found[0][2].verdict == UNINTERPRETABLE
     if len(found) == total > 1:
         return "No headline score can be interpreted." if is_lost else "Every headline score needs caution."
     which = "The headline score" if total == 1 else f"{len(found):,} of {total:,} headline scores"
+    which = f"{len(found):,} more" if is_further else which
     return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if len(found) == 1 else 'need caution'}."
 
 
