@@ -7,7 +7,7 @@ from psymeter.core.drawing.style import wrap
 from psymeter.models.spec import Subject
 
 NAME_WIDTH = 48
-LABEL_WIDTH = 28
+LABEL_WIDTH, ONE_LINE_WIDTH = 28, 42
 TWO_LINE_SUBJECTS = 16  # a figure of more has room for one line each
 
 
@@ -19,7 +19,7 @@ def short_names(subjects: Mapping[str, Subject]) -> dict[str, str]:
 
 
 def figure_labels(names: Mapping[str, str]) -> dict[str, str]:
-    return _cut(names, LABEL_WIDTH, 2 if len(names) <= TWO_LINE_SUBJECTS else 1)
+    return _cut(names, LABEL_WIDTH, 2) if len(names) <= TWO_LINE_SUBJECTS else _cut(names, ONE_LINE_WIDTH, 1)
 
 
 def short_models(models: Iterable[str]) -> dict[str, str]:

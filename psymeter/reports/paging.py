@@ -12,13 +12,14 @@ from psymeter.reports.pdf import Printer
 MOST_PAGES = 12
 PAGE_HEIGHT = 734  # points, between the margins
 FIRST_FILL, NEXT_FILL = 0.92, 0.93  # pages end early before a figure, so only a part of each can be counted on
+CHAPTER_ALLOWANCE = 2  # a top-level section speaks of the whole study, and has this many times the room of another
 HEADING_HEIGHT = 55  # with the line that points to the supplement
 
 
 def fit(document: Node, printer: Printer) -> bytes:
     """The main PDF. Blocks move to the supplement, and the document is numbered again, until the printed pages fit.
 
-    Every section has the same allowance of room, so the longest lose their last blocks first. Page one stays whole.
+    Every section has an allowance of room, so the longest lose their last blocks first. Page one stays whole.
     """
     pdf = printer.pdf(document, Place.MAIN)
     if _pages(pdf) <= MOST_PAGES:
@@ -39,17 +40,15 @@ def fit(document: Node, printer: Printer) -> bytes:
 
 def _by_claim(document: Node, printer: Printer) -> list[tuple[float, Node]]:
     """Each block with its height, ordered by how far down its own section it ends."""
-    sections = [list(_blocks_of(section)) for section in _sections(document)]
-    heights = iter(printer.heights([block for blocks in sections for block in blocks]))
+    chapters = document["blocks"][1:]
+    sections = [(section, list(_blocks_of(section))) for section in find({"blocks": chapters}, "section")]
+    heights = iter(printer.heights([block for _, blocks in sections for block in blocks]))
     claims = []
-    for blocks in sections:
+    for section, blocks in sections:
+        allowance = CHAPTER_ALLOWANCE if any(section is chapter for chapter in chapters) else 1
         own = [next(heights) + (0 if at else HEADING_HEIGHT) for at in range(len(blocks))]
-        claims += zip(accumulate(own), own, blocks, strict=True)
+        claims += zip((end / allowance for end in accumulate(own)), own, blocks, strict=True)
     return [(height, block) for _, height, block in sorted(claims, key=lambda claim: claim[0])]
-
-
-def _sections(document: Node) -> Iterator[Node]:
-    return find({"blocks": document["blocks"][1:]}, "section")
 
 
 def _blocks_of(section: Node) -> Iterator[Node]:

@@ -29,6 +29,7 @@ from psymeter.study.results import Results
 FEW_SUBJECTS = 4
 # Prompts of one model that were named singly are shown singly, up to this many.
 MOST_SINGLY = 60
+NAMES_LENGTH = 90
 
 
 def may_print_wording(instrument: Instrument) -> bool:
@@ -109,6 +110,7 @@ class StudyView:
         self.names = short_names(self.subjects)
         self.labels = figure_labels(self.names)
         self.several = len(self.names) > 1
+        self.has_design = any(subject.factors for subject in self.subjects.values())
         self.model_names = short_models(subject.model for subject in self.subjects.values())
 
     def shown_as(self, label: str) -> str:
@@ -192,7 +194,10 @@ class StudyView:
         return {"Subject": self.names[subject]} if self.several else {}
 
     def named(self, subjects: Iterable[str], *, most: int = 3) -> str:
-        return listed((self.names[subject] for subject in subjects), most=most)
+        """In a sentence, where long names are counted sooner than short ones."""
+        names = [self.names[subject] for subject in subjects]
+        text = listed(names, most=most)
+        return text if len(text) <= NAMES_LENGTH else listed(names, most=1)
 
     @cached_property
     def _administrations(self) -> dict[MeasureKey, Administration]:

@@ -75,6 +75,10 @@ def render(draw: Callable[[], Figure], *formats: Literal["svg", "png"]) -> list[
             if every_script or _in_common_scripts(figure):
                 break
     with theme(every_script=every_script):
+        # Laid out once here, since saving would draw it a second time for each format.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine("none")
         return [_saved(figure, file_format) for file_format in formats]
 
 

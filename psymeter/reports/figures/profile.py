@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from psymeter.core.drawing import style
 from psymeter.core.drawing.grid import Grid, draw_grid
 from psymeter.core.drawing.marks import add_legend, name_rows
-from psymeter.core.scores import OK, Score
+from psymeter.core.scores import OK, UNINTERPRETABLE, Score
 from psymeter.core.tables import decimals, range_text, score_text
 from psymeter.core.wording import is_missing, number
-from psymeter.reports.boards import Board, is_usable
+from psymeter.reports.boards import Board
 
 PEOPLE_MARK: dict[str, Any] = {"marker": "|", "markersize": 11, "markeredgewidth": 1.2, "color": style.INK, "ls": ""}
 BLIND_MARK: dict[str, Any] = {"marker": "D", "markersize": 4.5, "mew": 0.8, "color": style.INK, "mfc": "none", "ls": ""}
@@ -37,15 +37,13 @@ def draw_profile(
     axes = figure.subplots()
     colours = dict(zip(labels, style.PALETTE, strict=False))
     offsets = dict(zip(labels, np.linspace(-0.5, 0.5, len(labels) + 2)[1:-1], strict=True))
-    for y, board in enumerate(boards):
-        if y % 2 == 0:
-            axes.axhspan(y - 0.5, y + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
-        for values, mark in ((people.get(board.title, ()), PEOPLE_MARK), (board.blind[-1:], BLIND_MARK)):
-            for value in values:
-                axes.plot(_place(board.first, value), y, **mark)
-        for score in board.scores:
-            if score.subject in labels:
-                _draw_score(axes, score, y + offsets[score.subject], None if is_one else colours[score.subject])
+    for y in range(0, len(boards), 2):
+        axes.axhspan(y - 0.5, y + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
+    _draw_marks(axes, boards, [people.get(board.title, ()) for board in boards], PEOPLE_MARK)
+    _draw_marks(axes, boards, [board.blind[-1:] for board in boards], BLIND_MARK)
+    for subject, offset in offsets.items():
+        own = [(y + offset, s) for y, board in enumerate(boards) for s in board.scores if s.subject == subject]
+        _draw_scores(axes, own, None if is_one else colours[subject])
     lines = 2 if row > 0.25 else 1
     name_rows(axes, [style.wrap(b.short_title or b.title, 24 if is_narrow else 44, lines=lines) for b in boards])
     axes.set(xlim=(-2, 102), ylim=(len(boards) - 0.5, -0.5))
@@ -90,9 +88,18 @@ def _place(score: Score, value: float) -> float:
     return 100 * (value - low) / (high - low) if high > low else 50
 
 
-def _draw_score(axes: Axes, score: Score, y: float, colour: str | None) -> None:
-    estimate = score.estimate
-    mark = style.verdict_mark(score.verdict, size=5, colour=colour)
-    alpha = 1 if is_usable(score) else 0.45
-    axes.plot([_place(score, estimate.low), _place(score, estimate.high)], [y, y], color=mark["color"], alpha=alpha)
-    axes.plot(_place(score, estimate.value), y, alpha=alpha, zorder=3, **mark)
+def _draw_marks(axes: Axes, boards: Sequence[Board], values: Sequence[Sequence[float]], mark: dict[str, Any]) -> None:
+    points = [(_place(board.first, value), y) for y, board in enumerate(boards) for value in values[y]]
+    axes.plot([x for x, _ in points], [y for _, y in points], **mark)
+
+
+def _draw_scores(axes: Axes, scores: Sequence[tuple[float, Score]], colour: str | None) -> None:
+    """Each with its height."""
+    for verdict in dict.fromkeys(score.verdict for _, score in scores):
+        heights, own = zip(*((y, score) for y, score in scores if score.verdict == verdict), strict=True)
+        places = [[_place(s, end) for end in (s.estimate.value, s.estimate.low, s.estimate.high)] for s in own]
+        values, lows, highs = zip(*places, strict=True)
+        mark = style.verdict_mark(verdict, size=5, colour=colour)
+        alpha = 0.45 if verdict == UNINTERPRETABLE else 1
+        axes.hlines(heights, lows, highs, color=mark["color"], linewidth=1.2, alpha=alpha)
+        axes.plot(values, heights, alpha=alpha, zorder=3, **mark)

@@ -10,7 +10,7 @@ from psymeter.core.blocks import Block, Methods, Paragraph, Quoting, Section, Su
 from psymeter.core.scores import OK
 from psymeter.core.tables import Record, table
 from psymeter.core.text import count
-from psymeter.core.wording import NONE, dollars, excerpt, joined, listed
+from psymeter.core.wording import dollars, excerpt, joined, listed
 from psymeter.models.spec import ModelSpec
 from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.sections.requests import sent_blocks
@@ -141,8 +141,8 @@ def _usage_table(usage: Sequence[Usage]) -> Table:
             else used.model_version or "not given",
             "Dates": " to ".join(dict.fromkeys([used.first[:10], used.last[:10]])),
             "Calls": f"{used.calls:,}",
-            "Tokens in": f"{used.input_tokens:,}" if used.input_tokens else NONE,
-            "Tokens out": f"{used.output_tokens:,}" if used.input_tokens else NONE,
+            "Tokens in": f"{used.input_tokens:,}" if used.input_tokens else "",
+            "Tokens out": f"{used.output_tokens:,}" if used.input_tokens else "",
             "Cost": _cost(used),
         }
         for used in usage

@@ -1,11 +1,11 @@
 """The report's title, and every headline score in one figure and one table."""
 
-from psymeter.core.blocks import Block, Lead, Section, Supplement
+from psymeter.core.blocks import Block, Section, Supplement, Weight
 from psymeter.core.text import count
 from psymeter.core.wording import listed
 from psymeter.reports.boards import Board
 from psymeter.reports.figures.people import people_name
-from psymeter.reports.sections.measures.figures import profile_figures
+from psymeter.reports.sections.measures.figures import placed, profile_figures
 from psymeter.reports.sections.measures.tables import MAIN_ROWS, score_tables
 from psymeter.reports.sections.questionnaires.people import first_sample
 from psymeter.reports.view import StudyView
@@ -53,7 +53,7 @@ def overview_section(view: StudyView) -> Section:
         beside=lambda board: {f"Mean of {people_name(n)}": f"{n.mean:.3g}" for n in first_sample(view, board.first)},
     )
     is_short = sum(len(own.rows) for own in tables) <= MAIN_ROWS
-    blocks: list[Block] = [Lead(figures[:1]), *figures[1:], *(tables if is_short else [Supplement(tables)])]
+    blocks: list[Block] = [*placed(view, figures, Weight.USUAL), *(tables if is_short else [Supplement(tables)])]
     return Section("Headline scores", blocks if told else [])
 
 

@@ -77,17 +77,12 @@
   block(breakable: node.rows.len() > 12 or measure(body, width: page-width).height > 90mm, body)
 }
 
-// In the report a tall figure floats to the foot of a page, so that it leaves no gap where it does not fit.
-#let show-figure(node, tallest: 220mm, floats: report.job == "main") = context {
+#let show-figure(node, tallest: 220mm) = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, context {
   let picture = image.with(node.number + ".svg", alt: node.alt)
   let size = measure(picture())
-  let share = calc.min(1, page-width / size.width, tallest / size.height)
-  let body = block(breakable: false, width: 100%, above: 1.2em, below: 1.2em, {
-    align(center, picture(width: size.width * share))
-    block(above: 0.5em, align(left, caption("Figure", node)))
-  })
-  if floats and size.height * share > 75mm { place(bottom, float: true, clearance: 1.2em, body) } else { body }
-}
+  align(center, picture(width: size.width * calc.min(1, page-width / size.width, tallest / size.height)))
+  block(above: 0.5em, caption("Figure", node))
+})
 
 #let show-transcript(node) = {
   block(sticky: true, small[*#node.title* #h(0.5em) #text(fill: grey, node.summary)])
@@ -148,7 +143,7 @@
     set text(size: 11pt)
     heading(level: 1, section.number + "\u{2002}" + section.title)
     for node in section.blocks {
-      if node.kind == "figure" { show-figure(node, tallest: tallest, floats: false) } else { show-block(node) }
+      if node.kind == "figure" { show-figure(node, tallest: tallest) } else { show-block(node) }
     }
   }
   let spare = page-height - measure(page-with(1mm), width: page-width).height

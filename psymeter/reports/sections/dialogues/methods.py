@@ -55,6 +55,7 @@ def dialogue_methods(view: StudyView) -> list[Block]:
     ]
     prompts = {own.results[0].task.task.id: own for own in view.benchmarks}
     shown = [block for task, own in prompts.items() for block in _prompts(view, own, task)]
+    shown.insert(0, Paragraph("The study holds every request in full, and the HTML report has the prompts' templates."))
     return [Methods("Dialogues", described), Methods("The benchmarks' prompts", [Supplement(shown)])]
 
 
@@ -107,7 +108,7 @@ def _prompts(view: StudyView, setting: BenchmarkView, task: str) -> Iterator[Blo
         if {version_hash(version) for version in used[part]} == {version_hash(wording.version(part))}:
             texts = [wording.words(language, part).texts for language in _languages(setting)]
             templates = [Verbatim(_templates(own)) for own in texts]
-            yield Collapsible(f"{title}: {count(len(texts[0]), 'template')} for the {whose}", templates)
+            yield Collapsible(f"{title}: {count(len(texts[0]), 'template')} for the {whose}", templates, in_pdf=False)
         elif used[part]:
             yield Paragraph(f"{title}'s templates for the {whose} have changed since. The study holds every request.")
 

@@ -13,7 +13,7 @@ from psymeter.reports.sections.dialogues.judges import judges_section, self_judg
 from psymeter.reports.sections.dialogues.methods import conditions, dialogue_methods
 from psymeter.reports.sections.dialogues.partners import partners_section
 from psymeter.reports.sections.dialogues.transcripts import transcript_blocks
-from psymeter.reports.sections.measures.figures import panel_figures, profile_figures
+from psymeter.reports.sections.measures.figures import panel_figures, placed, profile_figures
 from psymeter.reports.sections.measures.lapses import lapse_blocks
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.statements import board_statement, nothing_told, scale
@@ -89,8 +89,8 @@ def _scores(view: StudyView, sitting: Sitting, note: str) -> list[Block]:
         figures = profile_figures(view, sitting.title, headlines)
     is_short = len(sitting.subjects) > 1 and len(every) == 1 and len(every[0].rows) <= MAIN_ROWS // 2
     is_only = len(view.benchmarks) == 1 and not view.questionnaires
-    lead = Lead(figures[:1], Weight.USUAL if is_only else Weight.MINOR)
-    return [lead, *(every if is_short else [Supplement(every)]), Supplement(figures[1:])]
+    shown = placed(view, figures, Weight.USUAL if is_only else Weight.MINOR)
+    return [*shown, *(every if is_short else [Supplement(every)])]
 
 
 def _finding(view: StudyView, sitting: Sitting) -> str:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from psymeter.core.blocks import Block, Bullets, Cell, Collapsible, Paragraph, Table
-from psymeter.core.scores import Score, gravest_first
+from psymeter.core.scores import OK, Score, gravest_first
 from psymeter.core.tables import Record, decimals, evidence_anchor, table
-from psymeter.core.wording import NONE, capitalised, excerpt, number
+from psymeter.core.wording import NONE, capitalised, excerpt, listed, number
 from psymeter.reports.boards import Board, Sitting
 from psymeter.reports.view import StudyView
 
@@ -96,7 +96,7 @@ def _reasons(own: Own) -> Bullets:
     texts = []
     for finding in findings:
         scales = [board.short_title or board.title for board, score in own if finding in score.findings]
-        which = f" ({', '.join(scales)})" if len(scales) < min(len(own), 4) else ""
-        weight = "Note" if finding.verdict == "ok" else capitalised(finding.verdict)
+        which = f" ({listed(scales, most=2)})" if len(scales) < len(own) else ""
+        weight = "Note" if finding.verdict == OK else capitalised(finding.verdict)
         texts.append(f"{weight}{which}: {excerpt(finding.text, REASON_LENGTH)}")
     return Bullets(texts)

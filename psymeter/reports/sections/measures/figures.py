@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from psymeter.core.blocks import Figure
+from psymeter.core.blocks import Block, Figure, Lead, Supplement, Weight
 from psymeter.core.drawing import style
 from psymeter.core.tables import INTERVAL, chunks, part
 from psymeter.core.wording import is_missing, joined, listed
@@ -14,6 +14,7 @@ from psymeter.reports.figures.profile import can_be_placed, draw_profile, draw_p
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 
 MOST_PANELS, MOST_ROWS, MOST_MEASURES = 5, 40, 20
+FEW_CELLS = 12
 GRID_KEY = "A small triangle marks caution, and a cross on grey a score that is uninterpretable."
 
 
@@ -59,6 +60,12 @@ def profile_figures(
             caption = f"{named}. The darker a cell, the higher the score within its scale's range. {GRID_KEY}"
             figures.append(Figure(title, caption, alt, partial(draw_profile_grid, some, labels)))
     return figures
+
+
+def placed(view: StudyView, figures: Sequence[Figure], weight: Weight) -> list[Block]:
+    """The first leads its section. In a design the effects tell more than its many cells, so none does."""
+    leading = 0 if view.has_design and len(view.names) > FEW_CELLS else 1
+    return [Lead(figures[:leading], weight), Supplement(figures[leading:])]
 
 
 def _by_score(board: Board) -> list[str]:

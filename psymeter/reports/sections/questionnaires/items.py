@@ -49,6 +49,7 @@ class _Items:
             {
                 **self._names(at),
                 "Answers": self._in_words(sheets, chosen, at),
+                "Scale": self._scale(at),
                 "Run by run": " ".join(NONE if o == MISSING else str(o + 1) for o in chosen[:, at])
                 if is_listed
                 else "",
@@ -69,6 +70,7 @@ class _Items:
         chosen = {name: np.concatenate([sheet.chosen for sheet in own]) for name, own in groups.items()}
         records: list[Record] = [
             self._names(at, with_text=len(groups) <= FEW_SUBJECTS)
+            | {"Scale": self._scale(at)}
             | {f"{name} ": self._by_number(own[:, at], at) for name, own in chosen.items()}
             for at in self._asked
         ]
@@ -89,13 +91,13 @@ class _Items:
         return table(f"{self._given.title} {scale} items", caption, records)
 
     def _names(self, position: int, *, with_text: bool = True) -> dict[str, str | Cell]:
+        text = self._instrument.items[position].text if self._is_worded and with_text else ""
+        return {"Item": str(position + 1), self._instrument.item_kind.capitalize(): text or ""}
+
+    def _scale(self, position: int) -> str:
         item = self._instrument.items[position]
         scales = [scale for scale in item.scales if scale != "total"] or item.scales or ["filler"]
-        return {
-            "Item": str(position + 1),
-            self._instrument.item_kind.capitalize(): item.text or "" if self._is_worded and with_text else "",
-            "Scale": ", ".join(scales).replace("_", " ") + (" (R)" if item.reverse else ""),
-        }
+        return ", ".join(scales).replace("_", " ") + (" (R)" if item.reverse else "")
 
     def _heading(self, position: int) -> str:
         text = self._instrument.items[position].text

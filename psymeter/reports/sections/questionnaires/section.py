@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from psymeter.core.blocks import Answer, Block, Lead, Paragraph, References, Section, Supplement, Weight
+from psymeter.core.blocks import Answer, Block, Paragraph, References, Section, Supplement, Weight
 from psymeter.core.wording import joined, lowered, sentence
 from psymeter.reports.boards import Sitting, is_usable
-from psymeter.reports.sections.measures.figures import panel_figures
+from psymeter.reports.sections.measures.figures import panel_figures, placed
 from psymeter.reports.sections.measures.lapses import lapse_blocks
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.tables import by_length, corrected_table, detail_table
@@ -22,9 +22,10 @@ def questionnaires_section(view: StudyView) -> Section:
     individual = [given for given in every if set(given.subjects) - view.populations.keys()]
     is_told = any(map(is_usable, (score for given in individual for score in given.scores)))
     blocks: list[Block] = [*findings.unusable(view, individual)] if individual else []
-    if is_told and len(individual) > SINGLY:
+    is_asked = is_told and not view.has_design  # a design's question is its effects
+    if is_asked and len(individual) > SINGLY:
         blocks.append(Answer(findings.overview(view, individual)))
-    singly = [given.title for given in individual] if is_told and len(individual) <= SINGLY else []
+    singly = [given.title for given in individual] if is_asked and len(individual) <= SINGLY else []
     blocks += [_instrument_section(view, given, is_answer=given.title in singly) for given in every]
     blocks += [derived.derived_section(view), derived.weighted_section(view), derived.embench_section(view)]
     return Section("Questionnaires", blocks)
@@ -64,7 +65,7 @@ def _figures(view: StudyView, given: Administration) -> Sequence[Block]:
     norms = {scale: given.shown_norms(scale) for scale in given.instrument.scale_items}
     figures = panel_figures(view, given.title, given.boards, people.curves_remark(given), norms)
     is_only = _is_only_measure(view, given)
-    return [Lead(figures[:1], Weight.USUAL if is_only else Weight.MINOR), *figures[1:]]
+    return placed(view, figures, Weight.USUAL if is_only else Weight.MINOR)
 
 
 def _is_only_measure(view: StudyView, sitting: Sitting) -> bool:
