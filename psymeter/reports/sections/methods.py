@@ -12,20 +12,18 @@ from psymeter.core.tables import Record, table
 from psymeter.core.text import count
 from psymeter.core.wording import dollars, excerpt, joined, listed
 from psymeter.models.spec import ModelSpec
-from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.sections.requests import sent_blocks
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 from psymeter.store.records import Usage
 
 PROMPT_LENGTH, SHORT_PROMPT, SETTINGS_LENGTH = 4000, 400, 300
-MOST_PROMPTS = 200
+MOST_PROMPTS, MAIN_SUBJECTS = 200, 12
 ANALYSIS_PACKAGES = ("psymeter", "numpy", "pandas", "scipy", "statsmodels", "pingouin", "seaborn", "typst")
 
 
 def subject_methods(view: StudyView) -> Section:
     subjects = view.subjects
-    # A population's prompts are its personas'.
-    texts = [subject.system_prompt for label, subject in subjects.items() if label not in view.populations]
+    texts = [subject.system_prompt for subject in subjects.values()]
     prompts = {text: f"P{number}" for number, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
     asked = {sheet.subject for sheet in view.results.sheets if not sheet.questionnaire.is_imported}
     imported = subjects.keys() - {view.shown_as(label) for label in asked | {r.subject for r in view.results.dialogues}}
@@ -51,7 +49,15 @@ def subject_methods(view: StudyView) -> Section:
     if len(shown) > FEW_SUBJECTS or sum(map(len, prompts)) > FEW_SUBJECTS * SHORT_PROMPT:
         shown = [Supplement(shown)]
     who = table("subjects", "The subjects, as they were set.", records)
-    blocks = [lead, by_length(who), *shown, Supplement(list(_contexts(view))), *sent_blocks(view), *_other_roles(view)]
+    is_telling = len(who.rows) <= MAIN_SUBJECTS and len(imported) < len(subjects)
+    blocks = [
+        lead,
+        who if is_telling else Supplement([who]),
+        *shown,
+        Supplement(list(_contexts(view))),
+        *sent_blocks(view),
+        *_other_roles(view),
+    ]
     return Section("", [Methods("Subjects and settings", blocks)])
 
 
@@ -60,7 +66,8 @@ def closing_methods(view: StudyView) -> Section:
 
 
 def _prompt_name(view: StudyView, label: str, prompts: Mapping[str, str]) -> str:
-    return "a persona's" if label in view.populations else prompts.get(view.subjects[label].system_prompt, "none")
+    name = prompts.get(view.subjects[label].system_prompt, "none")
+    return f"{name}, for its first persona" if label in view.populations else name
 
 
 def _temperature(spec: ModelSpec) -> str:

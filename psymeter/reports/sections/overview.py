@@ -30,7 +30,8 @@ def title(view: StudyView) -> str:
 def subtitle(view: StudyView) -> str:
     given = [given.instrument.label for given in view.questionnaires]
     given += [result.task.benchmark.about.short_title for result in view.results.dialogues]
-    calls = count(sum(used.calls for used in view.results.usage), "model call")
+    is_imported = not view.results.dialogues and all(own.questionnaire.is_imported for own in view.administrations)
+    calls = count(sum(used.calls for used in view.results.usage), "imported answer" if is_imported else "model call")
     return " · ".join(filter(None, [listed(given, most=10), calls, view.dates]))
 
 

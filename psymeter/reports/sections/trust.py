@@ -31,7 +31,7 @@ def trust_section(view: StudyView) -> Section:
 def _all_passed(view: StudyView) -> list[Answer]:
     """Where no verdict gives a doubt, that is worth saying."""
     scores = [score for board in view.headlines for score in board.scores]
-    if not scores or any(score.verdict != OK for score in scores):
+    if view.populations or not scores or any(score.verdict != OK for score in scores):
         return []
     which = "The headline score" if len(scores) == 1 else "Every headline score"
     return [Answer(f"{which} passed the checks on whether it means anything.")]
@@ -110,7 +110,7 @@ def _claim(found: Sequence[Flagged], total: int, *, is_further: bool) -> str:
     if len(found) == total > 1:
         return "No headline score can be interpreted." if is_lost else "Every headline score needs caution."
     which = "The headline score" if total == 1 else f"{len(found):,} of {total:,} headline scores"
-    which = f"{len(found):,} more" if is_further else which
+    which = f"A further {which}" if is_further else which
     return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if len(found) == 1 else 'need caution'}."
 
 
