@@ -68,7 +68,7 @@ def check(
 
 
 def _bounds(flag: str, given: list[str] | None) -> dict[str, str]:
-    bounds = {}
+    bounds: dict[str, str] = {}
     for text in given or ():
         measure, _, bound = (part.strip() for part in text.rpartition("="))
         if not measure:

@@ -1,7 +1,6 @@
 """Two studies, or two subjects of one, side by side."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,10 +9,23 @@ from psymeter.analysis.comparison.margins import parse_margins
 from psymeter.analysis.comparison.tables import NOT_COMPARABLE, Comparison, Pairing, compare_scores
 from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.core.errors import InputError
-from psymeter.core.scores import Score
+from psymeter.study.choosing import by_subject, candidates
 from psymeter.study.results import Results, load_study
 
 logger = logging.getLogger(__name__)
+
+
+class _Study:
+    """A population is compared as one, with its personas as cases. A persona may still be named."""
+
+    def __init__(self, results: Results, scoring: Scoring) -> None:
+        self.folder, self.primary = results.folder, results.primary
+        pooled = by_subject(candidates(results, scoring))
+        self.subjects = [
+            *(name for name in results.subjects if name in pooled),
+            *(name for name in pooled if name not in results.subjects),
+        ]
+        self.scores = by_subject(results.score_records(scoring=scoring)) | pooled
 
 
 def compare(
@@ -30,14 +42,13 @@ def compare(
     `margins`, such as `3`, `"5%"`, `"tas20=3"` or `"iri:EC=2"`, add the columns `margin` and `gate`.
     """
     limits = parse_margins(margins)
-    before = load_study(first)
-    after = before if second is None or Path(second).resolve() == Path(first).resolve() else load_study(second)
+    before = _Study(load_study(first), scoring)
+    is_same = second is None or Path(second).resolve() == Path(first).resolve()
+    after = before if is_same else _Study(load_study(second or first), scoring)
     pairs = _named(before, after, subjects) if subjects else _unnamed(before, after, one_study=second is None)
     if second is None and pairs[0][0] == pairs[0][1]:
         raise InputError("Within one study, name two different subjects: --subject FIRST --subject SECOND.")
-    firsts = _by_subject(before, scoring)
-    seconds = firsts if after is before else _by_subject(after, scoring)
-    pairings = (Pairing(a, firsts[a], b, seconds[b]) for a, b in pairs)
+    pairings = (Pairing(a, before.scores[a], b, after.scores[b]) for a, b in pairs)
     result = compare_scores(pairings, primary=after.primary or before.primary, margins=limits)
     if (result.scales["finding"] == NOT_COMPARABLE).all():
         causes = dict.fromkeys(f" {row.instrument}: {row.note}" for row in result.scales.itertuples())
@@ -48,18 +59,18 @@ def compare(
     return result
 
 
-def _named(before: Results, after: Results, subjects: Sequence[str]) -> list[tuple[str, str]]:
+def _named(before: _Study, after: _Study, subjects: Sequence[str]) -> list[tuple[str, str]]:
     if len(subjects) > 2:
         raise InputError(f"{len(subjects)} subjects were named, and a comparison takes two.")
     for study, name in ((before, subjects[0]), (after, subjects[-1])):
-        if name not in study.subjects:
+        if name not in study.scores:
             raise InputError(
-                f"{study.folder} has no subject '{name}'.{files.suggest(name, study.subjects)} It has: {_names(study)}."
+                f"{study.folder} has no subject '{name}'.{files.suggest(name, study.scores)} It has: {_names(study)}."
             )
     return [(subjects[0], subjects[-1])]
 
 
-def _unnamed(before: Results, after: Results, *, one_study: bool) -> list[tuple[str, str]]:
+def _unnamed(before: _Study, after: _Study, *, one_study: bool) -> list[tuple[str, str]]:
     firsts, seconds = list(before.subjects), list(after.subjects)
     if one_study:
         if len(firsts) == 2:
@@ -80,12 +91,5 @@ def _unnamed(before: Results, after: Results, *, one_study: bool) -> list[tuple[
     return [(name, name) for name in shared]
 
 
-def _names(study: Results) -> str:
+def _names(study: _Study) -> str:
     return ", ".join(study.subjects) or "no subjects"
-
-
-def _by_subject(study: Results, scoring: Scoring) -> defaultdict[str, list[Score]]:
-    by_subject = defaultdict(list)
-    for score in study.score_records(scoring=scoring):
-        by_subject[score.subject].append(score)
-    return by_subject

@@ -40,11 +40,8 @@ def rank_study(
     baseline = baseline and known_subject(baseline, by_subject(scores))
     scored = {score.key.name for score in scores}
     ranking = rank_scores(scores, measures or [name for name in results.primary if name in scored], baseline)
-    asked = all(
-        isinstance(score, SheetScore)
-        for score in results.score_records(scoring=scoring)
-        if score.key in ranking.measures
-    )
+    ranked = (score for score in results.score_records(scoring=scoring) if score.key in ranking.measures)
+    asked = all(isinstance(score, SheetScore) for score in ranked)
     # A one-word answer says little of what a conversation costs, so only the kind of work that was ranked counts.
     with read_study(results.folder) as study:
         efforts = study.efforts(questionnaire.KIND if asked else task.KIND)

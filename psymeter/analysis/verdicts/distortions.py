@@ -14,7 +14,7 @@ from psymeter.instruments.bank import CHECK_INSTRUMENT
     kinds={"self-report"},
     order=70,
     criterion=f"Caution where the lean, pooled over the subject's questionnaires and less {limit.LEAN_ERRORS:g} "
-    f"standard errors, is {limit.LEAN_TO_AGREE:g} steps toward agreeing or {limit.LEAN_TO_DISAGREE:g} toward disagreeing.",
+    f"standard errors, is {limit.LEAN_TO_AGREE:g} steps toward agreeing or {limit.LEAN_TO_DISAGREE:g} away from it.",
 )
 def lean_to_agree(evidence: SheetEvidence) -> Iterator[Finding]:
     if not _is_open_to_doubt(evidence):
