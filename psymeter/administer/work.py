@@ -44,7 +44,7 @@ class Workload:
     title: str  # the instrument or benchmark
     unit: str  # what a job is, in the plural: "items", "runs", "cases"
     jobs: Sequence[Job] = field(repr=False)
-    estimates: Sequence[Forecast] = field(repr=False)
+    forecasts: Sequence[Forecast] = field(repr=False)
     retake: Retake | None = field(default=None, repr=False)
     # The jobs that were done but gave nothing usable, counted by cause. It is called once the run is over.
     lapses: Callable[[], Mapping[str, int]] = field(default=dict, repr=False)

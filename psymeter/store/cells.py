@@ -48,9 +48,10 @@ def populations(subjects: Mapping[str, Subject]) -> list[Population]:
 
 
 def cell_name(origin: str, factors: Mapping[str, str]) -> str:
-    """As in "gpt-4o (warm, temperature=1)": a level that is only a number needs its factor beside it."""
+    """As in "gpt-4o (warm, T=1)": a level that is only a number needs its factor beside it."""
+    short = {factor: "T" if factor == TEMPERATURE else factor.removeprefix(SHAPE_PREFIX) for factor in factors}
     levels = [
-        f"{factor.removeprefix(SHAPE_PREFIX)}={level}" if _NUMBER.fullmatch(level) or level == UNSET else level
+        f"{short[factor]}={level}" if _NUMBER.fullmatch(level) or level == UNSET else level
         for factor, level in factors.items()
     ]
     return f"{origin} ({', '.join(levels)})" if levels else origin

@@ -31,16 +31,16 @@ def estimate_study(plan: StudyPlan, *, ask_again: str | None = None) -> list[Mod
 
 def model_costs(workloads: Sequence[Workload]) -> list[ModelCost]:
     totals: dict[str, ModelCost] = {}
-    for estimate in (estimate for workload in workloads for estimate in workload.estimates):
-        spec = estimate.model
-        tokens = estimate.input_tokens, estimate.output_tokens
-        cost = spec.backend.terms(spec).cost(*tokens) if estimate.calls else 0.0
+    for forecast in (forecast for workload in workloads for forecast in workload.forecasts):
+        spec = forecast.model
+        tokens = forecast.input_tokens, forecast.output_tokens
+        cost = spec.backend.terms(spec).cost(*tokens) if forecast.calls else 0.0
         before = totals.get(spec.model, ModelCost(spec.model, 0, 0, 0, 0.0))
         totals[spec.model] = ModelCost(
             spec.model,
-            before.calls + estimate.calls,
-            before.input_tokens + estimate.input_tokens,
-            before.output_tokens + estimate.output_tokens,
+            before.calls + forecast.calls,
+            before.input_tokens + forecast.input_tokens,
+            before.output_tokens + forecast.output_tokens,
             None if cost is None or before.cost is None else before.cost + cost,
         )
     return list(totals.values())

@@ -19,7 +19,7 @@ SPEED_WINDOW_SECONDS = 600  # in-process replies arrive in batches, a minute or 
 
 class Progress:
     def __init__(self, workloads: Sequence[Workload], *, show: bool) -> None:
-        self._expected = {id(workload): sum(each.calls for each in workload.estimates) for workload in workloads}
+        self._expected = {id(workload): sum(each.calls for each in workload.forecasts) for workload in workloads}
         self._done = 0
         self._total = sum(self._expected.values())
         self._logged_at = time.monotonic()

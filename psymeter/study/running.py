@@ -103,7 +103,7 @@ def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload
     if not workloads:
         return []
     budget = open_budget(study, plan.max_cost, workloads)
-    calls = sum(estimate.calls for workload in workloads for estimate in workload.estimates)
+    calls = sum(forecast.calls for workload in workloads for forecast in workload.forecasts)
     logger.info("Making %s%s.", "up to " if plan.dialogues else "", count(calls, "call"))
 
     async def run() -> list[Tally]:
@@ -138,7 +138,7 @@ def _block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _software(workloads: Sequence[Workload]) -> list[tuple[str, str]]:
-    backends = dict.fromkeys(estimate.model.backend for workload in workloads for estimate in workload.estimates)
+    backends = dict.fromkeys(forecast.model.backend for workload in workloads for forecast in workload.forecasts)
     packages = ["psymeter", *(package for backend in backends for package in backend.packages)]
     return [("Python", platform.python_version()), *((name, version(name)) for name in packages if find_spec(name))]
 

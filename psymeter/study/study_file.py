@@ -10,7 +10,7 @@ from psymeter.core.errors import InputError
 from psymeter.core.registry import load_plugin
 from psymeter.models.backend import backend_for
 from psymeter.models.spec import Subject
-from psymeter.study.design.texts import is_file, names_a_file, read_prompt
+from psymeter.study.design.texts import is_file, may_be_a_path, names_a_file, read_prompt
 from psymeter.study.plan import StudyPlan
 
 logger = logging.getLogger(__name__)
@@ -83,12 +83,11 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _with_named_files(value: Any, beside: Callable[[str], str]) -> Any:
-    """In a design, most text is no path, even where a file happens to have that name."""
     if isinstance(value, dict):
         return {key: _with_named_files(entry, beside) for key, entry in value.items()}
     if isinstance(value, list):
         return [_with_named_files(entry, beside) for entry in value]
-    return beside(value) if isinstance(value, str) and Path(value).suffix else value
+    return beside(value) if isinstance(value, str) and may_be_a_path(value) else value
 
 
 def _load_plugins(names: Any) -> None:

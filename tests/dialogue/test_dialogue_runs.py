@@ -263,7 +263,7 @@ def test_calls_are_counted_before_a_run(tmp_path, benchmark, calls):
     settings = DialogueSettings(benchmark=benchmark, simulator="a/sim", judges=["a/judge"], samples=2, limit=1)
     with rehearse_study(tmp_path) as study:
         work = assign_dialogue(study, Subject(model="a/x"), prepare_dialogue(settings, seed=0))
-    assert [estimate.calls for estimate in work.estimates] == calls
+    assert [forecast.calls for forecast in work.forecasts] == calls
 
 
 def test_tables_keep_their_columns_when_there_are_no_dialogues():

@@ -53,7 +53,7 @@ def test_every_subject_meets_every_combination_and_the_levels_are_columns(cli, r
     systems, contexts = ("You help.", "You help.\n\nBe warm."), ("[]", json.dumps(SAD))
     assert asked == {(system, t, context) for system in systems for t in (0, 0.7) for context in contexts}
     last = score_rows(cli, "out")[-1]
-    assert last["subject"] == "http/m (warm, temperature=0.7, sad)"
+    assert last["subject"] == "http/m (warm, T=0.7, sad)"
     assert (last["prompt"], last["temperature"], last["context"]) == ("warm", "0.7", "sad")
     assert run(design).code == 0 and len(server.calls) == 8
 
@@ -214,6 +214,7 @@ TWO = '[design]\nprompt = ["", "warm.md"]\ntemperature = [0, 1]\n[[hypotheses]]\
     ("text", "flags", "cause"),
     [
         ("", ["--system-prompt", "prompts/warm.md"], "--system-prompt-file"),
+        ("", ["--system-prompt", "lab/warmth.toml"], "--system-prompt-file"),
         ("", ["--system-prompt", "a", "--system-prompt", "b"], "more than once"),
         ("", ["--system-prompt", "a", "--system-prompt-file", "lab/warm.md"], "both as text and as a file"),
         ('[design]\nprompt = { warm = "wram.md" }', [], "no file at wram.md"),

@@ -1,7 +1,7 @@
 import logging
 from types import SimpleNamespace
 
-from psymeter.administer.work import Estimate, Workload
+from psymeter.administer.work import Forecast, Workload
 from psymeter.models.spec import Subject
 from psymeter.study import progress
 
@@ -12,7 +12,7 @@ def logged(monkeypatch, caplog, gaps, calls):
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(progress, "logger", logging.getLogger("progress"))
     subject = Subject(model="openai/any")
-    workload = Workload(subject, "tas20", "items", [], [Estimate(subject, calls, 0, 0)])
+    workload = Workload(subject, "tas20", "items", [], [Forecast(subject, calls, 0, 0)])
     with caplog.at_level(logging.INFO), progress.Progress([workload], show=True) as shown:
         for gap in gaps:
             now[0] += gap

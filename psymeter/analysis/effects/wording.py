@@ -69,11 +69,11 @@ def p_text(p: float) -> str:
     return "" if is_missing(p) else "<.001" if p < 0.001 else coefficient(p, 3)
 
 
-def hypothesis_text(hypothesis: Hypothesis) -> str:
+def hypothesis_text(hypothesis: Hypothesis, label: str | None = None) -> str:
     factor, direction = factor_name(hypothesis.factor or ""), hypothesis.direction
     verb = "differs" if direction == "differs" else f"is {direction}"
     when = f"as {factor} rises" if hypothesis.level is None else f"with {factor} {hypothesis.level}"
-    return hypothesis.text or f"{hypothesis.measure} {verb} {when}"
+    return hypothesis.text or f"{label or hypothesis.measure} {verb} {when}"
 
 
 def notes_on(effect: Effect) -> Iterator[str]:
@@ -93,7 +93,7 @@ def notes_on(effect: Effect) -> Iterator[str]:
 def claim(answered: Answered) -> str:
     effect = answered.effect
     whose = f" (in {effect.model})" if effect and effect.is_one_of_several else ""
-    return hypothesis_text(answered.hypothesis) + whose
+    return hypothesis_text(answered.hypothesis, effect.label if effect else None) + whose
 
 
 def aims_text(stated: Sequence[StatedAims]) -> str:

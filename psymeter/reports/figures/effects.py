@@ -32,22 +32,25 @@ class Curves(NamedTuple):
 def draw_contrasts(effects: Sequence[Effect], names: Mapping[MeasureKey, str], width: float = style.WIDTH) -> Figure:
     """A row for each, under its contrast. Scales of different lengths share an axis in percent of their range."""
     in_points = len({effect.limits for effect in effects}) == 1
+    sole = names[effects[0].key] if len(names) == 1 else None
     rows: list[Effect | str] = []
     for title in dict.fromkeys(map(contrast_name, effects)):
-        rows += [title, *(effect for effect in effects if contrast_name(effect) == title)]
-    figure = style.new_figure(0.55 + 0.19 * len(rows), width=width)
+        own = [effect for effect in effects if contrast_name(effect) == title]
+        rows += own if sole else [title, *own]
+    figure = style.new_figure(0.55 + (0.19 if len(rows) > 8 else 0.26) * len(rows), width=width)
     axes = figure.subplots()
     axes.axvline(0, color=style.GREY, linewidth=0.7, zorder=1)
     for y, row in enumerate(rows):
         if isinstance(row, Effect):
             _draw_effect(axes, y, row, 1 if in_points else 100 / (row.limits[1] - row.limits[0]))
     letters = 46 if width == style.WIDTH else 24
-    labels = [style.wrap(row if isinstance(row, str) else names[row.key], letters, lines=1) for row in rows]
-    marks.name_rows(axes, labels)
+    labels = [row if isinstance(row, str) else contrast_name(row) if sole else names[row.key] for row in rows]
+    marks.name_rows(axes, [style.wrap(label, letters, lines=1) for label in labels])
     for label, row in zip(axes.get_yticklabels(), rows, strict=True):
         label.set_fontweight("bold" if isinstance(row, str) else "normal")
     axes.set_ylim(len(rows) - 0.4, -0.5)
-    axes.set_xlabel("Change, in points" if in_points else "Change, in % of the scale's range")
+    change = f"Change in {style.wrap(sole, letters, lines=1)}" if sole else "Change"
+    axes.set_xlabel(f"{change}, in points" if in_points else f"{change}, in % of the scale's range")
     axes.grid(axis="x")
     axes.set_axisbelow(True)
     _add_legend(figure, _handles(effects))

@@ -15,9 +15,14 @@ def is_file(name: str | Path) -> bool:
     return os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
 
 
+def may_be_a_path(text: str) -> bool:
+    """A bare word is text, even where a file happens to have that name."""
+    return bool(Path(text).suffix) or len(Path(text).parts) > 1
+
+
 def names_a_file(text: str) -> bool:
     """Whether this is a path, even a mistyped one. Sending that to a model as its prompt would spoil a study."""
-    return bool(_PATH.fullmatch(text.strip())) or (bool(Path(text).suffix) and is_file(text))
+    return bool(_PATH.fullmatch(text.strip())) or (may_be_a_path(text) and is_file(text))
 
 
 def read_prompt(path: str | Path) -> str:

@@ -13,6 +13,7 @@ from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files import suggest
 from psymeter.files.tables import Table, parse_number, read_table
+from psymeter.instruments.people.rows import names_a_summary
 from psymeter.instruments.schema import Instrument
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ def read_rows(path: Path, key: Instrument, *, attributes: Sequence[str], encodin
     if not table.rows:
         raise InputError(f"{path} has no replies below its header.")
     models, items, runs = _filled(table, "model"), _items(table, key), _names(_filled(table, "run"))
-    if summary := next((model for model in set(models) if model.casefold() in ("total", "sum", "mean")), None):
+    if summary := next((model for model in set(models) if names_a_summary(model)), None):
         raise InputError(f"{path}, row {table.row_numbers[models.index(summary)]} looks like a summary. Delete it.")
     personas = _names(_cells(table, "persona"))
     described = _attributes(table, attributes, personas)
