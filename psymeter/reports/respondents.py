@@ -1,4 +1,4 @@
-"""The part of an export that a psychometrician starts from: who answered, their answers, a codebook, and an R script."""
+"""What a psychometrician needs of an export: who answered, their answers, a codebook, and an R script."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

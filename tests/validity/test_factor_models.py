@@ -135,7 +135,7 @@ def test_one_factors_loadings_are_those_of_principal_axes():
 def test_omegas_interval_covers_the_true_value():
     true = 2.6**2 / (2.6**2 + 4 * 0.6**2)
     found = [omega_with_interval(answers(100, seed=seed)[:, :4]) for seed in range(60)]
-    assert 0.88 <= np.mean([omega.low <= true <= omega.high for omega in found])
+    assert np.mean([omega.low <= true <= omega.high for omega in found]) >= 0.88
     assert max(omega.high - omega.low for omega in found) < 0.2
 
 

@@ -46,9 +46,9 @@ def answer_grids(view: StudyView, title: str, assessments: Sequence[Assessment])
             | {"Factors": _retained(each), "CFI": coefficient(each.fit.cfi), "RMSEA": coefficient(each.fit.rmsea, 3)}
             for each in assessments
         ]
-        key = f"{wording.marks_key(assessments)}. Factors: by parallel analysis; the key has {len(assessments[0].sample.factors)}."
+        factors = f"Factors: by parallel analysis; the key has {len(assessments[0].sample.factors)}."
         caption = f"{title}: alpha with its plain answer, and the fit of the published structure{part(index, parts)}."
-        tables.append(table(f"{title} answers", caption, records, key))
+        tables.append(table(f"{title} answers", caption, records, f"{wording.marks_key(assessments)}.", factors))
     return tables
 
 
