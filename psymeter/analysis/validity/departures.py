@@ -87,10 +87,11 @@ def _unlike_people(
     size = max(round(1 / (1 / scale.n + 1 / people.n)), 3)
     correlations, drawn = resampled_loadings(people.draws(size), theirs)
     alike = float(congruence(loadings, theirs))
-    is_incongruent = alike < min(LEAST_CONGRUENCE, np.quantile(congruence(drawn, theirs), 1 - CHANCE))
-    if same_items and (is_incongruent or (is_factor and _fails_metric_invariance(scale, people))):
+    if same_items and alike < min(LEAST_CONGRUENCE, np.quantile(congruence(drawn, theirs), 1 - CHANCE)):
         text = f"Its items load otherwise than in people (congruence {coefficient(alike)})."
         yield Finding("other_loadings", CAUTION, text)
+    elif same_items and is_factor and _fails_metric_invariance(scale, people):
+        yield Finding("other_loadings", CAUTION, "Some items weigh more or less than in people (no metric invariance).")
     own, usual = float(misfit(scale.correlations, loadings)), float(misfit(people.correlations, theirs))
     if own > max(usual + MISFIT_GAP, MOST_MISFIT, np.quantile(misfit(correlations, drawn), CHANCE) + MISFIT_GAP / 5):
         figures = f"residual r {coefficient(own)}, against {coefficient(usual)} in people"

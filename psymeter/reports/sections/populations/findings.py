@@ -1,7 +1,7 @@
 """What a reader should take from the populations, in a sentence or two each."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from psymeter.analysis.populations.summary import PopulationScore
 from psymeter.analysis.validity.answers import ENOUGH, ScaleAnswer, Standing
@@ -10,7 +10,7 @@ from psymeter.analysis.validity.departures import FEWEST
 from psymeter.core.blocks import Answer, Doubt, Weight
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.core.text import count
-from psymeter.core.wording import capitalised, coefficient, is_missing, joined, listed, number
+from psymeter.core.wording import coefficient, is_missing, joined, listed, number
 from psymeter.reports.view import StudyView
 
 IN_TURN = 2  # so many populations get a clause each
@@ -44,24 +44,21 @@ def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answe
 
 
 def structure_answer(assessments: Sequence[Assessment], title: str) -> Answer | None:
-    """What many populations' fits of one instrument have in common."""
-    fits = [each.fit.cfi for each in assessments if not each.fit.why_not]
-    if all(each.sample.whole.n < FEWEST for each in assessments):
-        return None
+    """What the structures of many populations on one instrument have in common."""
     first, total = assessments[0], len(assessments)
-    people = "" if is_missing(first.people_fit.cfi) else f" (people: {coefficient(first.people_fit.cfi)})"
-    figures = f"a CFI of {_span([coefficient(cfi) for cfi in sorted(fits)])}{people}" if fits else ""
-    subject = f"The published structure of the {title}"
-    if len(fits) == total:
-        fit = f"{subject} has {figures}."
-    elif fits:
-        fit = f"{subject} has no proper fit in {total - len(fits)} of {total} populations, and {figures} in the rest."
-    else:
-        fit = f"{subject} has no proper fit in any population."
+    found = sorted(each.parallel.retained for each in assessments if each.parallel.retained is not None)
+    if not found:
+        return None
+    factors = f"The {title} has {count(len(first.sample.factors), 'factor')}, and the answers show {_span(map(str, found))}."
     pairs = Counter(pair.scales for each in assessments for pair in each.overlaps if pair.departs).most_common(1)
     how = "correlate otherwise than in people" if first.people else "can hardly be told apart"
-    merged = [f"In {times} of them all, {' and '.join(scales)} {how}." for scales, times in pairs if times > 1]
-    return Answer(joined(fit, *merged), Weight.MAJOR)
+    merged = [f"In {times} of the {total}, {' and '.join(scales)} {how}." for scales, times in pairs if times > 1]
+    fits = sorted(each.fit.cfi for each in assessments if not each.fit.why_not)
+    people = "" if is_missing(first.people_fit.cfi) else f" (people: {coefficient(first.people_fit.cfi)})"
+    parts = [f"no proper fit in {total - len(fits)}"] if len(fits) < total else []
+    if fits:
+        parts.append(f"a CFI of {_span(map(coefficient, fits))}{people}{' in the rest' if parts else ''}")
+    return Answer(joined(factors, *merged, f"The published model has {', and '.join(parts)}."), Weight.MAJOR)
 
 
 def spread_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer | None:
@@ -87,11 +84,12 @@ def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt
             f"For the {listed(alone, most=4)}, the structure is held against the key alone. People miss a key's "
             "structure too, so a departure need not be the model's own."
         )
-        yield Doubt("No people stand beside the structure.", text, Weight.USUAL)
+        answers = (answer for each in assessments if each.people is None for answer in each.answers.values())
+        is_claimed = any(answer.standing is Standing.BUILT_DIFFERENTLY for answer in answers)
+        yield Doubt("No people stand beside the structure.", text, Weight.MAJOR if is_claimed else Weight.MINOR)
     yield Doubt(
         "Personas are no sample of people.",
         "The spread of the scores, and with it alpha, depends on how much the personas were written to differ.",
-        Weight.USUAL,
     )
 
 
@@ -105,22 +103,30 @@ def _tally(answers: Sequence[ScaleAnswer], labels: Sequence[str]) -> str:
     return listed([first, *(f"{size} {_PREDICATES[other][size > 1]}" for other, size in others)])
 
 
-def _across(view: StudyView, answers: dict[str, list[ScaleAnswer]]) -> str:
-    every = [answer for own in answers.values() for answer in own]
-    noun = (
-        "model" if len({view.populations[name].population.model for name in answers}) == len(answers) else "population"
-    )
+def _across(view: StudyView, answers: Mapping[str, Sequence[ScaleAnswer]]) -> str:
     reliable = [name for name, own in answers.items() if all(answer.is_reliable for answer in own)]
     sound = [name for name, own in answers.items() if all(answer.standing.is_sound for answer in own)]
-    with_people = any(not is_missing(answer.people_alpha) for answer in every)
-    built = "behaves as in people" if with_people else "is also built as published"
-    where = f"in {view.named(sound)}" if sound else "in none"
-    only = "only " if 0 < len(sound) < len(answers) else ""
-    first = f"every scale is reliable in {len(reliable)} of {count(len(answers), noun)}"
-    differing = sum(answer.standing is Standing.BUILT_DIFFERENTLY for answer in every)
-    rest = f"Of all {len(every)} scales, {differing} are reliable but built differently." if differing > 1 else ""
-    return joined(f"{capitalised(first)}, and every scale {built} {only}{where}.", rest)
+    sizes = {len(own) for own in answers.values()}
+    scales = "The scale is" if sizes == {1} else f"All {max(sizes)} scales are" if len(sizes) == 1 else "Every scale is"
+    first = f"{scales} reliable in {len(reliable)} of {_counted(view, list(answers))}"
+    if not reliable:
+        return f"{first}."
+    with_people = any(not is_missing(answer.people_alpha) for own in answers.values() for answer in own)
+    built = "as in people" if with_people else "as published"
+    if len(sound) == len(reliable):
+        return f"{first}, and in each of those the structure is {built}."
+    if any(answer.standing is Standing.BUILT_DIFFERENTLY for name in reliable for answer in answers[name]):
+        where = f"only in {view.named(sound)}" if sound else "in none of those"
+        return f"{first}, but {where} is the whole structure {built}."
+    return f"{first}, but {len(reliable) - len(sound)} of those have too few personas to confirm the structure."
 
 
-def _span(ordered: Sequence[str]) -> str:
-    return " to ".join(dict.fromkeys([ordered[0], ordered[-1]]))
+def _counted(view: StudyView, names: Sequence[str]) -> str:
+    """'18 models', unless a model has several populations."""
+    models = {view.populations[name].population.model for name in names}
+    return count(len(names), "model" if len(models) == len(names) else "population")
+
+
+def _span(ordered: Iterable[str]) -> str:
+    first, *others = ordered
+    return " to ".join(dict.fromkeys([first, *others[-1:]]))
