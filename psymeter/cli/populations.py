@@ -30,8 +30,8 @@ def print_populations(scores: Sequence["PopulationScore"]) -> None:
         for key in dict.fromkeys(score.key for score in scores):
             _print_measure([score for score in scores if score.key == key])
     beside = " d is the difference from people's mean in people's SDs, and Ratio the SD over people's."
-    key = "Mean and SD are over personas." + (beside if any(score.people for score in scores) else "")
-    layout.paragraph(f"{key} For what lies behind the last column, run: psymeter validity DIR")
+    legend = "Mean and SD are over personas." + (beside if any(score.people for score in scores) else "")
+    layout.paragraph(f"{legend} For what lies behind the last column, run: psymeter validity DIR")
     say()
 
 

@@ -70,7 +70,8 @@ def _subjects(results: Results, belongs: Mapping[str, str]) -> pd.DataFrame:
 def _respondents(
     results: Results, key: Instrument, belongs: Mapping[str, str], people: ScoredSheet | None
 ) -> pd.DataFrame:
-    labels, points = [], []
+    labels: list[tuple[str, ...]] = []
+    points = []
     scorings: Sequence[Scoring] = ("likeliest", "weighted")
     for sheet in results.sheets:
         if sheet.instrument.id != key.id:
@@ -89,7 +90,7 @@ def _respondents(
     return pd.concat([pd.DataFrame(labels, columns=list(_LABELS)), answers], axis=1)
 
 
-def _codebook(name: str, key: Instrument) -> Iterator[dict[str, object]]:
+def _codebook(name: str, key: Instrument) -> Iterator[Mapping[str, object]]:
     where = {"file": f"{name}.csv", "instrument": key.id}
     yield from (where | {"column": column, "meaning": meaning} for column, meaning in _LABELS.items())
     factors = published_factors(key)

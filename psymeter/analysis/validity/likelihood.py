@@ -78,7 +78,7 @@ class _Model:
 
     def __init__(self, groups: Sequence[Moments], pattern: np.ndarray, level: Level) -> None:
         self.shares = np.array([group.n for group in groups]) / sum(group.n for group in groups)
-        pooled = sum(share * group.covariances for share, group in zip(self.shares, groups, strict=True))
+        pooled = np.average([group.covariances for group in groups], axis=0, weights=self.shares)
         unit = np.sqrt(np.diag(pooled))
         self.groups = [Moments(g.n, g.items, g.means / unit, g.covariances / np.outer(unit, unit)) for g in groups]
         self.pattern, self.cells = pattern, np.nonzero(pattern)

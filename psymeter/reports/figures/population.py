@@ -19,8 +19,8 @@ from psymeter.core.wording import coefficient, is_missing
 
 ACROSS, NARROW_ACROSS = 5, 2
 ROOMY_ROWS = 3
-CURVE_INCHES = 0.45
-RISE = 0.7  # of a curve, in rows
+CURVE_INCHES = 0.5
+RISE = 0.66  # of a curve, in rows
 PANEL_MARGIN = 0.55  # inches, for a title and an axis
 LETTERS_AN_INCH = 15
 LOOKS = {
@@ -55,7 +55,7 @@ def draw_distributions(shown: PopulationPanels, width: float = style.WIDTH) -> F
         _draw_curves(axes, row, score)
         if score.answer and is_roomy:
             place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "top", "fontsize": 6}
-            axes.text(0, row - 0.5, score.answer.standing.brief, color=style.INK, **place)
+            axes.text(0, row - 0.42, score.answer.standing.brief, color=style.INK, **place)
         elif score.answer and len(score.values):
             axes.plot(score.estimate.value, row + 0.25, **_mark(score.answer.standing, 3), mec="white", mew=0.3)
 

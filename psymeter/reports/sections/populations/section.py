@@ -53,7 +53,7 @@ def population_section(view: StudyView) -> Section:
 
 def _measures(view: StudyView, *, headline: bool) -> dict[str, list[PopulationScore]]:
     """The populations' scores on the questionnaires' scales. With one questionnaire, a scale's name is title enough."""
-    measures = {}
+    measures: dict[str, list[PopulationScore]] = {}
     for given in view.questionnaires:
         for board in given.boards:
             own = [score for score in board.scores if isinstance(score, PopulationScore) and score.answer]

@@ -9,7 +9,7 @@ from psymeter.analysis.validity.confirmatory import Fit
 from psymeter.analysis.validity.traits import CONVERGENT, DISCRIMINANT, Convergence
 from psymeter.core.blocks import Cell, Table
 from psymeter.core.scores import Estimate
-from psymeter.core.tables import chunks, decimals, part, score_cell, table
+from psymeter.core.tables import Record, chunks, decimals, part, score_cell, table
 from psymeter.core.wording import NONE, capitalised, coefficient, interval, is_missing, listed, number
 from psymeter.reports.view import StudyView
 
@@ -53,13 +53,18 @@ def answer_grids(view: StudyView, title: str, assessments: Sequence[Assessment])
 
 
 def reliability_table(view: StudyView, title: str, assessments: Sequence[Assessment], *, why: bool = False) -> Table:
-    records = [
-        _whose(view, each.sample.name)
-        | {"Scale": scale, "n": str(answer.alpha.cases), "Alpha": _coefficient(answer.alpha)}
-        | {"In people": coefficient(answer.people_alpha) if each.people else ""}
-        | {"Omega": _coefficient(each.omegas[scale])}
-        | {"Congruence": coefficient(each.congruence(scale)) if each.people else ""}
-        | {"Answer": answer.standing.brief, "Why": answer.reason if why else ""}
+    records: list[Record] = [
+        {
+            **_whose(view, each.sample.name),
+            "Scale": scale,
+            "n": str(answer.alpha.cases),
+            "Alpha": _coefficient(answer.alpha),
+            "In people": coefficient(answer.people_alpha) if each.people else "",
+            "Omega": _coefficient(each.omegas[scale]),
+            "Congruence": coefficient(each.congruence(scale)) if each.people else "",
+            "Answer": answer.standing.brief,
+            "Why": answer.reason if why else "",
+        }
         for each in assessments
         for scale, answer in each.answers.items()
     ]
@@ -108,10 +113,14 @@ def loading_table(view: StudyView, title: str, assessments: Sequence[Assessment]
 
 def trait_table(found: Sequence[Convergence], names: Mapping[str, str]) -> Table:
     several = len({each.pair.x.sample.name for each in found}) > 1
-    records = [
-        {"Population": names.get(each.pair.x.sample.name, each.pair.x.sample.name) if several else ""}
-        | {"Measures": f"{each.pair.x.label} and {each.pair.y.label}", "r": _coefficient(each.pair.r)}
-        | {"Other traits": coefficient(each.cross_trait_r), "They": wording.convergence_words(each)}
+    records: list[Record] = [
+        {
+            "Population": names.get(each.pair.x.sample.name, each.pair.x.sample.name) if several else "",
+            "Measures": f"{each.pair.x.label} and {each.pair.y.label}",
+            "r": _coefficient(each.pair.r),
+            "Other traits": coefficient(each.cross_trait_r),
+            "They": wording.convergence_words(each),
+        }
         for each in found
     ]
     key = (
