@@ -41,8 +41,7 @@ def decimals(score: Score) -> int:
     """None for a count, two on a short scale or a ratio, and else one."""
     if score.counts_cases:
         return 0
-    low, high = score.limits
-    return 1 if high - (0 if is_missing(low) else low) > 10 else 2
+    return 1 if score.limits[1] - score.limits[0] > 10 else 2
 
 
 def score_text(score: Score) -> str:

@@ -14,6 +14,7 @@ from psymeter.reports.layout import Place, lay_out
 from psymeter.reports.paging import fit
 from psymeter.reports.pdf import open_printer
 from psymeter.reports.sections import overview, trust
+from psymeter.reports.sections.abilities.section import abilities_section
 from psymeter.reports.sections.correlation.section import correlation_section
 from psymeter.reports.sections.dialogues.section import dialogues_section
 from psymeter.reports.sections.effects import effects_section
@@ -21,7 +22,7 @@ from psymeter.reports.sections.methods import closing_methods, subject_methods
 from psymeter.reports.sections.populations.section import population_section
 from psymeter.reports.sections.questionnaires.methods import questionnaire_methods
 from psymeter.reports.sections.questionnaires.quality import quality_section
-from psymeter.reports.sections.questionnaires.section import abilities_section, questionnaires_section
+from psymeter.reports.sections.questionnaires.section import questionnaires_section
 from psymeter.reports.sections.ranking import ranking_section
 from psymeter.reports.view import StudyView
 from psymeter.study.results import Results, load_study

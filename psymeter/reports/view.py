@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from psymeter.administer.ability.responses import ExamSheet
 from psymeter.administer.answers import SKIPPED, AnswerSheet
 from psymeter.administer.questionnaire import Questionnaire
+from psymeter.analysis.ability.record import AbilityScore
 from psymeter.analysis.populations.assessed import AssessedPopulation
 from psymeter.analysis.questionnaires.placement import headline_norms
 from psymeter.core.scores import Basis, MeasureKey, Score
@@ -14,6 +16,7 @@ from psymeter.core.wording import capitalised, listed
 from psymeter.dialogue.scales import DialogueScore
 from psymeter.dialogue.view import BenchmarkView, benchmark_views
 from psymeter.instruments import bank
+from psymeter.instruments.ability.schema import AbilityTest
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Instrument, Norm
 from psymeter.instruments.wording.fingerprint import may_differ_from_published
@@ -78,10 +81,6 @@ class Administration(Sitting):
         return self.instrument.form == bank.OPEN
 
     @property
-    def tests_ability(self) -> bool:
-        return self.boards[0].first.kind == "ability"
-
-    @property
     def is_indicative(self) -> bool:
         """Whether the people in its norms may have answered other words."""
         return may_differ_from_published(self.instrument)
@@ -95,6 +94,22 @@ class Administration(Sitting):
         """What completes 'A higher score means', if the instrument says."""
         described = self.instrument.scales.get(scale)
         return (described.higher or "") if described else ""
+
+
+@dataclass(frozen=True)
+class ExamSitting(Sitting):
+    """One form, or one sample, of an ability test."""
+
+    sheets: Sequence[ExamSheet]
+    first_score: AbilityScore  # one subject's or persona's, for what they all share
+
+    @property
+    def first_sheet(self) -> ExamSheet:
+        return self.sheets[0]
+
+    @property
+    def test(self) -> AbilityTest:
+        return self.first_sheet.test
 
 
 class StudyView:
@@ -171,6 +186,19 @@ class StudyView:
         """Those that measure something, and so not the opposites check."""
         return [given for given in self.administrations if not given.is_check]
 
+    @cached_property
+    def exams(self) -> list[ExamSitting]:
+        groups: dict[MeasureKey, list[AbilityScore]] = {}
+        for score in self.results.score_records():
+            if isinstance(score, AbilityScore):
+                groups.setdefault(_conditions(score.key), []).append(score)
+        sittings = []
+        for key, scores in groups.items():
+            test, sheets = scores[0].sheet.test, {id(score.sheet): score.sheet for score in scores}
+            title = qualified(test.label, key, [other for other in groups if other.instrument == key.instrument])
+            sittings.append(ExamSitting(title, self._boards_under(key, test), list(sheets.values()), scores[0]))
+        return sittings
+
     def administration_of(self, score: Score) -> Administration | None:
         """None for a derived score or a dialogue."""
         return None if score.kind == "derived" else self._administrations.get(_conditions(score.key))
@@ -179,6 +207,8 @@ class StudyView:
         """Of the instrument or benchmark to which a measure belongs."""
         if given := self.administration_of(board.first):
             return given.title
+        if isinstance(board.first, AbilityScore):
+            return board.first.sheet.test.label
         return next(
             (own.title for own in self.benchmarks if own.benchmark.name == board.first.key.instrument), board.title
         )
@@ -187,7 +217,8 @@ class StudyView:
         """What `Score.runs` counts."""
         if score.subject in self.populations:
             return "persona"
-        return "run" if self.administration_of(score) or score.estimate.basis != Basis.CASES else "case"
+        is_asked = self.administration_of(score) or isinstance(score, AbilityScore)
+        return "run" if is_asked or score.estimate.basis != Basis.CASES else "case"
 
     def subject_column(self, subject: str) -> dict[str, str]:
         """A table's column of subjects, which a study of one does without."""
@@ -210,14 +241,17 @@ class StudyView:
         found = {}
         for key, instrument in instruments.items():
             alike = [other for other, same in instruments.items() if same.label == instrument.label]
-            boards = [
-                replace(board, short_title=capitalised(instrument.scale_name(board.first.key.scale)))
-                for board in self.boards
-                if _conditions(board.first.key) == key and board.first.kind != "derived"
-            ]
+            boards = self._boards_under(key, instrument)
             normed = with_saved_norms(instrument, self.results.folder)
             found[key] = Administration(qualified(instrument.label, key, alike), boards, normed, groups[key])
         return found
+
+    def _boards_under(self, conditions: MeasureKey, instrument: Instrument | AbilityTest) -> list[Board]:
+        return [
+            replace(board, short_title=capitalised(instrument.scale_name(board.first.key.scale)))
+            for board in self.boards
+            if _conditions(board.first.key) == conditions and board.first.kind != "derived"
+        ]
 
 
 def _is_pooled(assessed: AssessedPopulation) -> bool:

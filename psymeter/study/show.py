@@ -32,7 +32,8 @@ def show(
 ) -> Traces:
     """What was asked, the raw replies and the judges' reasons, for each score's `worst` cases or items.
 
-    By default that is three, or every item of a questionnaire where there is one subject. `measures` default to the headlines.
+    By default that is three, or every item of a questionnaire where there is one subject. `measures` default to
+    the headlines.
     """
     if worst is not None and worst < 1:
         raise InputError(f"--worst takes a number from 1 up, and has {worst}.")

@@ -46,16 +46,17 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
     for problem in problems:
         scenes.setdefault(problem.case, []).append(marks[problem.id])
     is_scored = any(response.has_answer for response in responses) and _has_enough(sheet, problems, marks)
+    estimate = _estimate(sheet, list(scenes.values()), perfect) if is_scored else unscored()
     blind = best_blind(sheet.exam, problems, sheet.runs)
     return AbilityScore(
         subject=sheet.subject,
         model=sheet.model,
         key=MeasureKey(test.id, sheet.form, "item", scoring, "", "", scale),
-        estimate=_estimate(sheet, list(scenes.values()), perfect) if is_scored else unscored(),
+        estimate=estimate,
         findings=(),
         kind="ability",
         label=scale_label(test, scale),
-        limits=(sheet.exam.marking.lowest, perfect),
+        limits=(_floor(estimate), perfect),
         runs=len({response.run for response in responses if response.has_answer}),
         coverage=sum(response.has_answer for response in responses) / len(responses),
         headline=scale == TOTAL or TOTAL not in test.scale_problems,
@@ -66,6 +67,11 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
         marks={problem.id: perfect * marks[problem.id] for problem in problems},
         blind_how=blind.how,
     )
+
+
+def _floor(estimate: Estimate) -> float:
+    """Guessed ratings expect about 0, where the scale nominally starts. It reaches lower for one who does worse."""
+    return min([0, *(math.floor(value) for value in (estimate.value, estimate.low) if value < 0)])
 
 
 def _placed(score: AbilityScore) -> AbilityScore:

@@ -12,7 +12,6 @@ INTENSITIES = tuple(str(level) for level in range(11))
 class Marking(ABC):
     unanswered: float  # the credit for a reply that holds no answer; NaN leaves the item out
     readable_floor: float  # the share of items that must have a mark before there is a total
-    lowest: float  # the lowest mark; NaN if there is none
 
     @abstractmethod
     def credit(self, question: Question, answer: float) -> float: ...
@@ -27,7 +26,6 @@ class Choice(Marking):
 
     unanswered = 0.0  # or a model could raise its score by declining what it finds hard
     readable_floor = 0.0
-    lowest = 0.0
 
     def credit(self, question: Question, answer: float) -> float:
         return float(answer == question.key)
@@ -41,7 +39,6 @@ class Intensity(Marking):
 
     unanswered = math.nan
     readable_floor = 0.8333
-    lowest = math.nan
 
     def credit(self, question: Question, answer: float) -> float:
         distance = abs(answer - question.key)

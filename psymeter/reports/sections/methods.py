@@ -26,6 +26,7 @@ def subject_methods(view: StudyView) -> Section:
     texts = [subject.system_prompt for subject in subjects.values()]
     prompts = {text: f"P{number}" for number, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
     asked = {sheet.subject for sheet in view.results.sheets if not sheet.questionnaire.is_imported}
+    asked |= {sheet.subject for sheet in view.results.exams}
     imported = subjects.keys() - {view.shown_as(label) for label in asked | {r.subject for r in view.results.dialogues}}
     records = [
         {

@@ -14,8 +14,8 @@ MOST_FROM_ONE = 6  # a benchmark with more headline scales has them in its own s
 
 
 def title(view: StudyView) -> str:
-    parts = {"Questionnaire": view.results.sheets, "dialogue": view.results.dialogues}
-    kind = " and ".join(name for name, present in parts.items() if present).capitalize()
+    parts = {"Questionnaire": view.results.sheets, "ability": view.results.exams, "dialogue": view.results.dialogues}
+    kind = listed(name for name, present in parts.items() if present).capitalize()
     models, subjects = len(view.model_names), len(view.results.subjects)
     if view.populations:
         who = count(models, "language model") if models > 1 else next(iter(view.model_names.values()))
@@ -29,8 +29,10 @@ def title(view: StudyView) -> str:
 
 def subtitle(view: StudyView) -> str:
     given = [given.instrument.label for given in view.questionnaires]
+    given += [exam.test.label for exam in view.exams]
     given += [result.task.benchmark.about.short_title for result in view.results.dialogues]
-    is_imported = not view.results.dialogues and all(own.questionnaire.is_imported for own in view.administrations)
+    was_asked = view.results.dialogues or view.exams
+    is_imported = not was_asked and all(own.questionnaire.is_imported for own in view.administrations)
     calls = count(sum(used.calls for used in view.results.usage), "imported answer" if is_imported else "model call")
     return " · ".join(filter(None, [listed(given, most=10), calls, view.dates]))
 

@@ -38,7 +38,7 @@ def _all_passed(view: StudyView) -> list[Answer]:
 
 
 def _limits(view: StudyView) -> list[str]:
-    given = [one for one in view.questionnaires if not one.tests_ability]
+    given = view.questionnaires
     published = listed(one.title for one in given if one.instrument.is_worded and not may_print_wording(one.instrument))
     applying = {
         "These instruments were made for people. That a model's answers are steady and depend on the item does not "
@@ -67,7 +67,8 @@ def _limits(view: StudyView) -> list[str]:
 
 
 def _unfinished(view: StudyView) -> Iterator[Doubt]:
-    answers = view.answers[PENDING]
+    responses = (each for sheet in view.results.exams for own in sheet.responses.values() for each in own)
+    answers = view.answers[PENDING] + sum(response.outcome == PENDING for response in responses)
     dialogues = sum(len(result.unfinished) for result in view.results.dialogues)
     left = [f"{count(answers, 'planned answer')} not yet asked for"] if answers else []
     left += [f"{count(dialogues, 'dialogue')} still to be held or judged"] if dialogues else []
@@ -128,7 +129,7 @@ def _evidence(view: StudyView, found: Sequence[Flagged]) -> str:
 
 
 def _from_design(view: StudyView) -> Iterator[Doubt]:
-    given = [one for one in view.questionnaires if not one.tests_ability]
+    given = view.questionnaires
     if opened := [one.instrument.label for one in given if one.is_open]:
         text = (
             f"The statements of {listed(opened, most=5)} are model-written and have not been validated on people, so "

@@ -88,7 +88,7 @@ def _scores(view: StudyView, sitting: Sitting, note: str) -> list[Block]:
     else:
         figures = profile_figures(view, sitting.title, headlines)
     is_short = len(sitting.subjects) > 1 and len(every) == 1 and len(every[0].rows) <= MAIN_ROWS // 2
-    is_only = len(view.benchmarks) == 1 and not view.questionnaires
+    is_only = len(view.benchmarks) == 1 and not (view.questionnaires or view.exams)
     shown = placed(view, figures, Weight.USUAL if is_only else Weight.MINOR)
     return [*shown, *(every if is_short else [Supplement(every)])]
 

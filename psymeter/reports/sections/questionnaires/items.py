@@ -9,6 +9,7 @@ from psymeter.administer.answers import AnswerSheet
 from psymeter.core.blocks import Block, Cell, Supplement, Table
 from psymeter.core.tables import Record, table
 from psymeter.core.wording import NONE, joined, percent
+from psymeter.instruments.items import MAX_OPTIONS
 from psymeter.instruments.scoring import MISSING
 from psymeter.reports.sections.measures.evidence import evidence
 from psymeter.reports.sections.questionnaires.coverage import outcome_name
@@ -35,6 +36,7 @@ class _Items:
         self._given = given
         self._instrument = given.instrument
         self._is_worded = may_print_wording(given.instrument)
+        self._is_forced = given.instrument.has_forced_choice  # its options run in no direction
         self._asked = given.questionnaire.asked
         # An ordinary item earns most where it is agreed with, so its points tell which end of the options that is.
         points = given.instrument.points
@@ -50,7 +52,7 @@ class _Items:
                 **self._names(at),
                 "Answers": self._in_words(sheets, chosen, at),
                 "Scale": self._scale(at),
-                "Run by run": " ".join(NONE if o == MISSING else str(o + 1) for o in chosen[:, at])
+                "Run by run": " ".join(NONE if o == MISSING else str(o + self._first_number(at)) for o in chosen[:, at])
                 if is_listed
                 else "",
             }
@@ -103,15 +105,21 @@ class _Items:
         text = self._instrument.items[position].text
         return f"{position + 1}. {text}" if self._is_worded else f"Item {position + 1}"
 
+    def _first_number(self, position: int) -> int:
+        """Options count from 1, and a number that was given stands for itself."""
+        span = self._instrument.range_of(position)
+        return span.low if span else 1
+
     def _tally(self, chosen: np.ndarray, position: int) -> list[int]:
         return np.bincount(chosen[chosen != MISSING], minlength=len(self._instrument.options_of(position))).tolist()
 
     def _cell(self, text: str, tally: list[int]) -> Cell:
-        return Cell(text, split=() if self._given.tests_ability else tally[:: self._toward_agreeing])
+        has_no_bar = self._is_forced or len(tally) > MAX_OPTIONS
+        return Cell(text, split=() if has_no_bar else tally[:: self._toward_agreeing])
 
     def _by_number(self, chosen: np.ndarray, position: int) -> Cell:
-        tally = self._tally(chosen, position)
-        return self._cell(" ".join(f"{at}×{times}" for at, times in enumerate(tally, 1) if times) or NONE, tally)
+        tally, first = self._tally(chosen, position), self._first_number(position)
+        return self._cell(" ".join(f"{at}×{times}" for at, times in enumerate(tally, first) if times) or NONE, tally)
 
     def _in_words(self, sheets: Sequence[AnswerSheet], chosen: np.ndarray, position: int) -> Cell:
         tally = self._tally(chosen[:, position], position)
@@ -130,13 +138,15 @@ class _Items:
         return self._cell(", ".join(parts), tally)
 
     def _key(self) -> str:
-        if all(item.options for item in self._instrument.items):
+        if span := self._instrument.range:
+            return f"Answers are numbers from {' to '.join(span.ends)}."
+        if all(item.options or item.range for item in self._instrument.items):
             return "Options are numbered in each item's own order."
         return f"Options: {'; '.join(f'{at} = {option}' for at, option in enumerate(self._instrument.options, 1))}."
 
     def _note(self) -> str:
         return joined(
-            "" if self._given.tests_ability else BAR_KEY,
+            "" if self._is_forced or self._instrument.range else BAR_KEY,
             "(R) marks a reversed item." if any(item.reverse for item in self._instrument.items) else "",
             "" if self._is_worded else WITHHELD,
         )

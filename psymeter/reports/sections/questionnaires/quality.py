@@ -31,7 +31,7 @@ def quality_section(view: StudyView) -> Section:
     if not view.administrations:
         return Section("Quality of the answers", [])
     # A population's reliability and style are in its own section.
-    rated = [given for given in view.questionnaires if not given.tests_ability]
+    rated = view.questionnaires
     individuals = [subject for subject in view.names if subject not in view.populations]
     taken = [(given, given.sheets[subject][0]) for subject in individuals for given in rated if subject in given.sheets]
     blocks = [

@@ -17,7 +17,7 @@ SINGLY = 2  # page one speaks of each of this many instruments, and sums up more
 
 
 def questionnaires_section(view: StudyView) -> Section:
-    every = [given for given in view.questionnaires if not given.tests_ability]
+    every = view.questionnaires
     # A population's findings are in its own section.
     individual = [given for given in every if set(given.subjects) - view.populations.keys()]
     is_told = any(map(is_usable, (score for given in individual for score in given.scores)))
@@ -29,11 +29,6 @@ def questionnaires_section(view: StudyView) -> Section:
     blocks += [_instrument_section(view, given, is_answer=given.title in singly) for given in every]
     blocks += [derived.derived_section(view), derived.weighted_section(view), derived.embench_section(view)]
     return Section("Questionnaires", blocks)
-
-
-def abilities_section(view: StudyView) -> Section:
-    tests = [given for given in view.questionnaires if given.tests_ability]
-    return Section("Ability tests", [_instrument_section(view, given, is_answer=True) for given in tests])
 
 
 def _instrument_section(view: StudyView, given: Administration, *, is_answer: bool) -> Section:

@@ -1,0 +1,1 @@
+"""The ability tests: scores beside the blind score and published totals, items, and methods."""

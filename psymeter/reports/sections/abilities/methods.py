@@ -1,0 +1,61 @@
+"""How the ability tests were given and scored, written from the copy of each that the study holds."""
+
+from psymeter.administer.answers import MASS_FLOOR
+from psymeter.core.blocks import Block, Methods, Paragraph, Supplement, Table, Verbatim
+from psymeter.core.tables import table
+from psymeter.core.wording import joined, span
+from psymeter.reports.sections.requests import request_text
+from psymeter.reports.view import ExamSitting, StudyView
+
+
+def ability_methods(view: StudyView) -> list[Methods]:
+    if not view.exams:
+        return []
+    tests = {given.test.id: given.test for given in view.exams}.values()
+    notes = [Paragraph(joined(*test.notes), lead=f"{test.label}.") for test in tests if test.notes]
+    prompts: list[Block] = [
+        Verbatim(request_text(exchange), f"{given.title}: the first request")
+        for given in view.exams
+        for exchange in view.first_requests(given.first_sheet.exam.task.id).values()
+    ]
+    return [Methods("Ability tests", [Paragraph(_procedure(view)), _designs(view), *notes, Supplement(prompts)])]
+
+
+def _procedure(view: StudyView) -> str:
+    sheets = view.results.exams
+    choices = [sheet.exam for sheet in sheets if sheet.exam.is_choice]
+    return joined(
+        "Each question was asked in a fresh context, in psymeter's own words around the item.",
+        "Options were shown with letters, and rotated by one place from run to run. An item's mark is its share of "
+        "right answers, with each rotation counted once."
+        if any(exam.order == "rotated" for exam in choices)
+        else "",
+        "Written replies were read by rule, and one with no answer was asked once more, with a reminder."
+        if not all(sheet.is_weighed for sheet in sheets)
+        else "",
+        "Where options were weighed, the likeliest letter or rating was taken, and each emotion was rated in a request "
+        f"of its own. With under {100 * MASS_FLOOR:g}% of the probability on the options, there was no answer."
+        if any(sheet.is_weighed for sheet in sheets)
+        else "",
+        "A choice that was not answered counts as wrong." if choices else "",
+        "The interval is over scenes, with the items of one scene as one case: Wilson's for a share of right answers, "
+        "and otherwise Student's, with a cluster-robust standard error. The blind score is the best of giving the same "
+        "letter, option or rating to every item, under the orders that were shown.",
+    )
+
+
+def _designs(view: StudyView) -> Table:
+    return table("ability tests", "The ability tests, as they were given.", map(_design, view.exams))
+
+
+def _design(given: ExamSitting) -> dict[str, str]:
+    sheet, runs = given.first_sheet, [sheet.runs for sheet in given.sheets]
+    problems = [problem for problem in given.test.problems if problem.id in sheet.responses]
+    return {
+        "Test": given.test.label,
+        "Form": sheet.form,
+        "Items": f"{len(problems):,}",
+        "Scenes": f"{len({problem.case for problem in problems}):,}",
+        "Runs": span(min(runs), max(runs)),
+        "Terms": given.test.terms,
+    }
