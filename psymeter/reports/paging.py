@@ -43,7 +43,7 @@ def _by_claim(document: Node, printer: Printer) -> list[tuple[float, Node]]:
     chapters = document["blocks"][1:]
     sections = [(section, list(_blocks_of(section))) for section in find({"blocks": chapters}, "section")]
     heights = iter(printer.heights([block for _, blocks in sections for block in blocks]))
-    claims = []
+    claims: list[tuple[float, float, Node]] = []
     for section, blocks in sections:
         allowance = CHAPTER_ALLOWANCE if any(section is chapter for chapter in chapters) else 1
         own = [next(heights) + (0 if at else HEADING_HEIGHT) for at in range(len(blocks))]

@@ -84,7 +84,7 @@ def _agreement(label: str, by_benchmark: dict[str, list[Judging]]) -> list[Block
         table(
             "judge agreement",
             f"Agreement within the panel {label}{part(index, parts)}.",
-            [{"Benchmark": b, "Question": q} | {p: pairs.get(p, "") for p in own} for (b, q), pairs in found.items()],
+            [{"Benchmark": b, "Question": q, **{p: pairs.get(p, "") for p in own}} for (b, q), pairs in found.items()],
             note,
         )
         for index, own in enumerate(parts)

@@ -13,15 +13,14 @@ from psymeter.reports.sections.dialogues.judges import judges_section, self_judg
 from psymeter.reports.sections.dialogues.methods import conditions, dialogue_methods
 from psymeter.reports.sections.dialogues.partners import partners_section
 from psymeter.reports.sections.dialogues.transcripts import transcript_blocks
-from psymeter.reports.sections.measures.figures import panel_figures, placed, profile_figures
+from psymeter.reports.sections.measures.figures import leading_figures, placed
 from psymeter.reports.sections.measures.lapses import lapse_blocks
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.statements import board_statement, nothing_told, scale
 from psymeter.reports.sections.measures.tables import MAIN_ROWS, by_length, corrected_table, score_tables
-from psymeter.reports.view import FEW_SUBJECTS, StudyView
+from psymeter.reports.view import StudyView
 
 SINGLY = 2  # page one speaks of each of this many benchmarks, and sums up more
-MOST_PANELS = 3
 
 
 def dialogues_section(view: StudyView) -> Section:
@@ -76,20 +75,12 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
 
 def _scores(view: StudyView, sitting: Sitting, note: str) -> list[Block]:
     """One figure and the headline's numbers. Where nothing can be told, the sentence has said so."""
-    caption, headlines = f"{sitting.title} scores", sitting.headlines
-    every = score_tables(view, caption, sitting.boards, note)
+    every = score_tables(view, f"{sitting.title} scores", sitting.boards, note)
     if not any(map(is_usable, sitting.scores)):
         return [Supplement(every)]
-    measured = [board for board in sitting.boards if not board.first.counts_cases]
-    if len(sitting.subjects) <= FEW_SUBJECTS and len(measured) > 1:
-        figures = profile_figures(view, sitting.title, measured)
-    elif len(headlines) <= MOST_PANELS:
-        figures = panel_figures(view, sitting.title, headlines)
-    else:
-        figures = profile_figures(view, sitting.title, headlines)
     is_short = len(sitting.subjects) > 1 and len(every) == 1 and len(every[0].rows) <= MAIN_ROWS // 2
-    is_only = len(view.benchmarks) == 1 and not (view.questionnaires or view.exams)
-    shown = placed(view, figures, Weight.USUAL if is_only else Weight.MINOR)
+    is_only = len(view.headlines) == len(sitting.headlines)
+    shown = placed(view, leading_figures(view, sitting), Weight.USUAL if is_only else Weight.MINOR)
     return [*shown, *(every if is_short else [Supplement(every)])]
 
 

@@ -8,13 +8,13 @@ from psymeter.core.drawing import style
 from psymeter.core.tables import INTERVAL, chunks, part
 from psymeter.core.wording import is_missing, joined, listed
 from psymeter.instruments.schema import Norm
-from psymeter.reports.boards import Board
+from psymeter.reports.boards import Board, Sitting
 from psymeter.reports.figures.panels import Panels, draw_panels
 from psymeter.reports.figures.profile import can_be_placed, draw_profile, draw_profile_grid
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 
 MOST_PANELS, MOST_ROWS, MOST_MEASURES = 5, 40, 20
-FEW_CELLS = 12
+FEW_CELLS, FEW_HEADLINES = 12, 3
 GRID_KEY = "A small triangle marks caution, and a cross on grey a score that is uninterpretable."
 
 
@@ -60,6 +60,16 @@ def profile_figures(
             caption = f"{named}. The darker a cell, the higher the score within its scale's range. {GRID_KEY}"
             figures.append(Figure(title, caption, alt, partial(draw_profile_grid, some, labels)))
     return figures
+
+
+def leading_figures(view: StudyView, sitting: Sitting) -> list[Figure]:
+    """Every scale where the subjects are few, and else the headline scales."""
+    measured = [board for board in sitting.boards if not board.first.counts_cases and can_be_placed(board)]
+    if len(sitting.subjects) <= FEW_SUBJECTS and len(measured) > 1:
+        return profile_figures(view, sitting.title, measured)
+    if len(sitting.headlines) <= FEW_HEADLINES:
+        return panel_figures(view, sitting.title, sitting.headlines)
+    return profile_figures(view, sitting.title, sitting.headlines)
 
 
 def placed(view: StudyView, figures: Sequence[Figure], weight: Weight) -> list[Block]:

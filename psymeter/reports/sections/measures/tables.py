@@ -95,7 +95,7 @@ def detail_table(
 
 
 def corrected_table(view: StudyView, title: str, boards: Sequence[Board]) -> Table:
-    records = [
+    records: list[Record] = [
         {
             "Scale": _title(board),
             **view.subject_column(score.subject),

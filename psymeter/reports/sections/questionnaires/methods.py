@@ -146,7 +146,7 @@ def _example(given: Administration) -> str:
     asked: Questionnaire = given.questionnaire
     worded = may_print_wording(given.instrument)
     lines = [
-        (asked.text(at) if worded else f"[item {at + 1}]", asked.shown_options(0, at))
+        (asked.text(at) if worded else f"[item {at + 1}]", asked.offered(0, at))
         for at in asked.sequence(0)[:EXAMPLE_LINES]
     ]
     if asked.mode == "battery":
