@@ -36,7 +36,9 @@ def main():
         folder, rng = flags.keep or Path(scratch), np.random.default_rng(0)
         if not (folder / "study.sqlite").exists():
             for key in (load_key(name) for name in DEFAULT_INSTRUMENTS if name != CHECK_INSTRUMENT):
-                store(folder, key, personas_of("simulated/model", flags.personas), with_traits(key, rng, flags.personas))
+                store(
+                    folder, key, personas_of("simulated/model", flags.personas), with_traits(key, rng, flags.personas)
+                )
         for command in ("validity", "report"):
             measure(command, folder)
 

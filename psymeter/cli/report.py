@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from psymeter.cli import sheets
 from psymeter.cli.commands import Purpose, command
+from psymeter.cli.instruments import EncodingOption, SheetOption
 from psymeter.cli.output import say
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.", show_default=False)]
@@ -32,9 +34,34 @@ def export(
     folder: Folder,
     out: Annotated[Path | None, typer.Option(help="The folder to write to.", show_default="DIR/export")] = None,
     no_transcripts: NoTranscripts = False,
+    people: Annotated[
+        Path | None, typer.Option(metavar="SHEET", help="People's answers, to put beside the personas'.")
+    ] = None,
+    instrument: Annotated[str | None, typer.Option(metavar="ID", help="The instrument that the sheet holds.")] = None,
+    coding: sheets.CodingOption = None,
+    already_reversed: sheets.AlreadyReversedOption = False,
+    missing: sheets.MissingOption = None,
+    items: sheets.ItemsOption = None,
+    where: sheets.WhereOption = None,
+    encoding: EncodingOption = "utf-8",
+    sheet: SheetOption = None,
 ) -> None:
-    """Write tidy CSV, the figures as SVG and PNG, and the tables as LaTeX and Word."""
+    """Write tidy CSV, the figures as SVG and PNG, the tables as LaTeX and Word, and an R script."""
     from psymeter.reports.export import export_study
 
-    for path in export_study(folder, out=out, transcripts=not no_transcripts):
+    paths = export_study(
+        folder,
+        out=out,
+        transcripts=not no_transcripts,
+        people=people,
+        instrument=instrument,
+        coding=coding,
+        already_reversed=already_reversed,
+        missing=missing or (),
+        items=items,
+        where=where or (),
+        encoding=encoding,
+        sheet=sheet,
+    )
+    for path in paths:
         say(str(path))

@@ -1,7 +1,9 @@
 """A study as files for a paper: tidy CSV, figures, and tables in APA style."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from psymeter import files
 from psymeter.core.errors import InputError
@@ -12,23 +14,38 @@ from psymeter.reports.latex import latex_document, table_to_latex
 from psymeter.reports.layout import Node, Place, find, lay_out
 from psymeter.reports.paging import fit
 from psymeter.reports.pdf import open_printer
+from psymeter.reports.respondents import respondent_files
 from psymeter.reports.word import tables_to_word
+from psymeter.study.people import ScoredSheet
 from psymeter.study.results import Results, load_study
+from psymeter.study.validity import chosen_questionnaires, read_people
 
 MANIFEST = ".psymeter-export"
 
 
-def export_study(folder: str | Path, *, out: str | Path | None = None, transcripts: bool = True) -> list[Path]:
+def export_study(
+    folder: str | Path,
+    *,
+    out: str | Path | None = None,
+    transcripts: bool = True,
+    people: str | Path | ScoredSheet | None = None,
+    instrument: str | Path | None = None,
+    **reading: Any,
+) -> list[Path]:
     """Write `data/`, `figures/` and `tables/` under `out` (by default `export` in the study), and return the files.
 
-    Without `transcripts`, no file holds a conversation, a reply, or a judge's words on one.
+    Without `transcripts`, no file holds a conversation, a reply, or a judge's words on one. `people` is an answer sheet
+    to put beside the personas; `instrument` says which it holds, and `reading` takes the arguments of `score_sheet`.
     """
     results = load_study(folder)
     target = results.folder / "export" if out is None else Path(out).expanduser()
     if target.is_file():
         raise InputError(f"{target} is a file. Give --out a folder.")
+    sheet = None
+    if people is not None:
+        sheet = read_people(people, chosen_questionnaires(results, [instrument] if instrument else []), **reading)
     written = []
-    for name, content in _files(results, transcripts):
+    for name, content in chain(_files(results, transcripts), respondent_files(results, sheet)):
         files.write_whole(target / name, content)
         written.append(name)
     _remove_stale(target, written)
