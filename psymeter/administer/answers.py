@@ -1,7 +1,7 @@
 """Stored replies, read into answers. Nothing here is stored, so a better reader improves old studies."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import NamedTuple
@@ -45,6 +45,7 @@ class AnswerSheet:
     # Their sum over the options is the mass.
     weights: np.ndarray | None = None
     persona: str | None = None  # where the subject is one member of a population
+    unlisted_mass: float = 0.0  # the mean probability that a server's top tokens left out, or left in doubt
 
     @property
     def instrument(self) -> Instrument:
@@ -97,9 +98,14 @@ def read_sheets(study: StudyReader) -> list[AnswerSheet]:
     assignments = study.assignments(KIND)
     forms = _form_labels(questionnaires, assignments)
     layouts = {task_id: _Layout(questionnaire) for task_id, questionnaire in questionnaires.items()}
-    return [
-        _read_sheet(a, layouts[a.task.id], forms[_way(a)], study.said(a.subject.id, a.task.id)) for a in assignments
-    ]
+    sheets = []
+    for assignment in assignments:
+        ids = assignment.subject.id, assignment.task.id
+        sheet = _read_sheet(assignment, layouts[assignment.task.id], forms[_way(assignment)], study.said(*ids))
+        sheets.append(
+            replace(sheet, unlisted_mass=study.unlisted_mass(*ids)) if assignment.subject.probabilities else sheet
+        )
+    return sheets
 
 
 def read_item(reply: Reply, options: tuple[str, ...], statement: str) -> Answer:

@@ -54,7 +54,7 @@ class Reply:
     reasoning_tokens: int | None = None  # among the output tokens
     cached_tokens: int | None = None  # among the input tokens
     latency: float | None = None  # seconds, for the attempt that succeeded
-    unlisted_mass: float | None = None  # where a server lists only its top tokens, the probability of all the others
+    unlisted_mass: float | None = None  # the probability that a server's top tokens left out, or left in doubt
     # How the request was really sent. None where no such setting went with it.
     max_tokens: int | None = None
     temperature: float | None = None

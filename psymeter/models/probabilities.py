@@ -62,7 +62,8 @@ async def weigh(prompt: Prompt, reply: Reply, steps: Sequence[Step], go_on: Cont
     if not steps:  # withheld or empty, which the finish reason tells
         return replace(reply, weights=weights)
     likeliest = prompt.options[weights.index(max(weights))]
-    return replace(reply, text=likeliest, finish_reason="stop", weights=weights, unlisted_mass=tally.unlisted)
+    unseen = tally.unlisted + sum(tally.branches.values())
+    return replace(reply, text=likeliest, finish_reason="stop", weights=weights, unlisted_mass=unseen)
 
 
 class _Tally:

@@ -119,10 +119,6 @@ class ModelSpec(Record):
         return self.model.partition("/")[2]
 
     @property
-    def is_local(self) -> bool:
-        return self.backend.in_process
-
-    @property
     def weighs_options(self) -> bool:
         """Whether it gives the probability of each of a prompt's options, and writes none."""
         return self.probabilities or self.backend.weighs_options

@@ -6,7 +6,7 @@ ALTER TABLE replies ADD COLUMN reasoning TEXT NOT NULL DEFAULT '';
 ALTER TABLE replies ADD COLUMN reasoning_tokens INTEGER;        -- among the output tokens
 ALTER TABLE replies ADD COLUMN cached_tokens INTEGER;           -- among the input tokens
 ALTER TABLE replies ADD COLUMN latency REAL;                    -- seconds
-ALTER TABLE replies ADD COLUMN unlisted_mass REAL;              -- the probability that a server's top tokens left out
+ALTER TABLE replies ADD COLUMN unlisted_mass REAL;              -- the probability that a server's top tokens left out or in doubt
 ALTER TABLE replies ADD COLUMN max_tokens INTEGER;              -- this and the next as they were sent
 ALTER TABLE replies ADD COLUMN temperature REAL;
 ALTER TABLE replies ADD COLUMN system_folded INTEGER NOT NULL DEFAULT 0;    -- 1: that text opened the first user turn

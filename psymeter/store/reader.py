@@ -96,6 +96,11 @@ class StudyReader:
             else:
                 yield (*row[:5], _weights(weights)) if weights else row
 
+    def unlisted_mass(self, subject: str, task: str) -> float:
+        """The mean over the replies that a server weighed."""
+        query = "SELECT coalesce(avg(unlisted_mass), 0) FROM replies WHERE subject = ? AND task = ?"
+        return self._db.execute(query, (subject, task)).fetchone()[0]
+
     def parted(self, key: RequestKey, reply: Reply) -> Reply:
         """A stored reply with its reasoning set apart. The same speaker's other replies tell how it reasons."""
         if not self._thinks_unmarked and not may_be_all_reasoning(reply):

@@ -54,6 +54,7 @@ def test_a_server_gives_likeliest_and_weighted_scores(cli, serve, tmp_path, mode
     for scoring, score in (("likeliest", 4), ("weighted", expected)):
         (row,) = score_rows(cli, tmp_path, "--scoring", scoring)
         assert (row["scoring"], float(row["score"])) == (scoring, pytest.approx(score))
+        assert ("unlisted_mass" in row["findings"]) == (scoring == "weighted" and not continues)
 
 
 def test_a_server_without_probabilities_is_not_read_as_if_it_had_them(cli, serve, tmp_path):

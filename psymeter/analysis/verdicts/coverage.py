@@ -7,6 +7,7 @@ import numpy as np
 
 from psymeter.administer.answers import PENDING
 from psymeter.administer.reading.outcome import Outcome
+from psymeter.analysis.questionnaires.points import WEIGHTED
 from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.evidence import SheetEvidence
 from psymeter.analysis.verdicts.rules import rule
@@ -55,6 +56,18 @@ def little_mass(evidence: SheetEvidence) -> Iterator[Finding]:
     weights = evidence.sheet.weights
     if evidence.score.runs and weights is not None and (mass := np.nanmedian(weights.sum(axis=2))) < limit.MASS_CAUTION:
         yield little_mass_finding(mass)
+
+
+@rule(
+    kinds={"self-report"},
+    order=50,
+    criterion=f"Caution for a weighted score where a server left over {limit.UNLISTED_CAUTION:.0%} of the probability "
+    "unlisted or in doubt.",
+)
+def unlisted_mass(evidence: SheetEvidence) -> Iterator[Finding]:
+    if evidence.score.key.scoring == WEIGHTED and (mass := evidence.sheet.unlisted_mass) > limit.UNLISTED_CAUTION:
+        text = f"The server's top tokens left {mass:.0%} of the probability unlisted or in doubt."
+        yield Finding("unlisted_mass", CAUTION, text)
 
 
 def causes_of_missing(tally: Counter[str], planned: int, *, is_weighed: bool) -> str:

@@ -74,6 +74,8 @@ COVERAGE_CAUTION = 0.9
 ANSWERED_FLOOR = 0.5
 # Under this median probability on the options, an in-process model left to write would seldom give any of them.
 MASS_CAUTION = 0.1
+# This much probability, on one end of a five-point scale, moves an expected answer by a tenth of a step.
+UNLISTED_CAUTION = 0.05
 
 # Stability of a scale: the SD of its runs as a share of its range. People's scores have an SD of about 0.15 of the
 # range, so at the first figure a change of wording rivals a change of person. The second is what scores drawn at

@@ -74,7 +74,7 @@ class Server(Backend):
         await self._client.close()
 
     def _chat(self, prompt: Prompt) -> dict[str, Any]:
-        body = {"model": self.spec.target, "messages": [message._asdict() for message in prompt.messages]}
+        body: dict[str, Any] = {"model": self.spec.target, "messages": [turn._asdict() for turn in prompt.messages]}
         if (temperature := self.spec.temperature_or(prompt.temperature)) is not None:
             body["temperature"] = temperature
         limit = {} if self.spec.params.keys() & LIMIT_PARAMS else {"max_tokens": self._terms.max_tokens}
