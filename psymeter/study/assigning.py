@@ -179,7 +179,8 @@ def _warn_of_namesakes(study: StudyWriter, subjects: Sequence[Subject]) -> None:
     """Each warning names a subject as the user did, so that it is given once for all its cells and personas."""
     stored = study.subjects()
     by_id, planned = {each.id: each for each in stored.values()}, {each.id: each for each in subjects}
-    moved, changed = {}, {}
+    moved: dict[str, tuple[str, str]] = {}
+    changed: dict[str, str] = {}
     for subject_id, subject in planned.items():
         known, label = by_id.get(subject_id), subject.name or subject.model
         if known and known.address != subject.address:

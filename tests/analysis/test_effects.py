@@ -61,7 +61,7 @@ def by_wording():
 
 
 @pytest.mark.parametrize(
-    ("entries", "case"), [(sleep("model"), "model"), (sleep("persona"), "persona"), (by_wording(), "instruction")]
+    ("entries", "case"), [(sleep("model"), "model"), (sleep("persona"), "persona"), (by_wording(), "wording")]
 )
 def test_a_contrast_is_students_paired_test_over_the_widest_case(entries, case):
     (row,) = effects_of(entries).table().to_dict("records")
@@ -157,6 +157,13 @@ def test_shares_of_variance_are_the_sums_of_squares_of_an_anova():
     shares = {each.source: each.share * 77.368 for each in effects_of(sleep("model")).variance}
     expected = {("model",): 58.078, ("prompt",): 12.482, ("model", "prompt"): 6.808, ("the rest",): 0}
     assert shares == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_factor_instruction_keeps_its_share_apart_from_the_wordings():
+    levels = {"plain": BEFORE, "good": AFTER}
+    entries = [entry(0, instruction=level, by_case=dict(enumerate(own))) for level, own in levels.items()]
+    shares = {each.source: each.share * 77.368 for each in effects_of(entries).variance}
+    assert shares == pytest.approx({("instruction",): 12.482, ("wording",): 58.078, ("the rest",): 6.808}, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -156,6 +156,8 @@ def test_a_subject_is_asked_again_after_its_own_dialogue(cli, run, serve):
     heard = sorted((call.system, *(m["content"] for m in call.messages if m["role"] == "assistant")) for call in items)
     assert heard == [(name, *[f"Said as {name}"] * turns) for name in ("Ann", "Bo") for turns in (0, 1, 3)]
     assert sum(row["instrument"] == "sage" and row["scale"] == "overall" for row in score_rows(cli, "out")) == 2
+    reported = cli("report", "out")  # it correlates self-report with behaviour, beside a factor named prompt
+    assert reported.code == 0, reported.err
     before = len(talker.calls)
     assert run(study, "--api-base", talker.url).code == 0 and len(talker.calls) == before
 
@@ -236,6 +238,7 @@ TWO = '[design]\nprompt = ["", "warm.md"]\ntemperature = [0, 1]\n[[hypotheses]]\
         ('primary = ["warmth:totl"]', [], "Did you mean 'warmth:total'"),
         ('[[hypotheses]]\nmeasure = "warmth"', [], "nothing to compare"),
         (TWO, [], "needs a `factor`"),
+        (TWO + 'level = "Warm"', [], "Did you mean 'warm'"),
         (TWO + 'level = "none"', [], "against which"),
         (TWO + 'factor = "prompt"\nlevel = "wram"', [], "Did you mean 'warm'"),
         ('plugins = ["absent.py"]', [], "no Python file"),

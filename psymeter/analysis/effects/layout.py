@@ -17,7 +17,7 @@ class Case(StrEnum):
 
     MODEL = "model"
     PERSONA = "persona"
-    WORDING = "instruction"
+    WORDING = "wording"  # of the instruction
     RUN = "run"
     BENCHMARK = "case"
 

@@ -37,12 +37,14 @@ def variance_shares(measure: Measured) -> Iterator[Share]:
     groupings: dict[str, list[Hashable]] = {case.value: [name for _, name, _ in rows]}
     if case is Case.MODEL:
         groupings[Case.PERSONA.value] = [each.persona for each, _, _ in rows]
-    factors = {factor: [each.levels.get(factor) for each, _, _ in rows] for factor in measure.factors}
+    factors: dict[str, list[Hashable]] = {
+        factor: [each.levels.get(factor) for each, _, _ in rows] for factor in measure.factors
+    }
     # Personas that each met one level would take that factor's share, so the factors come before them.
     mains = [Case.MODEL.value] if case is Case.MODEL else []
     mains = list(dict.fromkeys([*mains, *factors, *groupings]))
     crossed = [Case.MODEL.value, *factors] if case is Case.MODEL else list(factors)
-    labels = {**factors, **groupings}
+    labels = groupings | factors
     left = values - values.mean()
     total = float(left @ left)
     for source in (*((name,) for name in mains), *combinations(crossed, 2)):

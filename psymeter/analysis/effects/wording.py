@@ -26,7 +26,7 @@ MORE_CASES = {
 CASE_MEANS = {
     Case.MODEL: "Each model is one case, so an interval speaks of models like these.",
     Case.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
-    Case.WORDING: "Each instruction is one case, so an interval speaks of this model alone, under other wordings.",
+    Case.WORDING: "Each wording of the instruction is one case, so an interval speaks of this model alone.",
     Case.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
     Case.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others alike.",
 }

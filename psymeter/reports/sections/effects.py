@@ -46,7 +46,7 @@ def effects_section(view: StudyView) -> Section:
     shown = _strongest(found.summarised, MOST_ROWS_IN_A_TABLE)
     figures = [*_shaping_figures(found), *_contrast_figures(shown), *_trend_figures(found)]
     detail = list(_further_tables(found, shown))
-    blocks = [
+    blocks: list[Block] = [
         Answer(found.answer, Weight.MAJOR),
         *_hypotheses_answer(found),
         *([Lead(figures[:1], Weight.MAJOR)] if figures else []),

@@ -49,7 +49,7 @@ def scores_source(
         )
         for row in scores.drop_duplicates("measure").to_dict("records")
     }
-    values = kept.rename(columns={"subject": "prompt", "score": "value"})[VALUE_COLUMNS]
+    values = kept.assign(prompt=kept["subject"], value=kept["score"])[VALUE_COLUMNS]  # over any factors so named
     warnings = []
     if doubted.any():
         fate = "kept, as asked" if keep_uninterpretable else "left out (--keep-uninterpretable keeps them)"

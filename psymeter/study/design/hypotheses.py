@@ -41,8 +41,11 @@ def _factor(hypothesis: Hypothesis, levels: Levels, about: str) -> str:
     if hypothesis.factor:
         named = hypothesis.factor.strip()
         fitting = [each for each in factors if named in (each, each.partition(":")[0])]
-    else:
-        fitting = [factor for factor in factors if hypothesis.level in levels[factor]] or factors
+    elif hypothesis.level is None:
+        fitting = factors
+    elif not (fitting := [factor for factor in factors if hypothesis.level in levels[factor]]):
+        known = [level for factor in factors for level in levels[factor]]
+        raise InputError(f"{about}: no factor has the level '{hypothesis.level}'.{suggest(hypothesis.level, known)}")
     if len(fitting) != 1:
         raise InputError(f"{about} needs a `factor` of the design: {', '.join(fitting or factors)}.")
     return fitting[0]
