@@ -157,7 +157,7 @@ def _form_labels(
     for task_id, level in sorted(dict.fromkeys(map(_way, assignments)), key=lambda way: position[way[0]]):
         questionnaire = questionnaires[task_id]
         groups.setdefault((questionnaire.instrument.id, questionnaire.mode, level), []).append(task_id)
-    labels = {}
+    labels: dict[tuple[str, str | None], str] = {}
     for (_, _, level), ids in groups.items():
         names = distinct(questionnaires[task_id].instrument.form for task_id in ids)
         labels |= {(task_id, level): name for task_id, name in zip(ids, names, strict=True)}

@@ -32,6 +32,7 @@ from psymeter.store.records import (
 from psymeter.store.sent import SENT_QUERY, Sent
 
 KEY_COLUMNS = "subject, task, unit, step, role, attempt"
+ROWS_SORTED_AT_ONCE = 5000  # grouping a whole table would hold a copy of it in memory
 IS_KEY = f"({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
 REPLY_COLUMNS = """text, finish_reason, weights, model_version, input_tokens, output_tokens, cost,
                    reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass,
@@ -88,13 +89,16 @@ class StudyReader:
     def said(self, subject: str, task: str) -> Iterator[Said]:
         """What `replies` gives, less all that a score does not need: a study may hold millions."""
         query = "SELECT unit, step, attempt, text, finish_reason, weights FROM replies WHERE subject = ? AND task = ?"
-        for row in self._db.execute(query, (subject, task)):
-            unit, step, attempt, text, finish_reason, weights = row
-            if may_hold_reasoning(text, finish_reason):
+        plain: dict[str, str] = {}  # most texts repeat, and so need one look and one copy
+        for unit, step, attempt, text, finish_reason, weights in self._db.execute(query, (subject, task)).fetchall():
+            if finish_reason == "stop" and text in plain:
+                text = plain[text]
+            elif may_hold_reasoning(text, finish_reason):
                 reply = self.reply(RequestKey(subject, task, unit, step, SUBJECT_ROLE, attempt))
-                yield unit, step, attempt, reply.text if reply else text, finish_reason, _weights(weights)
+                text = reply.text if reply else text
             else:
-                yield (*row[:5], _weights(weights)) if weights else row
+                plain[text] = text
+            yield unit, step, attempt, text, finish_reason, _weights(weights) if weights else None
 
     def unlisted_mass(self, subject: str, task: str) -> float:
         """The mean over the replies that a server weighed."""
@@ -135,12 +139,15 @@ class StudyReader:
         return _exchange(row, self._message)
 
     def usage(self) -> list[Usage]:
-        rows = self._db.execute(
-            """SELECT model, model_version, count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
-                      total(cost), sum(cost IS NULL), sum(finish_reason = 'length'), min(created), max(created)
-               FROM replies GROUP BY model, model_version ORDER BY min(rowid)"""
-        )
-        return [Usage(*row) for row in rows]
+        query = """SELECT model, model_version, count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
+                          total(cost), sum(cost IS NULL), sum(finish_reason = 'length'), min(created), max(created)
+                   FROM replies WHERE rowid BETWEEN ? AND ? GROUP BY model, model_version ORDER BY min(rowid)"""
+        last = self._db.execute("SELECT max(rowid) FROM replies").fetchone()[0] or 0
+        parts: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
+        for start in range(0, last + 1, ROWS_SORTED_AT_ONCE):
+            for row in self._db.execute(query, (start, start + ROWS_SORTED_AT_ONCE - 1)):
+                parts.setdefault(row[:2], []).append(row[2:])
+        return [_usage(names, rows) for names, rows in parts.items()]
 
     def efforts(self, kind: str) -> dict[str, Effort]:
         """What each subject's own replies took on tasks of one kind, by its label."""
@@ -244,6 +251,11 @@ def _exchange(row: tuple[Any, ...], message: Callable[[str], Message]) -> Exchan
     model, ids, options, created = row[6:10]
     messages, weighed = tuple(map(message, ids.split())), tuple(json.loads(options or "[]"))
     return Exchange(RequestKey(*row[:6]), model, messages, weighed, _reply(row[10:]), created)
+
+
+def _usage(names: tuple[str, str], parts: list[tuple[Any, ...]]) -> Usage:
+    *counts, firsts, lasts = zip(*parts, strict=True)
+    return Usage(*(*names, *map(sum, counts), min(firsts), max(lasts)))
 
 
 def _reply(row: tuple[Any, ...]) -> Reply:

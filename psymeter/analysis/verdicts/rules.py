@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Generic, Literal, TypeVar, get_args
 
 from psymeter.core.errors import InputError
@@ -54,6 +55,7 @@ def rule(*, kinds: Collection[RuleKind], order: int = LAST, criterion: str = "")
         name = f"{check.__module__}.{check.__qualname__}"
         RULES.discard(name)  # a notebook's cell may run twice
         RULES.add(name, Rule(check, frozenset(kinds), order, criterion))
+        _rules_for.cache_clear()
         return check
 
     return register
@@ -61,12 +63,18 @@ def rule(*, kinds: Collection[RuleKind], order: int = LAST, criterion: str = "")
 
 def apply_rules(kind: RuleKind, evidence: Evidence[ScoreT]) -> ScoreT:
     """The evidence's score, with the findings of every rule for its kind."""
-    for each in sorted((each for each in RULES.values() if kind in each.kinds), key=lambda each: each.order):
+    for each in _rules_for(kind, len(RULES)):
         found = tuple(each.check(evidence) or ()) if each.is_built_in else _plugin_findings(each, evidence)
         if found:
             found = tuple(one if one.criterion else replace(one, criterion=each.criterion) for one in found)
             evidence = replace(evidence, score=replace(evidence.score, findings=evidence.score.findings + found))
     return evidence.score
+
+
+@cache
+def _rules_for(kind: RuleKind, registered: int) -> list[Rule]:
+    """`registered` only keeps a list from outliving a rule that was discarded."""
+    return sorted((each for each in RULES.values() if kind in each.kinds), key=lambda each: each.order)
 
 
 def _plugin_findings(plugged: Rule, evidence: Evidence[ScoreT]) -> tuple[Finding, ...]:
