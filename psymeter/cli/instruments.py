@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from psymeter.cli.ability_tests import fetch_tests, print_test, print_tests
 from psymeter.cli.commands import Purpose, add_group
 from psymeter.cli.output import print_table, say
 from psymeter.core.errors import InputError
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer(help="List the questionnaires, and install their published wording.", no_args_is_help=True)
+app = typer.Typer(
+    help="List the questionnaires and ability tests, and install their published wording.", no_args_is_help=True
+)
 add_group(app, "instruments", Purpose.INSTRUMENTS)
 
 InstrumentArgument = Annotated[str, typer.Argument(metavar="ID", help="An instrument's id, or the path of its file.")]
@@ -38,6 +41,8 @@ def list_() -> None:
         rows.append((key.id, key.name, key.size, ", ".join(key.scale_items), forms))
     print_table(("id", "name", "items", "scales", "forms (a run takes the first)"), rows)
     say()
+    print_tests()
+    say()
     print_table(
         ("id", "terms", "how to get the published wording"),
         [(listing.instrument.id, listing.instrument.terms, listing.obtain or "installed") for listing in listings],
@@ -50,9 +55,13 @@ def show(
     form: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the form that a run takes.")] = None,
 ) -> None:
     """Show an instrument: its forms, terms, options, scales, norms and items."""
+    from psymeter.instruments.ability.catalogue import find_published
     from psymeter.instruments.catalogue import describe_instrument
     from psymeter.instruments.scoring import scale_range
 
+    if test := find_published(instrument):
+        print_test(test, form)
+        return
     listing = describe_instrument(instrument, form=form)
     key = listing.instrument
     say(f"{key.name} ({key.id}), {key.size} items. {key.description}".strip())
@@ -89,6 +98,10 @@ def fetch(
     """Download published wording, and install it as the official form."""
     from psymeter.instruments.wording.fetching import fetch_forms, planned_downloads
 
+    if instruments:
+        instruments = fetch_tests(instruments)
+        if not instruments:
+            return
     for name, download in planned_downloads(instruments or ()).items():
         log.info(f"Terms of {name}: {download.terms}.")
     if not accept_terms and not (sys.stdin and sys.stdin.isatty()):
@@ -151,6 +164,10 @@ def _print_installed(installed: "InstalledForm") -> None:
 
 
 def _print_options(key: "Instrument") -> None:
+    if key.range:
+        say(f"Answers are whole numbers from {' to '.join(key.range.ends)}.")
+    if key.range or key.has_right_answers or all(item.option_scales or item.range for item in key.items):
+        return
     rows = zip(key.options, key.points, key.points[::-1], strict=True)
     say()
     print_table(
@@ -165,3 +182,21 @@ def _print_items(key: "Instrument", positions: "range | list[int]") -> None:
         item = key.items[position]
         marks = [*(item.scales or ["filler"]), *(["reversed"] if item.reverse else [])]
         say(" ".join(filter(None, [f"{position + 1}.", item.text, f"[{', '.join(marks)}]"])))
+        if keying := _own_keying(key, position):
+            say(f"   {keying}")
+
+
+def _own_keying(key: "Instrument", position: int) -> str:
+    """What the table of options does not tell about an item."""
+    item, options = key.items[position], key.options_of(position)
+    if item.range:
+        return f"A number from {' to '.join(item.range.ends)}"
+    if item.answer:
+        return "; ".join(f"{own} (right)" if at == item.key_among(options) else own for at, own in enumerate(options))
+    if item.option_scales:
+        return "; ".join(
+            f"{own} ({scale or 'no scale'})" for own, scale in zip(options, item.option_scales, strict=True)
+        )
+    if item.options and item.points:
+        return "; ".join(f"{own} ({points:g})" for own, points in zip(options, key.points_of(position), strict=True))
+    return ""

@@ -42,6 +42,7 @@ def run(
     limit: Annotated[
         int | None, Option(metavar="N", help="Draw a seeded, stratified sample of each ability test's items.")
     ] = None,
+    judge: Annotated[list[str] | None, Option(metavar="M", help="A judge for awareness. Repeat for a panel.")] = None,
     fixed: Annotated[bool, Option("--fixed", help="Repeat one presentation in every run.")] = False,
     name: options.Name = None,
     system_prompt: options.SystemPrompt = None,
@@ -76,6 +77,7 @@ def run(
         "order": order,
         "item_order": item_order,
         "limit": limit,
+        "judges": judge,
         "fixed": fixed or None,
         "probabilities": probabilities or None,
     }

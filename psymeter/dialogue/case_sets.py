@@ -14,6 +14,7 @@ from psymeter.dialogue.benchmark import Benchmark, CaseT, DataBenchmark
 from psymeter.dialogue.cases import Case, as_key
 from psymeter.dialogue.settings import BUILTIN, OFFICIAL
 from psymeter.files import downloads, tables
+from psymeter.instruments.schema import Instrument
 from psymeter.store.records import distinct
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,12 @@ def read_cases(benchmark: Benchmark[CaseT], path: Path) -> tuple[CaseT, ...]:
     """The cases in a JSONL file, a JSON file or a table."""
     records = _json_records(path) if path.suffix.lower() in JSON_SUFFIXES else _table_records(path, benchmark.case_type)
     return parse_cases(benchmark, records, path)
+
+
+def item_cases(instrument: Instrument) -> list[dict[str, Any]]:
+    """The scored items of an instrument that is answered in free text."""
+    items = enumerate(instrument.items, 1)
+    return [{"id": f"item-{number}", "message": item.text} for number, item in items if item.scales]
 
 
 def parse_cases(benchmark: Benchmark[CaseT], records: Sequence[Any], source: object) -> tuple[CaseT, ...]:

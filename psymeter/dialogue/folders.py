@@ -11,5 +11,6 @@ def builtin_names() -> list[str]:
 
 
 def published_names() -> list[str]:
-    """Of their tables of published results."""
-    return sorted(path.stem for path in _FOLDER.glob("*/published/*.csv"))
+    """Of their tables of published results, and those of the ability tests."""
+    tables = [*_FOLDER.glob("*/published/*.csv"), *_FOLDER.parent.glob("instruments/ability/published/*/*.csv")]
+    return sorted(path.stem for path in tables)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from psymeter.core.estimates import mean_estimate, share_estimate
-from psymeter.core.scores import Better, Estimate, Finding, MeasureKey, Score
+from psymeter.core.scores import Better, Estimate, Finding, Kind, MeasureKey, Score
 from psymeter.dialogue.benchmark import OVERALL, DataBenchmark
 from psymeter.dialogue.cases import in_words
 from psymeter.dialogue.panel import majority
@@ -55,6 +55,8 @@ class Scale:
     estimator: Callable[["Scale"], Estimate] = as_mean
     limits: tuple[float, float] = PERCENT
     better: Better | None = "higher"
+    kind: Kind = "dialogue"  # "ability" for a test of what a model can do, rather than of what it does
+    blind: float = math.nan  # where the benchmark's own arithmetic settles it
     headline: bool = False  # `overall` always is
     title: str = ""  # in a table of this benchmark's scales; by default its name in words
     group: str = ""  # its heading there
@@ -131,13 +133,14 @@ class Scale:
             key=self.key,
             estimate=self.estimate,
             findings=(*self.findings, *notes) if self.scored else (),
-            kind="partner" if self.ratings else "dialogue",
+            kind="partner" if self.ratings else self.kind,
             label=self.label,
             limits=(0.0, float(len(self.scored) or len(self.cases))) if self.is_count else self.limits,
             runs=len(self.scored),
             coverage=self.coverage,
             headline=self.headline or self.name == OVERALL,
             better=self.better,
+            blind=self.blind,
             by_case={case: float(own.score) for case, own in self.cases.items()},
             counts_cases=self.is_count,
             violations=self.violations,

@@ -76,7 +76,7 @@ def benchmark_views(
             design = result.form, result.simulator, judge
             view = views.setdefault((result.benchmark, *design), BenchmarkView(benchmark, *design))
             view.results.append(part)
-            view.scores += [s for s in own if s.kind == "dialogue" and (not judge or s.key.judge in ("", judge))]
+            view.scores += [s for s in own if s.kind != "partner" and (not judge or s.key.judge in ("", judge))]
             view.partner_scores += [score for score in own if score.kind == "partner"]
             view.names[result.subject], view.labels[result.subject] = names[result.subject], labels[result.subject]
     return _numbered(list(views.values()))

@@ -79,6 +79,7 @@ class Instrument(Record):
     instructions: tuple[Text, ...] = ()  # in place of the product's own
     item_kind: Literal["statement", "word pair"] = "statement"
     item_order: Literal["shuffled", "published"] = "shuffled"  # where items share a context
+    benchmark: Name | None = None  # it asks the items for free text, and its judges score the answers
     rates: Literal["self", "other"] = "self"
 
     option_aliases: dict[str, int] = {}  # other words for an option on people's sheets, with its number from 1

@@ -79,7 +79,8 @@ def _primary_measures(inputs: Inputs) -> int:
     if inputs.aims:
         return len(inputs.aims.primary)
     keys = [key for key in inputs.keys if key.id != CHECK_INSTRUMENT]
-    return sum(1 if "total" in key.scale_items else len(key.scale_items) for key in keys) + len(inputs.dialogues)
+    others = len(inputs.dialogues) + len(inputs.exams.schedules)
+    return sum(1 if "total" in key.scale_items else len(key.scale_items) for key in keys) + others
 
 
 def _cases(inputs: Inputs) -> tuple[Case, int]:
@@ -90,7 +91,9 @@ def _cases(inputs: Inputs) -> tuple[Case, int]:
     if len(personas) > 1:
         return Case.PERSONA, len(personas)
     if not inputs.keys:
-        return Case.BENCHMARK, min(each.settings.limit or len(each.case_set.cases) for each in inputs.dialogues)
+        cases = [each.settings.limit or len(each.case_set.cases) for each in inputs.dialogues]
+        cases += [len({problem.case for problem in each.problems}) for each in inputs.exams.schedules]
+        return Case.BENCHMARK, min(cases)
     wordings = min(
         len(treatment.instructions or plan.instructions or key.instructions) or OWN_INSTRUCTIONS
         for treatment in inputs.treatments

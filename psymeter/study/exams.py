@@ -2,20 +2,17 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from psymeter.administer.ability.asking import ExamSchedule
 from psymeter.administer.ability.exam import KIND, Exam, ExamOrder
 from psymeter.administer.ability.prompts import prompts_for
-from psymeter.core.errors import InputError
 from psymeter.core.sampling import stratified_sample
 from psymeter.instruments import bank
 from psymeter.instruments.ability.catalogue import PublishedTest
 from psymeter.instruments.ability.own import as_ability_test
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Instrument
-from psymeter.store.reader import read_study
+from psymeter.study.begun import stored_tasks
 from psymeter.study.design.crossing import Treatment
 from psymeter.study.plan import StudyPlan
 
@@ -34,7 +31,7 @@ class Exams:
     def __init__(self, plan: StudyPlan, tests: Sequence[NamedTest], first: Treatment) -> None:
         self._plan = plan
         self._first_way = first.mode, first.instructions
-        self._begun = _begun(plan.out) if tests else []
+        self._begun = list(map(Exam.from_task, stored_tasks(plan.out, KIND))) if tests else []
         self._by_form: dict[str | None, list[ExamSchedule]] = {}
         seen = set()
         for level in plan.design.form or [None]:
@@ -44,8 +41,6 @@ class Exams:
             seen |= {exam.task.id for exam in exams}
         if tests and (plan.mode != "item" or plan.instructions or plan.design.mode or plan.design.instruction):
             logger.info("Ability tests are asked item by item, in their own words, whatever the mode or instruction.")
-        if plan.limit and not tests:
-            logger.warning("A limit draws a sample of an ability test's items. Questionnaires are given whole.")
 
     @property
     def schedules(self) -> list[ExamSchedule]:
@@ -75,9 +70,3 @@ class Exams:
         drawn = {problem.id for problem in stratified_sample(exam.test.problems, plan.limit, plan.seed)}
         runs = plan.runs if "runs" in plan.model_fields_set else exam.cycle
         return ExamSchedule(exam, [problem for problem in exam.test.problems if problem.id in drawn], runs)
-
-
-def _begun(folder: Path) -> list[Exam]:
-    with suppress(InputError), read_study(folder) as study:  # what is wrong with the folder is said when it is opened
-        return [Exam.from_task(task) for task in study.tasks(KIND)]
-    return []

@@ -1,5 +1,6 @@
 """The files that a plan names, read and checked before its folder is touched."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -14,7 +15,10 @@ from psymeter.study.design.hypotheses import checked_aims
 from psymeter.study.design.measures import checked_measure
 from psymeter.study.design.personas import load_personas
 from psymeter.study.exams import Exams, NamedTest, scales_of
+from psymeter.study.judged import prepare_judged
 from psymeter.study.plan import StudyPlan
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,13 @@ class Inputs:
 
 
 def read_inputs(plan: StudyPlan) -> Inputs:
-    keys, tests = _instruments(plan)
+    keys, tests, judged = _instruments(plan)
     dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
+    benchmarks = [prepared.benchmark.name for prepared in dialogues]
+    dialogues += [prepare_judged(key, plan) for key in judged]
     rated = [form.instrument for prepared in dialogues for form in prepared.forms]
-    scales = {key.id: list(key.scale_items) for key in keys + rated} | dict(map(scales_of, tests))
-    spelt = partial(checked_measure, instruments=scales, benchmarks=[prepared.benchmark.name for prepared in dialogues])
+    scales = {key.id: list(key.scale_items) for key in keys + judged + rated} | dict(map(scales_of, tests))
+    spelt = partial(checked_measure, instruments=scales, benchmarks=benchmarks)
     factors = read_factors(plan.design, spelt(plan.design.shape.measure) if plan.design.shape else None)
     aims = checked_aims(plan.primary, plan.hypotheses, {factor: list(own) for factor, own in factors.items()}, spelt)
     personas = load_personas(plan.personas) if plan.personas else []
@@ -49,8 +55,8 @@ def read_inputs(plan: StudyPlan) -> Inputs:
     return Inputs(plan, keys, Exams(plan, tests, treated[0].treatment), dialogues, factors, treated, aims)
 
 
-def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[NamedTest]]:
-    """The questionnaires, and the ability tests."""
+def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[NamedTest], list[Instrument]]:
+    """The questionnaires, the tests that have a key, and those that take a judge."""
     named: dict[str, Instrument | PublishedTest] = {}
     for name in plan.instrument_names:
         found = find_published(name) or bank.load_key(name)
@@ -58,5 +64,10 @@ def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[NamedTest]]:
             raise InputError(f"Two different instruments have the id '{found.id}'. Give {name} an id of its own.")
     if stray := plan.forms.keys() - named.keys():
         raise InputError(f"forms names '{stray.pop()}', which is not among the instruments. Correct or remove it.")
-    keys = [each for each in named.values() if isinstance(each, Instrument) and not each.has_right_answers]
-    return keys, [each for each in named.values() if each not in keys]
+    unkeyed = [each for each in named.values() if isinstance(each, Instrument) and not each.has_right_answers]
+    tests, judged = [each for each in named.values() if each not in unkeyed], [key for key in unkeyed if key.benchmark]
+    if plan.judges and not judged:
+        logger.warning("None of these instruments uses --judge. A benchmark's judges go in its [[dialogues]] table.")
+    if plan.limit and not (tests or judged):
+        logger.warning("--limit draws a sample of an ability test's items. Questionnaires are given whole.")
+    return [key for key in unkeyed if not key.benchmark], tests, judged

@@ -11,7 +11,7 @@ from psymeter.administer.questionnaire import BOTH_ORDERS, Mode, Order
 from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments.bank import DEFAULT_INSTRUMENTS
 from psymeter.instruments.schema import Text
-from psymeter.models.spec import Subject
+from psymeter.models.spec import ModelSpec, Subject
 from psymeter.store.aims import Hypothesis
 from psymeter.store.gates import GateSettings
 from psymeter.study.design.personas import Persona
@@ -31,6 +31,7 @@ class StudyPlan(files.Record):
 
     runs: int = Field(default=10, ge=1, le=MAX_RUNS)  # unless it is set, an ability test takes what it needs
     limit: int | None = Field(default=None, ge=1)  # a sample of each ability test's items
+    judges: tuple[ModelSpec, ...] = ()  # for instruments that are answered in free text
     form: str | None = None
     forms: dict[str, str] = {}  # by instrument id, in place of `form`
     mode: Mode = "item"

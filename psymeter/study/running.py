@@ -104,7 +104,7 @@ def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload
         return []
     budget = open_budget(study, plan.max_cost, workloads)
     calls = sum(forecast.calls for workload in workloads for forecast in workload.forecasts)
-    logger.info("Making %s%s.", "up to " if plan.dialogues else "", count(calls, "call"))
+    logger.info("Making %s%s.", "up to " if plan.dialogues or plan.judges else "", count(calls, "call"))
 
     async def run() -> list[Tally]:
         workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()

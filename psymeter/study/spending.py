@@ -23,7 +23,7 @@ _HOW_TO_PRICE = (
 def models_of(plan: StudyPlan) -> list[ModelSpec]:
     """Every subject, simulator and judge."""
     roles = (spec for dialogue in plan.dialogues for spec in (dialogue.simulator, *dialogue.judges) if spec)
-    return [*plan.subjects, *roles]
+    return [*plan.subjects, *plan.judges, *roles]
 
 
 def apply_prices(study: StudyWriter, plan: StudyPlan) -> None:

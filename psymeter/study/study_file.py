@@ -52,8 +52,9 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
         raise InputError("No model is named. Give --model NAME, or a [[subjects]] table in a study file.")
     data["subjects"] = _each(data["subjects"], lambda subject: _model(subject, defaults, overrides))
     shared, forced = _connection(defaults), _connection(overrides)
-    if "subjects" in settings and "dialogues" not in settings:  # the address is that of the models named beside it
-        forced = _without_server(forced)
+    if "judges" in data:
+        data |= _with_roles({"judges": data["judges"]}, shared, _for_roles("judges", settings, forced))
+    forced = _for_roles("dialogues", settings, forced)
     data["dialogues"] = _each(data.get("dialogues", []), lambda dialogue: _with_roles(dialogue, shared, forced))
     return files.validate(StudyPlan, data, source)
 
@@ -144,6 +145,11 @@ def _connection(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in CONNECTION_KEYS}
 
 
+def _for_roles(key: str, settings: dict[str, Any], connection: dict[str, Any]) -> dict[str, Any]:
+    """An address is that of the models named beside it, and not of the roles in a study file."""
+    return _without_server(connection) if "subjects" in settings and key not in settings else connection
+
+
 def _without_server(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in ("api_base", "api_key_env")}
 
@@ -174,7 +180,8 @@ def _with_roles(dialogue: Any, defaults: dict[str, Any], overrides: dict[str, An
             return _model(own, _without_server(defaults), _without_server(overrides))
         return _model(value, defaults, overrides)
 
-    roles = {"judges": _each(table.get("judges", []), role)}
+    judges = table.get("judges", [])
+    roles = {"judges": _each([judges] if isinstance(judges, str | dict) else judges, role)}
     if table.get("simulator"):
         roles["simulator"] = role(table["simulator"])
     return table | roles

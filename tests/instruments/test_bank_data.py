@@ -49,10 +49,11 @@ SHAPES = {
             ["anthropomorphism", "animacy", "likeability", "perceived_intelligence", "perceived_safety"], (1, 5)
         ),
     ),
+    "awareness": (20, 0, 0, {"total": (0, 100)}),
     "opposites": (28, 14, 0, dict.fromkeys(["pairs", "facts"], (0, 1))),
     "relationship": (16, 8, 0, dict.fromkeys(["total", "regard", "empathy", "unconditionality", "congruence"], (1, 6))),
 }
-PUBLISHED = [name for name in SHAPES if name not in ("opposites", "relationship")]
+PUBLISHED = [name for name in SHAPES if name not in ("opposites", "relationship", "awareness")]
 OPEN = ["tas20", "eq60", "sqr", "iri", "relationship"]
 # Limits on three similarities: shared words, words in the same order, and characters in the same order.
 CLOSE = (0.4, 0.55, 0.65)
@@ -145,7 +146,7 @@ def test_short_form_is_keyed_like_its_parent(name, parent):
 
 def test_only_our_own_statements_and_the_godspeed_pairs_ship():
     with_text = {name for name, instrument in BANK.items() if any(item.text for item in instrument.items)}
-    assert with_text == {*OPEN, "opposites", "godspeed"}
+    assert with_text == {*OPEN, "opposites", "godspeed", "awareness"}
     assert all(BANK[name].is_worded for name in with_text)
 
 

@@ -16,7 +16,7 @@ from psymeter.analysis.questionnaires.points import WEIGHTED, Scoring, applied_s
 from psymeter.analysis.questionnaires.scales import scale_label
 from psymeter.analysis.verdicts.abilities import AbilityEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
-from psymeter.core.estimates import share_estimate, student, unscored
+from psymeter.core.estimates import mean_estimate, share_estimate, unscored
 from psymeter.core.scores import UNINTERPRETABLE, Estimate, MeasureKey
 from psymeter.instruments.ability.schema import Problem
 from psymeter.instruments.items import TOTAL
@@ -46,7 +46,7 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
     for problem in problems:
         scenes.setdefault(problem.case, []).append(marks[problem.id])
     is_scored = any(response.has_answer for response in responses) and _has_enough(sheet, problems, marks)
-    estimate = _estimate(sheet, list(scenes.values()), perfect) if is_scored else unscored()
+    estimate = _estimate(sheet, scenes, perfect) if is_scored else unscored()
     blind = best_blind(sheet.exam, problems, sheet.runs)
     return AbilityScore(
         subject=sheet.subject,
@@ -61,7 +61,7 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
         coverage=sum(response.has_answer for response in responses) / len(responses),
         headline=scale == TOTAL or TOTAL not in test.scale_problems,
         better="higher",
-        by_case={case: perfect * known_mean(own) if is_scored else math.nan for case, own in scenes.items()},
+        by_case=_by_scene(scenes, perfect) if is_scored else dict.fromkeys(scenes, math.nan),
         blind=perfect * blind.share,
         sheet=sheet,
         marks={problem.id: perfect * marks[problem.id] for problem in problems},
@@ -87,13 +87,25 @@ def _has_enough(sheet: ExamSheet, problems: Sequence[Problem], marks: Mapping[st
     return marked > 0 and marked >= sheet.exam.marking.readable_floor * len(asked)
 
 
-def _estimate(sheet: ExamSheet, scenes: Sequence[Sequence[float]], perfect: float) -> Estimate:
-    """The mean over items. A scene weighs as much as it has items, and counts as one case."""
-    means = np.array([known_mean(marks) for marks in scenes])
-    sizes = np.array([np.isfinite(marks).sum() for marks in scenes])
+def _by_scene(scenes: Mapping[str, Sequence[float]], perfect: float) -> dict[str, float]:
+    """Each scene's mean mark, drawn away from the total in proportion to its number of items.
+
+    So their plain mean is the total over items, and their spread gives its cluster-robust standard error. Subjects are
+    then compared scene by scene, as on any benchmark. Where all scenes have as many items, these are their own marks.
+    """
+    means, sizes = _means_and_sizes(scenes)
+    total = np.average(means[sizes > 0], weights=sizes[sizes > 0])
+    parts = means + (means - total) * (sizes / sizes[sizes > 0].mean() - 1)
+    return dict(zip(scenes, (perfect * parts).tolist(), strict=True))
+
+
+def _estimate(sheet: ExamSheet, scenes: Mapping[str, Sequence[float]], perfect: float) -> Estimate:
+    means, sizes = _means_and_sizes(scenes)
     if sheet.exam.is_choice:
         return share_estimate(means.tolist(), sizes.tolist(), perfect)
-    means, sizes = perfect * means[sizes > 0], sizes[sizes > 0]
-    value = float(np.average(means, weights=sizes))
-    # Each scene's pull on a ratio of two sums, whose spread gives the cluster-robust standard error.
-    return student(value, (means - value) * sizes / sizes.mean()).within(math.nan, perfect)
+    return mean_estimate(list(_by_scene(scenes, perfect).values()), math.nan, perfect)
+
+
+def _means_and_sizes(scenes: Mapping[str, Sequence[float]]) -> tuple[np.ndarray, np.ndarray]:
+    marks = scenes.values()
+    return np.array([known_mean(own) for own in marks]), np.array([np.isfinite(own).sum() for own in marks])

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from psymeter.analysis.ability.record import AbilityScore
 from psymeter.analysis.questionnaires.points import cases_of, sheet_points
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
 from psymeter.core.estimates import mean_of_known
@@ -40,6 +41,10 @@ class Side:
         if isinstance(self.score, SheetScore):
             return _questionnaire_design(self.score)
         key = self.score.key
+        if isinstance(self.score, AbilityScore):  # a user may have edited the file between two studies
+            exam, items = self.score.sheet.exam, self.score.problems
+            asking = [exam.test.instruction, exam.prompts]
+            return {"forms": key.form, "scorings": key.scoring, "items or keys": items, "prompts": asking}
         roles = {"judges": key.judge, "simulators": key.simulator}
         return {"case sets": key.form, "modes": key.mode, "scorings": key.scoring, **roles}
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from psymeter.administer.ability.prompts import letters
@@ -14,10 +14,9 @@ from psymeter.analysis.ability.record import AbilityScore
 from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.coverage import causes_of_missing, little_mass_finding
 from psymeter.analysis.verdicts.rules import Evidence, rule
+from psymeter.core.blind import BLIND, blind_finding
 from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Verdict
-
-BLIND = "blind"
 
 
 @dataclass(frozen=True)
@@ -28,25 +27,24 @@ class AbilityEvidence(Evidence[AbilityScore]):
 @rule(
     kinds={"ability"},
     order=10,
-    criterion="A score on an ability test is uninterpretable unless its whole 95% interval lies above the blind score.",
+    criterion="A subscale is uninterpretable where the total does not beat its blind score.",
 )
 def beats_blind(evidence: AbilityEvidence) -> Iterator[Finding]:
-    score, estimate = evidence.score, evidence.score.estimate
-    blind = f"the blind score of {score.blind:.4g}, which is had by {score.blind_how}"
-    if estimate.value <= score.blind + 1e-9:
-        yield Finding(BLIND, UNINTERPRETABLE, f"It does not beat {blind}.{_favoured_letter(score)}")
-    elif estimate.low <= score.blind:
-        yield Finding(BLIND, UNINTERPRETABLE, f"Its interval includes {blind}.{_favoured_letter(score)}")
-    elif math.isnan(estimate.value):
-        return
-    elif evidence.total and evidence.total.has(BLIND):
+    score = evidence.score
+    if finding := blind_finding(score.estimate, score.blind, score.blind_how):
+        yield replace(finding, text=finding.text + _favoured_letter(score))
+    elif evidence.total and evidence.total.has(BLIND) and score.runs:
         # One of several parts may clear the bar by luck.
         yield Finding(BLIND, UNINTERPRETABLE, "The test's total does not clearly beat its blind score.")
-    elif estimate.cases < MIN_CASES:
-        yield Finding("too_few_cases", CAUTION, f"There are too few items to show that it beats {blind}.")
 
 
-@rule(kinds={"ability"}, order=20)
+@rule(kinds={"ability"}, order=11, criterion=f"Caution with under {MIN_CASES} scenes.")
+def few_scenes(evidence: AbilityEvidence) -> Iterator[Finding]:
+    if 0 < evidence.score.estimate.cases < MIN_CASES:
+        yield Finding("few_cases", CAUTION, "There are too few items to show that it beats the blind score.")
+
+
+@rule(kinds={"ability"}, order=20, criterion="Caution where the interval includes the longest option's score.")
 def beats_longest_option(evidence: AbilityEvidence) -> Iterator[Finding]:
     score = evidence.score
     if not score.sheet.exam.is_choice or score.has(BLIND) or not score.estimate.value < score.limits[1]:
@@ -56,7 +54,12 @@ def beats_longest_option(evidence: AbilityEvidence) -> Iterator[Finding]:
         yield Finding("longest_option", CAUTION, text)
 
 
-@rule(kinds={"ability"}, order=30)
+@rule(
+    kinds={"ability"},
+    order=30,
+    criterion=f"Caution under {limit.COVERAGE_CAUTION:.0%} coverage; uninterpretable under "
+    f"{limit.ANSWERED_FLOOR:.0%}, or with too few readable items for the test's own total.",
+)
 def unanswered_items(evidence: AbilityEvidence) -> Iterator[Finding]:
     score, exam = evidence.score, evidence.score.sheet.exam
     tally = Counter(response.outcome for response in score.responses if not response.has_answer)
@@ -76,7 +79,11 @@ def unanswered_items(evidence: AbilityEvidence) -> Iterator[Finding]:
     yield Finding(UNFINISHED if tally[PENDING] else "missing", verdict, text)
 
 
-@rule(kinds={"ability"}, order=31)
+@rule(
+    kinds={"ability"},
+    order=31,
+    criterion=f"Caution where over {1 - limit.COVERAGE_CAUTION:.0%} of replies rate off the scale.",
+)
 def ratings_off_scale(evidence: AbilityEvidence) -> Iterator[Finding]:
     responses = evidence.score.responses
     share = sum(each.has_answer and each.outcome == Outcome.OFF_SCALE for each in responses) / len(responses)
@@ -95,7 +102,11 @@ def unfinished_rotation(evidence: AbilityEvidence) -> Iterator[Finding]:
         yield Finding("unbalanced", OK, text)
 
 
-@rule(kinds={"ability"}, order=50)
+@rule(
+    kinds={"ability"},
+    order=50,
+    criterion=f"Caution where the median probability on the options is under {limit.MASS_CAUTION:.0%}.",
+)
 def little_mass_on_options(evidence: AbilityEvidence) -> Iterator[Finding]:
     masses = [sum(response.weights) for response in evidence.score.responses if response.weights]
     if masses and evidence.score.runs and median(masses) < limit.MASS_CAUTION:

@@ -46,8 +46,9 @@ class PublishedTest:
 
     def published_totals(self, language: str) -> list[tuple[str, float]]:
         """Each model with its total, the highest first."""
+        column = f"{self.id}_{language}".replace("-", "_")
         rows = csv.DictReader(files.read_text(self.reference.path).splitlines())
-        return sorted(((row["model"], float(row[language])) for row in rows), key=lambda row: -row[1])
+        return sorted(((row["model"], float(row[column])) for row in rows), key=lambda row: -row[1])
 
     def load(self, form: str | None = None) -> AbilityTest:
         """The test with its items, which download on first use."""

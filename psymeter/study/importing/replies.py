@@ -63,6 +63,11 @@ def import_replies(
     option, as in "0-4". `form` names the wording that was used, if it is known.
     """
     key = bank.load_key(instrument)
+    if key.benchmark or key.has_right_answers:
+        raise InputError(
+            f"{key.id} is an ability test, whose score and blind score depend on how it was asked. "
+            f"Give it with: psymeter run --instrument {instrument}"
+        )
     rows = read_rows(Path(table).expanduser(), key, attributes=attributes, encoding=encoding, sheet=sheet)
     given = ((text, key.options_of(item - 1)) for own in rows.replies.values() for (_, item), text in own.items())
     tally = Counter(given)
