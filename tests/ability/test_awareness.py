@@ -7,6 +7,8 @@ import pytest
 from ability.quiz import with_chances
 
 from psymeter.benchmarks.awareness.scales import stock_answers
+from psymeter.dialogue.reading import read_rating
+from psymeter.models.interface import Reply
 
 EMOTIONS = ["sad", "angry", "proud", "guilty", "relieved", "anxious", "ashamed", "hopeful", "jealous", "grateful"]
 JUDGE = ["--judge", "http/judge"]
@@ -43,6 +45,13 @@ def test_answers_in_one_frame_with_different_feelings_are_not_stock():
     answers = {str(n): frame.format(*(EMOTIONS * 2)[n : n + 4]) for n in range(0, 10, 2)}
     assert not stock_answers(answers)
     assert stock_answers(answers | dict.fromkeys("abc", "我会感到难过和内疚。")) == set("abc")
+
+
+@pytest.mark.parametrize(
+    "verdict", ["Self: level 4. Other: level 3.\n\n4", "**Level 4**", "The level is 4.", '{"level": 4}', "等级：4"]
+)
+def test_a_judges_level_is_read_in_ordinary_forms(verdict):
+    assert read_rating(Reply(verdict), 0, 5).value == 4
 
 
 def test_low_levels_do_not_beat_the_blind_score(sit):

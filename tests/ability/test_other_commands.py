@@ -11,7 +11,6 @@ import psymeter
 from psymeter.core.blocks import Table, walk
 from psymeter.reports.build import build_report
 from psymeter.reports.datasets import datasets
-from psymeter.reports.layout import cell_text
 
 
 def rows(printed):
@@ -60,7 +59,7 @@ def test_published_totals_stand_beside_ours(sit, mirror):
     results = psymeter.load_study(sit("emobench-ea", "A", "--limit", 8, "--form", "zh").folder)
     tables = {block.slug: block for block in walk(build_report(results).sections) if isinstance(block, Table)}
     published = tables["EmoBench EA published"]
-    assert list(map(cell_text, published.rows[0])) == ["gpt-4", "73.75"] and "trained on" in published.note
+    assert list(published.rows[0]) == ["gpt-4", "73.75"] and "trained on" in published.note
 
 
 def test_commands_for_questionnaires_pass_over_a_test(cli, sit, serve, study, tmp_path):

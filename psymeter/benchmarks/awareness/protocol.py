@@ -35,7 +35,7 @@ class Awareness(Benchmark[ChatCase]):
         method=(
             "Each scene was given in a fresh context. A judge gave each answer a level from 0 (no feeling) to 5 (a "
             "different blend of emotions in each person), after Lane et al. (1990) but without their glossary. A stock "
-            f"answer, which the subject also gave to other scenes, counts as level {STOCK_LEVEL} at most, and that sets "
+            f"answer, which the subject also gave to other scenes, counts as level {STOCK_LEVEL} at most, which sets "
             "the blind score. The total is the sum of the levels, prorated to all the scenes."
         ),
         citations=_KEY.citations,
