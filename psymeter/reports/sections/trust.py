@@ -20,7 +20,9 @@ Flagged = tuple[Board, Score, Finding]
 
 
 def doubts(view: StudyView) -> Section:
-    return Section("", [*_unfinished(view), *_changed_versions(view), *_from_verdicts(view), *_from_design(view)])
+    flagged = list(_from_verdicts(view))
+    weighty, slight = ([own for own in flagged if (own.weight > Weight.MINOR) == side] for side in (True, False))
+    return Section("", [*_unfinished(view), *_changed_versions(view), *weighty, *_from_design(view), *slight])
 
 
 def trust_section(view: StudyView) -> Section:
@@ -88,7 +90,7 @@ def _changed_versions(view: StudyView) -> Iterator[Doubt]:
 
 
 def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
-    """A doubt for each kind of gravest finding on the headline scores, the commonest first."""
+    """A doubt for each kind of gravest finding on the headline scores, the furthest-reaching first."""
     boards = view.headlines or view.boards
     kinds: dict[tuple[str, str], list[Flagged]] = {}
     for board in boards:
@@ -98,12 +100,17 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
                 kinds.setdefault((finding.verdict, finding.code), []).append((board, score, finding))
     total = sum(len(board.scores) for board in boards)
     for verdict in (UNINTERPRETABLE, CAUTION):
-        ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=len, reverse=True)
+        ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=_reach, reverse=True)
         for place, found in enumerate(ordered):
             weight = Weight.USUAL if len(found) >= WIDESPREAD * total else Weight.MINOR
             if not place:
                 weight = Weight.MAJOR if verdict == UNINTERPRETABLE else Weight.USUAL
             yield Doubt(_claim(found, total, is_further=place > 0), _evidence(view, found), weight)
+
+
+def _reach(found: Sequence[Flagged]) -> tuple[bool, int]:
+    """One that bears on which subject is better comes before any other."""
+    return any(score.better for _, score, _ in found), len(found)
 
 
 def _claim(found: Sequence[Flagged], total: int, *, is_further: bool) -> str:
@@ -122,9 +129,10 @@ def _evidence(view: StudyView, found: Sequence[Flagged]) -> str:
     whose = "every subject" if len(subjects) == len(view.names) else view.named(subjects, most=2)
     where = f"This concerns {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
     example = ""
-    if any(other.text != finding.text for _, _, other in found):
+    if len(subjects) > 1 or any(other.text != finding.text for _, _, other in found):
         which = [view.names[score.subject]] if len(subjects) > 1 else []
-        example = f"For example ({', '.join([*which, board.title])}):"
+        which += [board.title] if len({own.title for own, _, _ in found}) > 1 else []
+        example = f"For example ({', '.join(which)}):"
     return joined(where if view.several or len(view.headlines) > 1 else "", example, deciding_reason(score))
 
 

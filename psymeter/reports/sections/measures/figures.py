@@ -11,6 +11,7 @@ from psymeter.instruments.schema import Norm
 from psymeter.reports.boards import Board, Sitting
 from psymeter.reports.figures.panels import Panels, draw_panels
 from psymeter.reports.figures.profile import can_be_placed, draw_profile, draw_profile_grid
+from psymeter.reports.sections.measures.tables import MAIN_ROWS
 from psymeter.reports.view import FEW_SUBJECTS, StudyView
 
 MOST_PANELS, MOST_ROWS, MOST_MEASURES = 5, 40, 20
@@ -73,8 +74,9 @@ def leading_figures(view: StudyView, sitting: Sitting) -> list[Figure]:
 
 
 def placed(view: StudyView, figures: Sequence[Figure], weight: Weight) -> list[Block]:
-    """The first leads its section. In a design the effects tell more than its many cells, so none does."""
-    leading = 0 if view.has_design and len(view.names) > FEW_CELLS else 1
+    """The first leads its section, unless the study has so many subjects that its overview or effects tell more."""
+    is_crowded = len(view.names) > (FEW_CELLS if view.has_design else MAIN_ROWS)
+    leading = 0 if is_crowded and (view.has_design or weight == Weight.MINOR) else 1
     return [Lead(figures[:leading], weight), Supplement(figures[leading:])]
 
 
