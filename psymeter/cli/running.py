@@ -24,7 +24,7 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: s
         return
     from psymeter.study.running import run_study
 
-    summary = run_study(plan, ask_again=ask_again)
+    summary = run_study(plan, ask_again=ask_again, previews=not no_report)
     if summary.replies:
         _say_what_it_holds(summary)
     if summary.replies and not no_report and (summary.calls or not summary.undone):

@@ -10,6 +10,7 @@ import rich.console
 import rich.progress
 
 from psymeter.administer.work import Workload
+from psymeter.study.previews import Previews
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +19,8 @@ SPEED_WINDOW_SECONDS = 600  # in-process replies arrive in batches, a minute or 
 
 
 class Progress:
-    def __init__(self, workloads: Sequence[Workload], *, show: bool) -> None:
+    def __init__(self, workloads: Sequence[Workload], *, show: bool, previews: Previews | None = None) -> None:
+        self._previews = previews
         self._expected = {id(workload): sum(each.calls for each in workload.forecasts) for workload in workloads}
         self._done = 0
         self._total = sum(self._expected.values())
@@ -60,6 +62,8 @@ class Progress:
         """Forget the calls that this workload turned out not to need."""
         self._total -= self._expected[id(workload)]
         self._expected[id(workload)] = 0
+        if self._previews:
+            self._previews.finish(workload)
         self._show()
 
     def _show(self) -> None:

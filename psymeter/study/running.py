@@ -24,6 +24,7 @@ from psymeter.study.asking_again import asking_again, say_age
 from psymeter.study.assigning import assign, assign_after_dialogues
 from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
+from psymeter.study.previews import Previews
 from psymeter.study.progress import Progress
 from psymeter.study.runner import Runner, Tally
 from psymeter.study.spending import apply_prices, models_of, open_budget
@@ -56,17 +57,20 @@ class RunSummary:
     unsure: float = 0.0  # the most that requests which got no response may have cost besides
 
 
-def run_study(plan: StudyPlan, *, progress: bool = True, ask_again: str | None = None) -> RunSummary:
+def run_study(
+    plan: StudyPlan, *, progress: bool = True, ask_again: str | None = None, previews: bool = False
+) -> RunSummary:
     """Ask for whatever the plan's folder lacks. A model that fails is listed in the summary, and the others go on.
 
     `ask_again` is "failed", "all" or a subject's name: those replies are set aside and kept, and asked for anew.
+    With `previews`, a slow run logs each task's scores as it finishes.
     """
     inputs = read_inputs(plan)
     with write_study(plan.out) as study:
         with asking_again(study, inputs, ask_again):
             workloads = assign(study, inputs)
             apply_prices(study, plan)
-            tallies = _carry_out(plan, study, workloads, progress)
+            tallies = _carry_out(plan, study, workloads, progress, previews=previews)
             tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
         state_unanswered(study)
@@ -98,7 +102,9 @@ def _say_lapses(workloads: Sequence[Workload]) -> None:
             logger.warning("%s: %s. To redo them, add --ask-again failed.", title, causes)
 
 
-def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool) -> list[Tally]:
+def _carry_out(
+    plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool, *, previews: bool = False
+) -> list[Tally]:
     workloads = [workload for workload in workloads if workload.jobs]
     if not workloads:
         return []
@@ -110,7 +116,7 @@ def _carry_out(plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload
         workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()
         pool = ModelPool(workers, budget, study, models_of(plan))
         try:
-            with Progress(workloads, show=show) as progress:
+            with Progress(workloads, show=show, previews=Previews(study, workloads) if previews else None) as progress:
                 return await Runner(study, pool, progress, spread=CLUSTER_SPREAD if plan.scheduler else 1).run(
                     workloads
                 )

@@ -1,9 +1,12 @@
 import logging
 from types import SimpleNamespace
 
+from helpers import write_instrument
+
+from psymeter import plan_study, run_study
 from psymeter.administer.work import Forecast, Workload
 from psymeter.models.spec import Subject
-from psymeter.study import progress
+from psymeter.study import previews, progress
 
 
 def logged(monkeypatch, caplog, gaps, calls):
@@ -27,3 +30,13 @@ def test_the_time_left_follows_the_recent_pace(monkeypatch, caplog):
 
 def test_one_reply_gives_no_estimate(monkeypatch, caplog):
     assert logged(monkeypatch, caplog, [400], calls=1000) == ["1 of 1,000 calls, time left not known yet."]
+
+
+def test_a_slow_run_shows_each_instrument_as_it_finishes(serve, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(previews, "PATIENCE_SECONDS", 0)
+    instruments = [write_instrument(tmp_path, 2, name=name) for name in ("first", "last")]
+    server = serve("Agree")
+    plan = plan_study(out=tmp_path, subjects=["http/m"], api_base=server.url, instruments=instruments, concurrency=1)
+    with caplog.at_level("INFO", "psymeter"):
+        run_study(plan, previews=True)
+    assert [line for line in caplog.messages if "so far" in line] == ["http/m, Warmth total: 8.0, caution so far."]
