@@ -91,6 +91,13 @@ def test_levels_that_met_different_personas_get_welchs_test():
     assert [effect.estimate.low, effect.estimate.high] == pytest.approx([-0.2054832, 3.3654832], abs=1e-6)
 
 
+def test_factors_that_never_vary_apart_are_said_to_be_confounded():
+    levels = {"plain": BEFORE, "warm": AFTER}
+    entries = [entry(own[n], model=str(n), prompt=level, day=level) for level, own in levels.items() for n in range(10)]
+    assert all("another factor too" in note for note in effects_of(entries).table()["note"])
+    assert effects_of(sleep("model")).table()["note"].tolist() == [""]
+
+
 def test_two_models_give_no_interval_and_each_is_tested_alone():
     found = effects_of([each for model in "ab" for each in sleep("persona", model=model)])
     assert [(each.estimate.cases, each.outcome) for each in found.overall] == [(2, "too few cases")]

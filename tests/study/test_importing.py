@@ -85,6 +85,13 @@ def test_a_numbered_level_is_the_same_however_it_is_written(cli, bring):
     assert [(row["heat"], row["score"]) for row in score_rows(cli, "out")] == [("0.5", "15.0")]
 
 
+def test_a_factor_may_be_named_like_a_column_of_the_products_own(cli, bring):
+    rows = [row for n in range(1, 6) for row in of(n, 5, 1, before=f"m{n},a,b,c,d")]
+    bring(rows, header="model,measure,prompt,value,score,item,reply")
+    assert [row["score"] for row in score_rows(cli, "out")] == ["11.0", "12.0", "13.0", "14.0", "15.0"]
+    assert cli("correlate", "out", "out").code == 0
+
+
 def test_numbers_that_fit_two_codings_draw_a_warning(bring):
     assert "--coding 0-4" in bring(of(1, 4, 2)).err
 

@@ -1,7 +1,7 @@
 """A contrast or a trend from a layout: one number for each case, and Student's interval over those."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -19,6 +19,7 @@ class Tested:
     spread: float  # the SD of scores between cases, pooled over the levels
     left_out: int  # cases that lost scores as uninterpretable
     is_doubted: bool  # whether it rests on uninterpretable scores, for want of any others
+    is_matched: bool  # whether every case met the levels with all else equal
 
 
 def slope(layout: Layout, columns: list[int], doses: list[float]) -> Tested:
@@ -28,12 +29,13 @@ def slope(layout: Layout, columns: list[int], doses: list[float]) -> Tested:
     if math.isnan(tested.estimate.value) and doubted.any():
         return _tested(values, np.array(doses), layout, doubted=True)
     left_out = len(set(layout.cases[doubted.any(axis=1)]))
-    return Tested(tested.estimate, tested.p, tested.by_case, tested.spread, left_out, is_doubted=False)
+    return replace(tested, left_out=left_out)
 
 
 def _tested(values: np.ndarray, doses: np.ndarray, layout: Layout, *, doubted: bool) -> Tested:
     means = np.column_stack([_case_means(column, layout.cases) for column in values.T])
     moves = _case_means(_row_slopes(values, doses), layout.cases)
+    matched = (~np.isnan(moves)).sum()
     if layout.case is Case.MODEL:  # a model whose levels met different personas still has a mean at each
         moves = np.where(np.isnan(moves), _row_slopes(means, doses), moves)
     paired = ~np.isnan(moves)
@@ -43,7 +45,8 @@ def _tested(values: np.ndarray, doses: np.ndarray, layout: Layout, *, doubted: b
         means = means[paired]
         estimate, freedom = student(float(mean_of_known(moves)), moves), paired.sum() - 1
     p = float(2 * stdtr(freedom, -abs(estimate.value / estimate.standard_error))) if estimate.has_interval else math.nan
-    return Tested(estimate, p, tuple(moves[paired].tolist()), _pooled_sd(means), 0, doubted)
+    by_case, is_matched = tuple(moves[paired].tolist()), bool(matched == estimate.cases)
+    return Tested(estimate, p, by_case, _pooled_sd(means), left_out=0, is_doubted=doubted, is_matched=is_matched)
 
 
 def _row_slopes(values: np.ndarray, doses: np.ndarray) -> np.ndarray:

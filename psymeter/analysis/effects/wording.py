@@ -86,6 +86,8 @@ def notes_on(effect: Effect) -> Iterator[str]:
         yield f"A test takes {MIN_CASES} {noun}s, and this has {effect.estimate.cases}. {MORE_CASES[effect.case]}"
     if effect.tested.left_out:
         yield f"Uninterpretable scores are left out, for {count(effect.tested.left_out, noun)}."
+    if not effect.tested.is_matched:
+        yield "Its levels differ in their personas or in another factor too, which may account for the effect."
     if not effect.key.scoring and not effect.key.mode:
         yield "Single items were weighed and batteries read as text, so mode and scoring differ together."
 

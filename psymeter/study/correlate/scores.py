@@ -64,7 +64,7 @@ def name_measures(scores: pd.DataFrame) -> pd.DataFrame:
     bases = [f"{instrument} {scale}" for instrument, scale in zip(keys["instrument"], keys["scale"], strict=True)]
     names = qualified(bases, keys[QUALIFIERS].to_dict("records"))
     keys = keys.assign(measure=names, qualifier=[n.removeprefix(base) for n, base in zip(names, bases, strict=True)])
-    return scores.merge(keys, on=MEASURE_COLUMNS)
+    return scores.merge(keys, on=MEASURE_COLUMNS, suffixes=("_factor", ""))  # a factor may be named measure
 
 
 def _side(kind: str, mode: str) -> Side:
