@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from helpers import FIVE, score_rows, stored_replies, write_instrument
 
@@ -89,7 +91,8 @@ def test_a_factor_may_be_named_like_a_column_of_the_products_own(cli, bring):
     rows = [row for n in range(1, 6) for row in of(n, 5, 1, before=f"m{n},a,b,c,d")]
     bring(rows, header="model,measure,prompt,value,score,item,reply")
     assert [row["score"] for row in score_rows(cli, "out")] == ["11.0", "12.0", "13.0", "14.0", "15.0"]
-    assert cli("correlate", "out", "out").code == 0
+    Path("sizes.csv").write_text("model,size\n" + "\n".join(f"m{n},{n}" for n in range(1, 6)))
+    assert psymeter.correlate("out", "sizes.csv").pairs["r"].tolist() == [pytest.approx(1)]
 
 
 def test_numbers_that_fit_two_codings_draw_a_warning(bring):

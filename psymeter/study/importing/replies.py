@@ -89,7 +89,7 @@ def _questionnaire(key: Instrument, form: str) -> Questionnaire:
     unworded = {"items": items, "form": form, "form_note": "", "instructions": (), "language": None}
     instrument = with_saved_norms(validate(Instrument, key.model_dump() | unworded, "--form"))
     return Questionnaire(
-        instrument=instrument, phrasing=Phrasing(instructions=("",)), mode=IMPORTED, orders=["forward"]
+        instrument=instrument, phrasing=Phrasing(instructions=("",)), mode=IMPORTED, orders=("forward",)
     )
 
 
