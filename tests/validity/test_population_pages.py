@@ -44,7 +44,7 @@ def test_many_populations_are_summed_up_and_awkward_ones_are_drawn(tmp_path):
     store(tmp_path, IRI, personas_of("lab/silent", 2), np.full((2, IRI.size), -1))
     report = Study(tmp_path).read()
     assert "All 4 scales are reliable in 3 of 5 models, but in none of those" in report.answer
-    assert "The IRI has 4 factors, and the answers show 1." in report.answer
+    assert "The IRI has 4 factors, and parallel analysis finds 1." in report.answer
     blocks = walk([population_section(StudyView(psymeter.load_study(tmp_path)))])
     figures = [block for block in blocks if isinstance(block, Figure)]
     assert [figure.slug for figure in figures] == [

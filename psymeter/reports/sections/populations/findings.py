@@ -50,7 +50,7 @@ def structure_answer(assessments: Sequence[Assessment], title: str) -> Answer | 
     if not found:
         return None
     published = count(len(first.sample.factors), "factor")
-    factors = f"The {title} has {published}, and the answers show {_span(map(str, found))}."
+    factors = f"The {title} has {published}, and parallel analysis finds {_span(map(str, found))}."
     pairs = Counter(pair.scales for each in assessments for pair in each.overlaps if pair.departs).most_common(1)
     how = "correlate otherwise than in people" if first.people else "can hardly be told apart"
     merged = [f"In {times} of the {total}, {' and '.join(scales)} {how}." for scales, times in pairs if times > 1]
