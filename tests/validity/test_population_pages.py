@@ -86,3 +86,8 @@ def test_the_r_script_rebuilds_the_fits_and_keeps_names_as_text(tmp_path):
         AWKWARD_NAME
     }
     assert in_r[INDICES].to_numpy() == pytest.approx(ours[INDICES].to_numpy(), abs=1e-3)
+
+
+def test_page_one_says_that_a_scale_is_reliable_where_the_personas_are_too_few_for_more(tmp_path):
+    store(tmp_path, TEQ, personas_of("lab/small", 40), like_people(TEQ, np.random.default_rng(0), 40))
+    assert "TEQ total is reliable, with too few personas to confirm the structure" in Study(tmp_path).read().answer

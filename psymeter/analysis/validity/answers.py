@@ -18,6 +18,7 @@ from psymeter.core.wording import coefficient, sentence
 RELIABLE = 0.70
 BELOW_PEOPLE = 0.10  # where a scale is weak in people too, this much less than their alpha will do
 ENOUGH = 80  # respondents, before finding no departure counts for anything
+STRUCTURE_UNTESTED = "structure_untested"
 
 
 class Standing(StrEnum):
@@ -108,7 +109,7 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
         return answer(Standing.BUILT_DIFFERENTLY, *departures)
     if moments.n < ENOUGH:
         text = f"It is reliable, but {moments.n} respondents are too few to confirm its structure: it takes {ENOUGH}."
-        return answer(Standing.CANNOT_TELL, Finding("structure_untested", OK, text))
+        return answer(Standing.CANNOT_TELL, Finding(STRUCTURE_UNTESTED, OK, text))
     if people is None:
         return answer(Standing.AS_PUBLISHED)
     if alpha.value < RELIABLE and usual < RELIABLE:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from psymeter.analysis.populations.summary import PopulationScore
-from psymeter.analysis.validity.answers import ENOUGH, ScaleAnswer, Standing
+from psymeter.analysis.validity.answers import ENOUGH, STRUCTURE_UNTESTED, ScaleAnswer, Standing
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.core.blocks import Answer, Doubt, Weight
@@ -95,13 +95,20 @@ def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt
 
 
 def _tally(answers: Sequence[ScaleAnswer], labels: Sequence[str]) -> str:
-    (standing, times), *others = Counter(answer.standing for answer in answers).most_common()
+    (predicate, times), *others = Counter(map(_predicate, answers)).most_common()
     if len(answers) == 1:
-        return f"{labels[0]} {_PREDICATES[standing][0]}"
+        return f"{labels[0]} {predicate[0]}"
     if not others:
-        return f"{'both' if times == 2 else f'all {times}'} scales {_PREDICATES[standing][1]}"
-    first = f"{times} of {len(answers)} scales {_PREDICATES[standing][times > 1]}"
-    return listed([first, *(f"{size} {_PREDICATES[other][size > 1]}" for other, size in others)])
+        return f"{'both' if times == 2 else f'all {times}'} scales {predicate[1]}"
+    first = f"{times} of {len(answers)} scales {predicate[times > 1]}"
+    return listed([first, *(f"{size} {other[size > 1]}" for other, size in others)])
+
+
+def _predicate(answer: ScaleAnswer) -> tuple[str, str]:
+    if any(finding.code == STRUCTURE_UNTESTED for finding in answer.findings):
+        rest = "reliable, with too few personas to confirm the structure"
+        return f"is {rest}", f"are {rest}"
+    return _PREDICATES[answer.standing]
 
 
 def _across(view: StudyView, answers: Mapping[str, Sequence[ScaleAnswer]]) -> str:

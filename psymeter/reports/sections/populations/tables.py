@@ -111,7 +111,7 @@ def loading_table(view: StudyView, title: str, assessments: Sequence[Assessment]
     return table(f"{title} loadings", f"{title}: each keyed item's loading on its scale's single factor.", records)
 
 
-def trait_table(found: Sequence[Convergence], names: Mapping[str, str]) -> Table:
+def trait_table(found: Sequence[Convergence], names: Mapping[str, str], *, scores: str = "scores") -> Table:
     several = len({each.pair.x.sample.name for each in found}) > 1
     records: list[Record] = [
         {
@@ -127,7 +127,8 @@ def trait_table(found: Sequence[Convergence], names: Mapping[str, str]) -> Table
         f"Two measures agree from r = {coefficient(CONVERGENT)}. They are distinct if r passes the mean size of their "
         f"correlations with other traits by {coefficient(DISCRIMINANT)}."
     )
-    return table("traits", "Measures of one trait, correlated over personas, with 95% intervals.", records, key)
+    caption = f"Measures of one trait: the personas' {scores} correlated, with 95% intervals."
+    return table("traits", caption, records, key)
 
 
 def _whose(view: StudyView, name: str) -> dict[str, str | Cell]:
