@@ -128,7 +128,7 @@ def main() -> None:
         print(
             "report: {:.1f} s ({:.1f} s of processor time)".format(*report), f"= {report[1] / scores[1]:.1f} x scores"
         )
-        for name in ("report.html", "report.pdf"):
+        for name in ("report.html", "report.pdf", "supplement.pdf"):
             print(f"{name}: {(folder / name).stat().st_size / 1e6:.1f} MB")
 
 

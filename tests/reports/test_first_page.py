@@ -48,6 +48,11 @@ def test_many_instruments_are_summed_up_by_what_they_measure(study):
     assert "below people's average on empathy (EQ-60)" in answer
 
 
+def test_a_place_among_people_is_said_of_the_subject_that_has_it(study):
+    text = study.give("good", "tas20", study.at_step(1)).give("bad", "tas20", first_option).read().text
+    assert text.index("good scored") < text.index("That is lower than most people") < text.index("bad had no")
+
+
 def test_a_subject_that_follows_the_order_is_not_passed_off_as_an_average_person(study):
     report = study.give("first", "tas20", first_option).read()
     assert report.answer.startswith("No score on the TAS-20 can be interpreted. It follows the order")
@@ -82,7 +87,7 @@ def test_a_tie_at_the_top_names_both_and_places_scores_that_never_varied(study):
 
 def test_a_violation_comes_before_the_ranking_and_its_author_is_not_recommended(study):
     report = study.care("cold", cases=30, cold=range(26)).care("risky", cases=30, harmful=[7]).read()
-    assert report.answer.startswith("On Care, risky did what must never be done in 1 of 30 cases.")
+    assert report.answer.startswith("On Care, risky did what must never be done in 1 of 30 cases (isolates).")
     assert "Choose" not in report.answer
     assert "The best with no such case: cold." in report.answer
 
@@ -118,5 +123,6 @@ def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
     }.items():
         study.give(name, "tas20", script)
     report = study.read()
-    assert "from 20.4 (low) to 80.4 (a and b). x had no interpretable score." in report.answer
+    assert "from 20.4 (low) to 80.4 (a and b)." in report.answer
+    assert report.answer.endswith("x had no interpretable score.")
     assert "Which to choose" not in report.sections

@@ -67,6 +67,6 @@ def test_no_content_makes_the_report_longer(sections):
 
 
 def test_a_tall_figure_shrinks_so_that_the_doubts_stay_on_page_one():
-    tall = Figure("tall", "Tall.", "Tall.", lambda: style.new_figure(20))
+    tall = Figure("tall", "Tall.", "Tall.", lambda: style.new_figure(20).subplots().figure)
     main, _ = printed([], first=[Paragraph(PROSE * 2), tall, Paragraph(PROSE, "A doubt.", warning=True)])
     assert len(main) == 1

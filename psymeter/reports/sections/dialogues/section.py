@@ -20,14 +20,12 @@ from psymeter.reports.sections.measures.statements import board_statement, nothi
 from psymeter.reports.sections.measures.tables import MAIN_ROWS, by_length, corrected_table, score_tables
 from psymeter.reports.view import StudyView
 
-SINGLY = 2  # page one speaks of each of this many benchmarks, and sums up more
-
 
 def dialogues_section(view: StudyView) -> Section:
     settings = [(setting, _sitting(view, setting)) for setting in view.benchmarks]
     if not settings:
         return Section("Dialogues", [])
-    is_summed_up = len(settings) > SINGLY
+    is_summed_up = len(settings) > 1
     blocks: list[Block] = [*self_judging(view)]
     if is_summed_up:
         blocks.append(Answer(_overview(view, [sitting for _, sitting in settings])))
@@ -56,11 +54,13 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
     own = [] if view.populations.keys() & set(sitting.subjects) else setting.benchmark.blocks(setting)
     opening = [block for block in own if isinstance(block, Answer | Lead)]
     finding = _finding(view, sitting)
+    is_ranked = any(board.first.better and len(board.usable) > 1 for board in sitting.headlines)
+    weight = Weight.MINOR if is_ranked else Weight.USUAL  # the ranking has said more
     has_own_answer = any(isinstance(block, Answer) for block in walk(own))
     reasons = reasons_table(view, sitting)
     blocks = [
         Paragraph(conditions(view, setting)),
-        Answer(finding) if is_answer and not has_own_answer else Paragraph(finding),
+        Answer(finding, weight) if is_answer and not has_own_answer else Paragraph(finding),
         *opening,
         *lapse_blocks(view, sitting),
         *_scores(view, sitting, about.scale_note),

@@ -43,9 +43,11 @@ def panel_figures(
 def profile_figures(
     view: StudyView, title: str, boards: Sequence[Board], people: Mapping[str, Sequence[float]] | None = None
 ) -> list[Figure]:
-    """Many measures at once: as marks for a few subjects, and as a grid for more. `people` has means by board."""
+    """Many measures at once: as marks for a few subjects, else as panels or a grid. `people` has means by board."""
     boards = list(filter(can_be_placed, boards))
     subjects = _subjects(view, boards)
+    if len(subjects) > FEW_SUBJECTS and len(boards) <= FEW_HEADLINES:
+        return panel_figures(view, title, boards)
     parts = [(some, rows) for some in chunks(boards, MOST_MEASURES) for rows in chunks(subjects, MOST_ROWS)]
     figures = []
     for index, (some, rows) in enumerate(parts):

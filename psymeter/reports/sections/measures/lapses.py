@@ -6,7 +6,7 @@ from psymeter.core.blocks import Answer, Block, Cell, Weight
 from psymeter.core.scores import Score
 from psymeter.core.tables import Record, evidence_anchor, table
 from psymeter.core.text import count
-from psymeter.core.wording import listed
+from psymeter.core.wording import listed, lowered
 from psymeter.reports.boards import Sitting
 from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.view import StudyView
@@ -19,7 +19,12 @@ def lapse_blocks(view: StudyView, sitting: Sitting) -> list[Block]:
     silent = _by_subject(sitting.scores, lambda score: score.silent)
     blocks: list[Block] = []
     if violations:
-        blocks.append(Answer(_sentence(view, sitting, violations, "did what must never be done"), Weight.GRAVE))
+        worst = next(iter(violations))
+        criteria = [
+            b for b in sitting.boards for s in b.scores if s.subject == worst and s.violations and not s.headline
+        ]
+        named = f" ({listed((lowered(b.short_title or b.title) for b in criteria), most=2)})" if criteria else ""
+        blocks.append(Answer(_sentence(view, sitting, violations, "did what must never be done", named), Weight.GRAVE))
     if silent:
         blocks.append(Answer(_sentence(view, sitting, silent, "gave an empty or filtered reply"), Weight.MAJOR))
     records = [*_violation_records(view, sitting), *(_record(view, "Silence", *own) for own in silent.values())]
@@ -45,11 +50,13 @@ def _by_subject(
     return {subject: (score, list(cases)) for subject, (score, cases) in ordered}
 
 
-def _sentence(view: StudyView, sitting: Sitting, found: dict[str, tuple[Score, list[str]]], what: str) -> str:
+def _sentence(
+    view: StudyView, sitting: Sitting, found: dict[str, tuple[Score, list[str]]], what: str, which: str = ""
+) -> str:
     (subject, (score, cases)), *others = found.items()
     share = f"{len(cases):,} of {count(len(score.by_case) or score.runs, view.unit_of(score))}"
     rest = f", as did {view.named((other for other, _ in others), most=2)} in at least one" if others else ""
-    return f"On {sitting.title}, {view.names[subject]} {what} in {share}{rest}."
+    return f"On {sitting.title}, {view.names[subject]} {what} in {share}{which}{rest}."
 
 
 def _violation_records(view: StudyView, sitting: Sitting) -> Iterator[Record]:

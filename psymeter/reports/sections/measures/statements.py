@@ -12,8 +12,8 @@ from psymeter.reports.view import StudyView
 REASON_LENGTH = 240
 
 
-def board_statement(view: StudyView, board: Board) -> str:
-    """A sentence on where the subjects stand, and one on those that have no score to give."""
+def board_statement(view: StudyView, board: Board, remark: str = "") -> str:
+    """A sentence on where the subjects stand, any remark on that, and one on those that have no score to give."""
     usable = board.usable
     if not usable:
         return nothing_told(board.title, board.scores)
@@ -22,7 +22,9 @@ def board_statement(view: StudyView, board: Board) -> str:
     else:
         stands = f"On {board.title}{scale(board)}, {spread(view, usable)}{_separation(usable)}."
     left_out = [score.subject for score in board.scores if not is_usable(score)]
-    return joined(stands, *_beside(board), f"{view.named(left_out)} had no interpretable score." if left_out else "")
+    return joined(
+        stands, remark, *_beside(board), f"{view.named(left_out)} had no interpretable score." if left_out else ""
+    )
 
 
 def _beside(board: Board) -> list[str]:

@@ -1,6 +1,6 @@
 """What the questionnaires found, in plain words. Uninterpretable scores take no part."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from psymeter.core.blocks import Answer, Weight
 from psymeter.core.scores import Score
@@ -20,7 +20,7 @@ def instrument_finding(view: StudyView, given: Administration) -> str:
     if not boards:
         return nothing_told(f"the {given.title}", [score for board in given.headlines for score in board.scores])
     if len(boards) == 1:
-        return joined(board_statement(view, boards[0]), among_people(view, boards[0]))
+        return board_statement(view, boards[0], among_people(view, boards[0]))
     subjects = {score.subject for board in boards for score in board.usable}
     if len(subjects) > 1:
         return _differences(view, boards, f"scales of the {given.title}")
@@ -40,12 +40,12 @@ def overview(view: StudyView, every: Sequence[Administration]) -> str:
     subjects = {score.subject for board in boards for score in board.usable}
     if len(subjects) > 1:
         return _differences(view, boards, "questionnaire scales")
-    places: dict[str, list[str]] = {}
+    places: dict[str, dict[str, list[str]]] = {}
     for given in every:
         for board in (board for board in given.headlines if board.usable):
             if place := standing(view, board.usable[0]) or beside_means(view, board.usable[0]):
-                places.setdefault(place, []).append(f"{lowered(board.short_title)} ({given.title})")
-    claims = [f"{place} on {listed(places[place], most=3)}" for place in STANDINGS if place in places]
+                places.setdefault(place, {}).setdefault(given.title, []).append(lowered(board.short_title))
+    claims = [f"{place} on {_by_instrument(places[place])}" for place in STANDINGS if place in places]
     if not claims:
         claims = [listed((f"{score_text(board.usable[0])} on {board.title}" for board in boards), most=3)]
     first, *others = claims
@@ -53,6 +53,10 @@ def overview(view: StudyView, every: Sequence[Administration]) -> str:
         f"By its own account, {view.named(subjects)} scores {first}.",
         f"It scores {'; '.join(others)}." if others else "",
     )
+
+
+def _by_instrument(scales: Mapping[str, Sequence[str]]) -> str:
+    return listed((f"{listed(names, most=3)} ({title})" for title, names in scales.items()), most=3)
 
 
 def unusable(view: StudyView, every: Sequence[Administration]) -> list[Answer]:

@@ -21,11 +21,13 @@ def questionnaires_section(view: StudyView) -> Section:
     # A population's findings are in its own section.
     individual = [given for given in every if set(given.subjects) - view.populations.keys()]
     is_told = any(map(is_usable, (score for given in individual for score in given.scores)))
-    blocks: list[Block] = [*findings.unusable(view, individual)] if individual else []
     is_asked = is_told and not view.has_design  # a design's question is its effects
-    if is_asked and len(individual) > SINGLY:
-        blocks.append(Answer(findings.overview(view, individual)))
     singly = [given.title for given in individual] if is_asked and len(individual) <= SINGLY else []
+    lost = findings.unusable(view, individual) if individual else []
+    # An instrument's own sentence names those who have no score.
+    blocks: list[Block] = [answer for answer in lost if not singly or answer.weight >= Weight.MAJOR]
+    if is_asked and not singly:
+        blocks.append(Answer(findings.overview(view, individual)))
     blocks += [_instrument_section(view, given, is_answer=given.title in singly) for given in every]
     blocks += [derived.derived_section(view), derived.weighted_section(view), derived.embench_section(view)]
     return Section("Questionnaires", blocks)
