@@ -91,7 +91,7 @@ def latex_document(tables: Sequence[Node]) -> str:
 
 def _column(share: float, *, right: bool, indented: bool) -> str:
     """Its width is rounded down, so that the columns never exceed the line."""
-    side = r"\raggedleft" if right else r"\raggedright" + r"\leftskip=6pt" * indented
+    side = r"\raggedleft" if right else r"\raggedright\leftskip=6pt" if indented else r"\raggedright"
     return f">{{{side}\\arraybackslash}}p{{\\dimexpr {share - 0.0005:.3f}\\linewidth-2\\tabcolsep\\relax}}"
 
 

@@ -8,6 +8,8 @@ from dialogue.cast import REPLY, THOUGHT, judge
 from reports.studies import HARMFUL, Reading, rows_of
 
 from psymeter.core.scores import CAUTION, Estimate, Finding
+from psymeter.instruments.bank import install_form, load_key
+from psymeter.instruments.schema import Form
 from psymeter.reports.build import build_report
 from psymeter.reports.layout import find, lay_out
 from psymeter.reports.sections.dialogues import transcripts
@@ -94,6 +96,16 @@ def test_a_simulated_persons_thoughts_stand_beside_the_reply_and_their_ratings_b
     assert printed == pytest.approx([scores["partner"], scores["questionnaire"]], abs=0.006)
     assert "psymeter anthroscore DIR" in report.text
     assert "The protocol's 10 turns were changed to 3." in report.text
+
+
+def test_a_partners_prompt_is_printed_without_published_wording(study):
+    key = load_key("relationship")
+    install_form(
+        key, Form(name="official", texts=[f"My conversation partner, protected {n}." for n in range(key.size)])
+    )
+    report = study.converse("x", "sage", **LIVE | {"ratings": ["relationship"]}).read()
+    assert "[an item]" in report.text
+    assert "protected" not in report.text
 
 
 def test_a_failed_appraisal_gives_a_sentence_and_no_figure(study):

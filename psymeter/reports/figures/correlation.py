@@ -98,7 +98,8 @@ def _without_common_ends(names: list[str]) -> list[str]:
         return names
     start = _common([own[:-1] for own in words])
     end = _common([own[:start:-1] for own in words])
-    return ["…" * bool(start) + "".join(own[start : len(own) - end]).rstrip(" ,_-") + "…" * bool(end) for own in words]
+    before, after = "…" if start else "", "…" if end else ""
+    return [before + "".join(own[start : len(own) - end]).rstrip(" ,_-") + after for own in words]
 
 
 def _common(lists: list[list[str]]) -> int:

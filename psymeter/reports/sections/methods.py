@@ -44,9 +44,8 @@ def subject_methods(view: StudyView) -> Section:
     lead = Paragraph(
         f"A subject is a model with its system prompt and sampling settings. Replies were stored on {view.dates} (UTC)."
     )
-    shown: list[Block] = [Verbatim(_cut(text), f"System prompt {name}") for text, name in prompts.items()][
-        :MOST_PROMPTS
-    ]
+    printed = list(prompts.items())[:MOST_PROMPTS]
+    shown: list[Block] = [Verbatim(_cut(text), f"System prompt {name}") for text, name in printed]
     if len(shown) > FEW_SUBJECTS or sum(map(len, prompts)) > FEW_SUBJECTS * SHORT_PROMPT:
         shown = [Supplement(shown)]
     who = table("subjects", "The subjects, as they were set.", records)

@@ -15,8 +15,13 @@ MESSAGE_LENGTH = 2500
 NOT_STORED = "not stored"
 
 
-def request_text(exchange: Exchange) -> str:
-    lines = [f"[{message.role}] {excerpt(message.content, MESSAGE_LENGTH)}" for message in exchange.messages]
+def request_text(exchange: Exchange, withheld: Sequence[str] = ()) -> str:
+    """With a blank for each text that may not be printed."""
+    lines = []
+    for role, content in exchange.messages:
+        for text in withheld:
+            content = content.replace(text, "[an item]")
+        lines.append(f"[{role}] {excerpt(content, MESSAGE_LENGTH)}")
     if exchange.options:
         lines.append(f"[options weighed] {' | '.join(exchange.options)}")
     return "\n".join(lines)

@@ -6,7 +6,8 @@ from psymeter.core.blocks import Block
 from psymeter.core.tables import table
 from psymeter.core.wording import excerpt, number
 from psymeter.reports.sections.measures.evidence import Own, cases_allowed, cases_table, evidence, worst_first
-from psymeter.reports.view import ExamSitting, StudyView
+from psymeter.reports.sittings import ExamSitting
+from psymeter.reports.view import StudyView
 
 SCENE_LENGTH = 300
 

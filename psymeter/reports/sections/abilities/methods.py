@@ -5,7 +5,8 @@ from psymeter.core.blocks import Block, Methods, Paragraph, Supplement, Table, V
 from psymeter.core.tables import table
 from psymeter.core.wording import joined, span
 from psymeter.reports.sections.requests import request_text
-from psymeter.reports.view import ExamSitting, StudyView
+from psymeter.reports.sittings import ExamSitting
+from psymeter.reports.view import StudyView
 
 
 def ability_methods(view: StudyView) -> list[Methods]:

@@ -10,7 +10,8 @@ from psymeter.core.tables import Record, score_cell, table
 from psymeter.core.wording import listed, number
 from psymeter.instruments.ability.catalogue import PUBLISHED
 from psymeter.reports.sections.measures.tables import by_length
-from psymeter.reports.view import ExamSitting, StudyView
+from psymeter.reports.sittings import ExamSitting
+from psymeter.reports.view import StudyView
 
 LANDMARKS = 7  # published models in the short table, evenly spaced by rank
 

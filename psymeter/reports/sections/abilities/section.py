@@ -11,7 +11,8 @@ from psymeter.reports.sections.measures.figures import panel_figures, placed
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.statements import board_statement
 from psymeter.reports.sections.measures.tables import by_length, detail_table
-from psymeter.reports.view import ExamSitting, StudyView
+from psymeter.reports.sittings import ExamSitting
+from psymeter.reports.view import StudyView
 
 
 def abilities_section(view: StudyView) -> Section:

@@ -14,7 +14,7 @@ from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import Part, version_hash
 from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.sections.requests import request_text
-from psymeter.reports.view import StudyView
+from psymeter.reports.view import StudyView, may_print_wording
 
 TEMPLATE_LENGTH = 3000
 _SOURCES = {BUILTIN: "psymeter's built-in, model-written cases", OFFICIAL: "the official cases"}
@@ -98,8 +98,10 @@ def _design(setting: BenchmarkView) -> Record:
 def _prompts(view: StudyView, setting: BenchmarkView, task: str) -> Iterator[Block]:
     """The first stored request of each role, and the templates if they are still the ones that were used."""
     title, wording = setting.title, setting.benchmark.wording
+    rated = {own.instrument.id: own.instrument for result in setting.results for own in result.ratings}.values()
+    withheld = [item.text for own in rated if not may_print_wording(own) for item in own.items if item.text]
     sent = [
-        Verbatim(request_text(own), f"{title}: the first request to the {role}")
+        Verbatim(request_text(own, withheld), f"{title}: the first request to the {role}")
         for role, own in view.first_requests(task).items()
     ]
     yield Quoting(sent)

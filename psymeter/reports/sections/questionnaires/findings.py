@@ -10,7 +10,8 @@ from psymeter.core.wording import joined, listed, lowered
 from psymeter.reports.boards import Board, is_usable
 from psymeter.reports.sections.measures.statements import board_statement, gap, nothing_told, scale, spread
 from psymeter.reports.sections.questionnaires.people import STANDINGS, among_people, beside_means, standing
-from psymeter.reports.view import Administration, StudyView
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import StudyView
 
 MOST_SCALES = 6
 

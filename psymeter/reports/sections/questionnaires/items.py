@@ -13,7 +13,8 @@ from psymeter.instruments.items import MAX_OPTIONS
 from psymeter.instruments.scoring import MISSING
 from psymeter.reports.sections.measures.evidence import evidence
 from psymeter.reports.sections.questionnaires.coverage import outcome_name
-from psymeter.reports.view import FEW_SUBJECTS, Administration, StudyView, may_print_wording
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import FEW_SUBJECTS, StudyView, may_print_wording
 
 MOST_RUNS_LISTED = 20
 GRID_SUBJECTS = 12  # more are pooled on paper

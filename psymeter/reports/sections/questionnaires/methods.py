@@ -8,7 +8,8 @@ from psymeter.core.tables import INTERVAL, table
 from psymeter.core.wording import NONE, joined, listed, sentence, span
 from psymeter.instruments.scoring import PRORATING_SHARE
 from psymeter.reports.sections.measures.tables import by_length
-from psymeter.reports.view import Administration, StudyView, may_print_wording
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import StudyView, may_print_wording
 
 EXAMPLE_LINES = 3
 _MODES = {

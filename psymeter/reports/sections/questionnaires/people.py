@@ -11,7 +11,8 @@ from psymeter.instruments.schema import Norm
 from psymeter.reports.boards import Board, is_usable
 from psymeter.reports.figures.people import people_name
 from psymeter.reports.sections.measures.tables import by_length
-from psymeter.reports.view import Administration, StudyView
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import StudyView
 
 # The middle half of a sample counts as "like most people".
 USUAL_PERCENTILES = (25, 75)

@@ -13,7 +13,8 @@ from psymeter.core.tables import INTERVAL, Record, evidence_anchor, table
 from psymeter.core.wording import NONE, coefficient, is_missing, joined, number, percent, sentence
 from psymeter.reports.sections.questionnaires.coverage import coverage_blocks
 from psymeter.reports.sections.questionnaires.items import item_blocks
-from psymeter.reports.view import Administration, StudyView
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import StudyView
 
 _ICC_SOURCE = (
     "McGraw, K. O., & Wong, S. P. (1996). Forming inferences about some intraclass correlation coefficients. "

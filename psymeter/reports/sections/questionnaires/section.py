@@ -11,7 +11,8 @@ from psymeter.reports.sections.measures.lapses import lapse_blocks
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.tables import by_length, corrected_table, detail_table
 from psymeter.reports.sections.questionnaires import derived, findings, items, people
-from psymeter.reports.view import Administration, StudyView
+from psymeter.reports.sittings import Administration
+from psymeter.reports.view import StudyView
 
 SINGLY = 2  # page one speaks of each of this many instruments, and sums up more
 
