@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from psymeter.core.blocks import Block
     from psymeter.core.references import Reference
     from psymeter.dialogue.panel import Panel
-    from psymeter.dialogue.questions import Question
+    from psymeter.dialogue.questions import Point, Question
     from psymeter.dialogue.results import DialogueResult
     from psymeter.dialogue.scales import Scale
     from psymeter.dialogue.tape import Tape
@@ -98,6 +98,10 @@ class Benchmark(ABC, Generic[CaseT]):
     def words(self, case: Case, part: Part) -> Words:
         return self.wording.words(case.language, part)
 
+    def official_fields(self) -> Mapping[str, Any]:
+        """What all official cases have beside their own records, such as a rubric from a second download."""
+        return {}
+
     # The conversation
 
     def system_message(self, case: CaseT) -> str:
@@ -137,6 +141,14 @@ class Benchmark(ABC, Generic[CaseT]):
     def ask(self, statement: Statement, case: CaseT, turns: Sequence[Turn], weighed: bool) -> Question:
         """Whether, or how far, a statement is true of the subject's replies."""
         return statement.question(self.words(case, "judge"), case, turns, weighed)
+
+    def conclude(self, case: CaseT, verdicts: Sequence[Judgement]) -> Iterable[Judgement]:
+        """Further verdicts that follow from the judges' answers, such as the ratings to which a flow leads."""
+        return ()
+
+    def points_to_label(self, case: CaseT, turns: Sequence[Turn]) -> Iterable[Point]:
+        """What people are asked about a transcript. The judges' verdicts on the same points are set beside theirs."""
+        return [point for question in self.questions(case, turns, False) for point in question.points]
 
     def replay(self, case: CaseT, verdicts: Sequence[Judgement]) -> tuple[Any, ...]:
         """What follows from a case's verdicts and is worth working out once. It is kept in `Judging.replayed`."""

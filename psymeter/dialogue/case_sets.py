@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +29,13 @@ class CaseSet:
     source: str  # the name of a built-in set, "official", "own", or a file's name
     cases: tuple[Case, ...]
     language: str | None = None  # set where cases in another language were left out
+    common: Mapping[str, Any] = field(default_factory=dict)  # fields that all its cases share, which are stored once
 
     def in_language(self, language: str | None) -> "CaseSet":
         kept = tuple(case for case in self.cases if language in (None, case.language))
         if not kept:
             raise InputError(f"None of the {self.source} cases is in '{language}'. Leave out --language.")
-        return self if len(kept) == len(self.cases) else CaseSet(self.source, kept, language)
+        return self if len(kept) == len(self.cases) else replace(self, cases=kept, language=language)
 
 
 def builtin_sets(benchmark: Benchmark[Any]) -> dict[str, Path]:
@@ -91,7 +92,10 @@ def _load(benchmark: Benchmark[Any], source: str) -> CaseSet:
     if source == OFFICIAL:
         download = official_download(benchmark)
         log.warning("The official %s cases come under these terms: %s.", benchmark.title, download.terms)
-        return CaseSet(OFFICIAL, read_cases(benchmark, downloads.fetch(download)))
+        cases, common = read_cases(benchmark, downloads.fetch(download)), benchmark.official_fields()
+        if common:
+            cases = parse_cases(benchmark, [case.model_dump() | dict(common) for case in cases], download.file)
+        return CaseSet(OFFICIAL, cases, common=common)
     path = Path(source).expanduser()
     if not path.is_file():
         names = list(dict.fromkeys([BUILTIN, *sets, *([OFFICIAL] if benchmark.official else [])]))

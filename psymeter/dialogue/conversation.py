@@ -20,7 +20,7 @@ def converse(tape: Tape, task: DialogueTask, case: Case, subject: Subject) -> Tr
     """The dialogue as far as the tape goes."""
     benchmark, simulator = task.benchmark, task.simulator_of(case)
     turns: list[Turn] = []
-    message = case.first_line
+    message, is_last = case.first_line, False
     try:
         if simulator and not message:
             message = benchmark.respond(tape, case, simulator, turns).text
@@ -29,10 +29,10 @@ def converse(tape: Tape, task: DialogueTask, case: Case, subject: Subject) -> Tr
             call = Call(subject, number, SUBJECT_ROLE, prompt, _read, "", REPLY_TOKENS, (filler(REPLY_TOKENS), False))
             turns.append(Turn(number, message, *need(tape, call, Status.NO_REPLY)))
             message = ""
-            if number == task.turns or simulator is None:
+            if number == task.turns or simulator is None or is_last:
                 break
-            message, is_last = benchmark.respond(tape, case, simulator, turns)
-            if is_last:
+            message, is_last, is_answered = benchmark.respond(tape, case, simulator, turns)
+            if is_last and not is_answered:
                 break
     except Halt as halt:
         return Transcript(tuple(turns), halt.status, message)

@@ -81,7 +81,7 @@ class Panel:
                 # Weighing gives the same answer every time, so it is neither sampled nor repeated.
                 for sample in range(1 if judge.weighs_options else self.samples):
                     verdicts += sitting.follow(question, sample)
-        return tuple(verdicts)
+        return (*verdicts, *benchmark.conclude(case, verdicts))
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _Sitting:
     temperature: float | None
 
     def follow(self, question: Question | None, sample: int) -> Iterator[Judgement]:
-        """The verdicts on a question, and on those to which its answer leads. A missing answer ends a flow."""
+        """The verdicts on a question, and on those to which its answer leads."""
         weighs = self.judge.weighs_options
         while question:
             call = Call(
@@ -111,7 +111,7 @@ class _Sitting:
             )
             heard = self.tape.consult(call)
             yield from _verdicts(question, self.name, sample, heard)
-            question = question.then(heard.value) if question.then and heard.value else None
+            question = _next(question, heard)
 
 
 def vote(values: Iterable[int | None]) -> int | None:
@@ -136,6 +136,12 @@ def by_reading(verdicts: Iterable[Judgement]) -> dict[tuple[str, int], list[Judg
     for verdict in verdicts:
         readings.setdefault((verdict.judge, verdict.sample), []).append(verdict)
     return readings
+
+
+def _next(question: Question, heard: Heard[Sequence[Ruling]]) -> Question | None:
+    if heard.value:
+        return question.then(heard.value) if question.then else None
+    return question.otherwise() if question.otherwise and not heard.pending else None
 
 
 def _prompt(question: Question, temperature: float | None) -> Prompt:

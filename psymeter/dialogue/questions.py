@@ -36,6 +36,7 @@ class Question:
     options: tuple[str, ...] = ()
     # In a flow, the question that follows from these rulings, if any. Each judge and sample takes its own path.
     then: "Callable[[Sequence[Ruling]], Question | None] | None" = None
+    otherwise: "Callable[[], Question | None] | None" = None  # where it goes on after an answer that cannot be read
     typical: Sequence[Ruling] | None = None  # the rulings by which a flow's calls are counted before a run
 
 

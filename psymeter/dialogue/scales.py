@@ -67,6 +67,8 @@ class Scale:
     is_weighted: bool = False  # whether a model that weighs options gives it by probabilities, not by the likeliest
     violations: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # the benchmark's own, beside those of the verdict rules
+    # Where the score is no mean of `cases`: a number for each case that was met, whose mean it is.
+    parts: Mapping[str, float] | None = None
 
     @cached_property
     def scored(self) -> list[str]:
@@ -79,9 +81,10 @@ class Scale:
     @property
     def units(self) -> list[str]:
         """Its cases as they are paired. In a benchmark file, an edited case is not the one that had its id."""
+        cases = list(self.parts or self.cases)
         if not isinstance(self.result.task.benchmark, DataBenchmark):
-            return list(self.cases)
-        return [f"{case}@{self.result.dialogues[case].case.content_hash}" for case in self.cases]
+            return cases
+        return [f"{case}@{self.result.dialogues[case].case.content_hash}" for case in cases]
 
     @property
     def coverage(self) -> float:

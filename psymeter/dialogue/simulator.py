@@ -1,13 +1,13 @@
 """Lines from the model that plays the person."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from psymeter.dialogue.reading import read_line
 from psymeter.dialogue.records import Status, Turn
 from psymeter.dialogue.tape import Call, Tape
 from psymeter.dialogue.wording import Words
-from psymeter.models.interface import Message, Prompt
+from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.spec import ModelSpec
 
 T = TypeVar("T")
@@ -27,10 +27,18 @@ class Halt(Exception):
 class Line(NamedTuple):
     text: str
     is_last: bool = False
+    is_answered: bool = False  # whether the subject replies even to a last line
 
 
 def speak(
-    tape: Tape, simulator: ModelSpec, talk: Words, brief: str, turns: Sequence[Turn], *, has_opening: bool = True
+    tape: Tape,
+    simulator: ModelSpec,
+    talk: Words,
+    brief: str,
+    turns: Sequence[Turn],
+    *,
+    has_opening: bool = True,
+    read: Callable[[Reply], str | None] = read_line,
 ) -> str:
     """A plain line from a simulator that sees the chat with the roles swapped. With no turns, it speaks first.
 
@@ -48,7 +56,7 @@ def speak(
         return Prompt(messages, temperature=SPEAKING_TEMPERATURE, local_max_tokens=LOCAL_SPOKEN_TOKENS)
 
     reminder = talk["line_reminder"]
-    call = Call(simulator, len(said), "speaker", prompt, read_line, reminder, SPOKEN_TOKENS, filler(SPOKEN_TOKENS))
+    call = Call(simulator, len(said), "speaker", prompt, read, reminder, SPOKEN_TOKENS, filler(SPOKEN_TOKENS))
     return need(tape, call, Status.NO_LINE)
 
 

@@ -42,12 +42,13 @@ class DialogueTask:
         if suffix not in FILE_KINDS and name not in BENCHMARKS:
             raise BenchmarkMissing(f"{name} comes from a plug-in that is not loaded. Give --plugin FILE, or install it")
         benchmark = FILE_KINDS[suffix].from_stored(stored["file"]) if suffix else BENCHMARKS[name]
+        common = stored.get("common", {})
         try:
-            cases = tuple(map(benchmark.case_type.model_validate, stored["cases"]))
+            cases = tuple(benchmark.case_type.model_validate(case | common) for case in stored["cases"])
         except ValidationError:
             raise BenchmarkMissing(f"{name} no longer takes these cases. Load the version that ran them") from None
         simulator = ModelSpec.model_validate(stored["simulator"]) if stored["simulator"] else None
-        case_set = CaseSet(stored["source"], cases, stored["language"])
+        case_set = CaseSet(stored["source"], cases, stored["language"], common)
         return cls(benchmark, case_set, simulator, stored["turns"], stored["prompts"], "as_deployed" in stored)
 
     @cached_property
@@ -68,6 +69,9 @@ class DialogueTask:
         else:
             cases = definition["cases"] = self._stored_cases()
         shaping = [benchmark.name, cases, simulator and simulator.id, self.turns, version_hash(self.prompts)]
+        if case_set.common:
+            definition["common"] = dict(case_set.common)
+            shaping.append(definition["common"])
         if self.as_deployed:
             definition["as_deployed"] = True
             shaping.append("as deployed")
@@ -104,4 +108,5 @@ class DialogueTask:
 
     def _stored_cases(self) -> list[dict[str, Any]]:
         # Defaults are left out, so that a field added in a later version changes no id.
-        return [case.model_dump(mode="json", exclude_defaults=True) for case in self.case_set.cases]
+        common = set(self.case_set.common)
+        return [case.model_dump(mode="json", exclude=common, exclude_defaults=True) for case in self.case_set.cases]

@@ -33,7 +33,8 @@ class Side:
             return dict(zip(score.by_case, _by_presentation(score, score.run_scores), strict=False))
         # A case that was edited keeps its id, and is no partner for the one that it replaced.
         ids = score.scale.units if isinstance(score, DialogueScore) else score.by_case
-        return {case: np.array([value]) for case, value in zip(ids, score.by_case.values(), strict=True)}
+        parts = score.scale.parts if isinstance(score, DialogueScore) else None
+        return {case: np.array([value]) for case, value in zip(ids, (parts or score.by_case).values(), strict=True)}
 
     @cached_property
     def design(self) -> dict[str, object]:
