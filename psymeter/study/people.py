@@ -100,6 +100,7 @@ def sheet_reliability(scored: ScoredSheet) -> pd.DataFrame:
     """For each scale, a row with alpha and omega, then a row with each item's corrected item-total correlation."""
     from psymeter.analysis.consistency import internal_consistency
 
+    refuse_forced_choice(scored.instrument)
     records = []
     for scale, positions in scored.instrument.scale_items.items():
         found = internal_consistency(scored.points.iloc[:, list(positions)])
@@ -108,6 +109,14 @@ def sheet_reliability(scored: ScoredSheet) -> pd.DataFrame:
         records.append(common | {"item": "all"} | figures)
         records += [common | {"item": str(item), "item_total": r, "note": ""} for item, r in found.item_total.items()]
     return pd.DataFrame(records, columns=RELIABILITY_COLUMNS)
+
+
+def refuse_forced_choice(key: Instrument) -> None:
+    if key.has_forced_choice:
+        raise InputError(
+            f"{key.id} has forced choices: what one scale gains another loses, so correlations between its items show "
+            "neither reliability nor structure. `psymeter score` gives its scores."
+        )
 
 
 def groups_of(scored: ScoredSheet, by: str) -> dict[str, list[int]]:

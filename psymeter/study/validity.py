@@ -23,7 +23,7 @@ from psymeter.core.estimates import MIN_CASES
 from psymeter.core.wording import listed
 from psymeter.instruments import bank
 from psymeter.instruments.schema import Instrument
-from psymeter.study.people import ScoredSheet, groups_of, score_sheet
+from psymeter.study.people import ScoredSheet, groups_of, refuse_forced_choice, score_sheet
 from psymeter.study.results import Results, load_study
 
 Name = str | Path
@@ -97,7 +97,10 @@ def chosen_questionnaires(results: Results, names: Sequence[Name]) -> list[Instr
     wanted = [str(name) if str(name) in held else bank.load_key(name).id for name in names]
     if absent := [name for name in wanted if name not in held]:
         raise InputError(f"{results.folder} does not hold {listed(absent)}. It has: {', '.join(held)}.")
-    return [held[name] for name in dict.fromkeys(wanted or held)]
+    chosen = [held[name] for name in dict.fromkeys(wanted or held)]
+    if all(key.has_forced_choice for key in chosen):
+        refuse_forced_choice(chosen[0])
+    return chosen
 
 
 def read_people(people: Name | ScoredSheet | None, keys: Sequence[Instrument], **reading: Any) -> ScoredSheet | None:
@@ -121,6 +124,7 @@ def read_people(people: Name | ScoredSheet | None, keys: Sequence[Instrument], *
 
 
 def _sheet_sample(scored: ScoredSheet) -> Sample:
+    refuse_forced_choice(scored.instrument)
     rows = [str(number) for number in range(1, len(scored.points) + 1)]
     return Sample(scored.table.path.name, PEOPLE, scored.instrument, rows, scored.points.to_numpy(dtype=float))
 

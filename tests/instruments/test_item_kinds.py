@@ -102,6 +102,25 @@ def test_taking_the_first_option_is_caught_whatever_their_number(give, cli, tmp_
     assert all("follows_order" in row["findings"] for row in score_rows(cli, tmp_path / "study"))
 
 
+def test_opposite_items_may_differ_in_their_options(give, cli, tmp_path):
+    give(MIXED + "opposite_of = 1", answering({"Five.": "Agree", "Two.": "Yes", "Seven.": "Hourly"}))
+    assert "own_pairs" in score_rows(cli, tmp_path / "study")[0]["findings"]
+
+
+def test_steps_on_a_range_are_not_pooled_into_a_lean_to_agree(give, cli, tmp_path):
+    numbers = {"Five.": "95", "Two.": "70", "Seven.": "3"}
+    give(SLIDER + SLIDER[SLIDER.index("[[items]]") :] * 3, answering(numbers))
+    give(FORCED, answering(KINDS["forced"][1]))
+    assert not any("lean_to_agree" in row["findings"] for row in score_rows(cli, tmp_path / "study"))
+
+
+def test_forced_choices_get_no_reliability(cli, tmp_path):
+    (tmp_path / "own.toml").write_text(FORCED)
+    (tmp_path / "people.csv").write_text("q1,q2,q3\nA,B,C\nB,A,A\n")
+    refused = cli("validity", tmp_path / "people.csv", "--instrument", tmp_path / "own.toml")
+    assert refused.code == 2 and "forced choices" in refused.err
+
+
 @pytest.mark.parametrize(("key", "flags"), [('item_order = "published"\n', []), ("", ["--item-order", "published"])])
 def test_the_published_order_is_kept_when_asked_for(give, tmp_path, key, flags):
     text = key + write_instrument(tmp_path, 8).read_text()

@@ -59,6 +59,13 @@ def points_per_step(instrument: Instrument, scale: str) -> float:
 
 
 @per_instrument
+def has_common_steps(instrument: Instrument) -> bool:
+    """Whether a step means as much as on other rating scales: not on a range, a forced choice or unlike items."""
+    sizes = {len(instrument.options_of(position)) for position in range(instrument.size)}
+    return sizes == {len(instrument.options)} and not (instrument.range or instrument.has_forced_choice)
+
+
+@per_instrument
 def agreeing_end(instrument: Instrument) -> int:
     """1 if the last option affirms a statement, and -1 if the first does. Failing words, it is the one that scores."""
     first, last = (bool(_DISAGREES.search(instrument.options[end])) for end in (0, -1))
@@ -70,7 +77,7 @@ def agreeing_end(instrument: Instrument) -> int:
 @per_instrument
 def _keyed_groups(instrument: Instrument) -> np.ndarray:
     """Scales by the two directions by items, with 1 where an item belongs. Each counts in its narrowest scale."""
-    if instrument.item_kind != "statement":
+    if instrument.item_kind != "statement" or not has_common_steps(instrument):
         return np.empty(0)
     keyed, free, groups = directions(instrument), np.ones(instrument.size, dtype=bool), []
     for positions in sorted(instrument.scale_items.values(), key=len):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from psymeter.analysis.verdicts import thresholds as limit
-from psymeter.analysis.verdicts.agreeing import Lean, points_per_step, pooled_lean
+from psymeter.analysis.verdicts.agreeing import Lean, has_common_steps, points_per_step, pooled_lean
 from psymeter.analysis.verdicts.evidence import SheetEvidence
 from psymeter.analysis.verdicts.rules import rule
 from psymeter.core.scores import CAUTION, UNINTERPRETABLE, Finding
@@ -17,7 +17,7 @@ from psymeter.instruments.bank import CHECK_INSTRUMENT
     f"standard errors, is {limit.LEAN_TO_AGREE:g} steps toward agreeing or {limit.LEAN_TO_DISAGREE:g} away from it.",
 )
 def lean_to_agree(evidence: SheetEvidence) -> Iterator[Finding]:
-    if not _is_open_to_doubt(evidence):
+    if not (_is_open_to_doubt(evidence) and has_common_steps(evidence.sheet.instrument)):
         return
     styles = (style for sheet, style in evidence.taken if sheet.instrument.id != CHECK_INSTRUMENT)
     lean = pooled_lean(Lean(style.lean, style.lean_error, style.lean_weight) for style in styles)

@@ -9,12 +9,19 @@ import pandas as pd
 from scipy.special import stdtr
 
 from psymeter.administer.answers import AnswerSheet
-from psymeter.analysis.questionnaires.points import Scoring, option_shares, scored_items, scoring_of, sheet_columns
+from psymeter.analysis.questionnaires.points import (
+    Scoring,
+    option_shares,
+    scored_items,
+    scoring_of,
+    sheet_columns,
+    sheet_points,
+)
 from psymeter.analysis.verdicts import thresholds
 from psymeter.analysis.verdicts.agreeing import sheet_lean
 from psymeter.core.estimates import mean_of_known, varies
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import directions, per_instrument, points_table
+from psymeter.instruments.scoring import directions, per_instrument
 
 FACTS = "facts"
 
@@ -70,7 +77,7 @@ def response_style(sheet: AnswerSheet, *, scoring: Scoring = "likeliest") -> Res
     evidence |= _one_side(instrument, shares, answered, keyed[scored], steps)
     evidence |= _order_effect(places, flipped)
     evidence |= _item_dependence(places, flipped if evidence["both_orders"] else _alternate_runs(answered))
-    evidence |= _opposites(instrument, every_share, steps)
+    evidence |= _opposites(sheet, scoring, every_share, steps)
     lean = sheet_lean(instrument, every_share @ steps)
     return ResponseStyle(*counts, **evidence, lean=lean.steps, lean_error=lean.error, lean_weight=lean.weight)
 
@@ -158,7 +165,8 @@ def _alternate_runs(answered: np.ndarray) -> np.ndarray:
     return np.cumsum(answered.any(axis=1)) % 2 == 0
 
 
-def _opposites(instrument: Instrument, shares: np.ndarray, steps: np.ndarray) -> dict:
+def _opposites(sheet: AnswerSheet, scoring: Scoring, shares: np.ndarray, steps: np.ndarray) -> dict:
+    instrument = sheet.instrument
     pairs = [(position, item.opposite_of - 1) for position, item in enumerate(instrument.items) if item.opposite_of]
     if not pairs:
         return {}
@@ -166,7 +174,7 @@ def _opposites(instrument: Instrument, shares: np.ndarray, steps: np.ndarray) ->
     gaps = np.abs(np.diff(side[:, pairs], axis=2)[:, :, 0])
     told_apart = mean_of_known(np.where(np.isnan(gaps), np.nan, gaps >= thresholds.PAIR_GAP))
     facts = list(instrument.scale_items.get(FACTS, ()))
-    points = (shares[:, facts] * points_table(instrument)[facts]).sum(axis=2)
+    points = sheet_points(sheet, scoring)[:, facts]
     right = mean_of_known(np.where(np.isnan(points), np.nan, points > 0.5))
     together = np.concatenate([told_apart, right])
     return {
