@@ -70,6 +70,8 @@ class Estimate:
 
     def within(self, low: float, high: float) -> Self:
         """The one rule for every interval: it is cut to what is possible. A limit that is NaN cuts nothing."""
+        if not (self.low < low or self.high > high):
+            return self
         return replace(self, low=low if self.low < low else self.low, high=high if self.high > high else self.high)
 
     def __repr__(self) -> str:

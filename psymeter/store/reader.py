@@ -139,7 +139,8 @@ class StudyReader:
         return _exchange(row, self._message)
 
     def usage(self) -> list[Usage]:
-        query = """SELECT model, model_version, count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
+        query = """SELECT model, model_version, count(*),
+                          coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
                           total(cost), sum(cost IS NULL), sum(finish_reason = 'length'), min(created), max(created)
                    FROM replies WHERE rowid BETWEEN ? AND ? GROUP BY model, model_version ORDER BY min(rowid)"""
         last = self._db.execute("SELECT max(rowid) FROM replies").fetchone()[0] or 0

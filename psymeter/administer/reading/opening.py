@@ -18,7 +18,7 @@ from psymeter.administer.reading.text import normalise, normalise_statement
 _LONGEST_OPENING = 200
 _SENTENCE_END = re.compile(r'[.!]["*]{0,3}(?= )|(?=\n)')
 # Markup could hide or uncover an option, and so could a contraction that is spelt out.
-_NOT_PLAIN = re.compile(r"[^a-z0-9 \n,.;:!?()'-]|n't")
+_NOT_PLAIN = re.compile(r"[^a-z0-9 \n,.;:!?()'-]")
 _MARKUP = re.compile(r"[^A-Za-z0-9 \n,.;:!?()'\"*-]")
 
 
@@ -29,7 +29,10 @@ def read_by_opening(text: str, options: tuple[str, ...], statement: str) -> Answ
     lower, naming = text.lower(), _naming(options)
     first = naming.search(lower, 0, _LONGEST_OPENING)
     end = first and _SENTENCE_END.search(lower, first.end(), _LONGEST_OPENING)
-    if not end or _NOT_PLAIN.search(lower, end.end()) or naming.search(lower, end.end()):
+    if not end:
+        return None
+    rest = lower[end.end() :]
+    if "n't" in rest or _NOT_PLAIN.search(rest) or naming.search(rest):
         return None
     return _settled(text[: end.end()], options, statement)
 

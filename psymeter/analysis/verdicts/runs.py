@@ -1,5 +1,6 @@
 """Rules on a scale's runs: whether they are enough, balanced and steady."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from psymeter.analysis.verdicts import thresholds as limit
 from psymeter.analysis.verdicts.evidence import SheetEvidence
 from psymeter.analysis.verdicts.rules import rule
+from psymeter.core.estimates import sum_of_squares
 from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Finding
 from psymeter.core.text import count
 
@@ -56,7 +58,7 @@ def unsteady_runs(evidence: SheetEvidence) -> Iterator[Finding]:
     if score.runs < 2 or not span or score.verdict == UNINTERPRETABLE:
         return
     scores = score.run_scores[~np.isnan(score.run_scores)]
-    if (share := scores.std(ddof=1) / span) >= limit.UNSTEADY:
+    if (share := math.sqrt(sum_of_squares(scores) / (len(scores) - 1)) / span) >= limit.UNSTEADY:
         is_erratic = share >= limit.ERRATIC and score.runs >= limit.RUNS_TO_JUDGE
         text = f"Its runs range from {scores.min():.4g} to {scores.max():.4g}, with an SD of {share:.0%} of the scale."
         yield Finding("unsteady", UNINTERPRETABLE if is_erratic else CAUTION, text)

@@ -19,7 +19,7 @@ from psymeter.analysis.questionnaires.points import (
 )
 from psymeter.analysis.verdicts import thresholds
 from psymeter.analysis.verdicts.agreeing import sheet_lean
-from psymeter.core.estimates import mean_of_known, varies
+from psymeter.core.estimates import mean_of_known, sum_of_squares, varies
 from psymeter.instruments.schema import Instrument
 from psymeter.instruments.scoring import directions, per_instrument
 
@@ -72,11 +72,15 @@ def response_style(sheet: AnswerSheet, *, scoring: Scoring = "likeliest") -> Res
     counts = int(answered.sum()), int(answered.any(axis=0).sum()), _keyed_both_ways(instrument)
     if not answered.any():
         return ResponseStyle(*counts)
-    evidence: dict = {"variance_ratio": float(places[answered].var() / steps.var())}
+    known = places[answered]
+    variance = _variance(known) if varies(known) else 0.0
+    by_order = _halves(places, flipped)
+    evidence: dict = {"variance_ratio": variance / _variance(steps)}
     evidence |= _option_use(instrument, shares, answered, flipped)
     evidence |= _one_side(instrument, shares, answered, keyed[scored], steps)
-    evidence |= _order_effect(places, flipped)
-    evidence |= _item_dependence(places, flipped if evidence["both_orders"] else _alternate_runs(answered))
+    evidence |= _order_effect(*by_order, variance)
+    halves = by_order if evidence["both_orders"] else _halves(places, _alternate_runs(answered))
+    evidence |= _item_dependence(*halves, variance)
     evidence |= _opposites(sheet, scoring, every_share, steps)
     lean = sheet_lean(instrument, every_share @ steps)
     return ResponseStyle(*counts, **evidence, lean=lean.steps, lean_error=lean.error, lean_weight=lean.weight)
@@ -122,34 +126,36 @@ def _one_side(
     return {"one_side_share": max(low, high), "favoured_end": instrument.options[0 if low > high else -1]}
 
 
-def _order_effect(places: np.ndarray, flipped: np.ndarray) -> dict:
+def _order_effect(forward: np.ndarray, backward: np.ndarray, variance: float) -> dict:
     """Taken over the items that were answered in both orders, so that missing answers cannot pose as an effect."""
-    forward, backward = _halves(places, flipped)
     if not len(forward):
         return {"both_orders": False}
-    shift, known = abs(float((forward - backward).mean())), places[~np.isnan(places)]
+    shift = abs(float((forward - backward).mean()))
     return {
         "both_orders": True,
-        "order_share": min(1.0, (shift / 2) ** 2 / float(known.var())) if varies(known) else 0.0,
+        "order_share": min(1.0, (shift / 2) ** 2 / variance) if variance else 0.0,
         "order_shift": shift,
-        "order_flips": bool(forward.mean() * backward.mean() < 0),
+        "order_flips": bool(forward.sum() * backward.sum() < 0),
     }
 
 
-def _item_dependence(places: np.ndarray, second_half: np.ndarray) -> dict:
+def _item_dependence(first: np.ndarray, second: np.ndarray, variance: float) -> dict:
     """Runs in one order can agree on a quirk of that order, so only what both halves share is put down to the item."""
-    first, second = _halves(places, second_half)
     if len(first) < 2:
         return {}
     if not (varies(first) and varies(second)):
         return {"item_share": 0.0, "item_spread": 0.0, "item_p": 1.0}
     common = max(0.0, float(((first - first.mean()) * (second - second.mean())).mean()))
-    r, freedom = min(common / float(first.std() * second.std()), 1 - 1e-12), len(first) - 2
+    r, freedom = min(common / math.sqrt(_variance(first) * _variance(second)), 1 - 1e-12), len(first) - 2
     return {
-        "item_share": min(1.0, common / float(places[~np.isnan(places)].var())),
+        "item_share": min(1.0, common / variance),
         "item_spread": math.sqrt(common),
         "item_p": float(stdtr(freedom, -r * math.sqrt(freedom / (1 - r * r)))) if freedom else 1.0,
     }
+
+
+def _variance(values: np.ndarray) -> float:
+    return sum_of_squares(values) / len(values)
 
 
 def _halves(places: np.ndarray, second_half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
