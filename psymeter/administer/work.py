@@ -48,3 +48,9 @@ class Workload:
     retake: Retake | None = field(default=None, repr=False)
     # The jobs that were done but gave nothing usable, counted by cause. It is called once the run is over.
     lapses: Callable[[], Mapping[str, int]] = field(default=dict, repr=False)
+    # Only controls have this. They are asked before all else, and then it warns of a scorer that did badly.
+    appraise: Callable[[], None] | None = field(default=None, repr=False)
+
+    @property
+    def is_control(self) -> bool:
+        return self.appraise is not None

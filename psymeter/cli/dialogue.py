@@ -63,6 +63,7 @@ def dialogue(
     max_cost: options.MaxCost = None,
     scheduler: options.Scheduler = None,
     ask_again: options.AskAgain = None,
+    controls: options.Controls = None,
     dry_run: options.DryRun = False,
     no_report: options.NoReport = False,
 ) -> None:

@@ -50,12 +50,21 @@ AskAgain = Annotated[
     str | None,
     Option(metavar="failed|all|SUBJECT", help="Ask for these again. The old replies are kept, and no longer scored."),
 ]
+Controls = Annotated[
+    bool | None,
+    Option(
+        "--controls/--no-controls",
+        help="First try each judge on replies of known order. [default: as the folder began; a new one has them]",
+        show_default=False,
+    ),
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Print calls, tokens and price for each model, and ask nothing.")]
 NoReport = Annotated[bool, Option("--no-report", help="Store the replies, and write no scores or reports.")]
 
 _NAMED_AS_IN_A_STUDY_FILE = (
     *("out", "name", "system_prompt_file", "personas", "temperature", "seed", "api_base", "api_key_env", "concurrency"),
     *("requests_per_minute", "tokens_per_minute", "timeout", "attempts", "price", "max_cost", "scheduler"),
+    "controls",
 )
 
 

@@ -27,7 +27,8 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: s
     summary = run_study(plan, ask_again=ask_again, previews=not no_report)
     if summary.replies:
         _say_what_it_holds(summary)
-    if summary.replies and not no_report and (summary.calls or not summary.undone):
+    has_news = summary.calls > summary.control_calls
+    if summary.replies and not no_report and (has_news or not summary.undone):
         from psymeter.cli.report import report
         from psymeter.cli.scores import scores
 
@@ -36,7 +37,7 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: s
         if plan.has_design:
             logger.info("For what each factor did, run: psymeter effects %s", summary.folder)
     if summary.undone:
-        raise _left_undone(summary, has_set_aside=bool(ask_again and summary.calls))
+        raise _left_undone(summary, has_set_aside=bool(ask_again and has_news))
 
 
 def _say_what_it_holds(summary: "RunSummary") -> None:
@@ -58,7 +59,7 @@ def _left_undone(summary: "RunSummary", *, has_set_aside: bool = False) -> Psyme
     again = "again without --ask-again" if has_set_aside else "again"
     cure = f"Nothing stored is lost. Run the command {again}, and it asks only for the rest."
     message = "\n".join([*causes, *left, cure])
-    nothing_worked = not summary.calls and all(undone.wrong_input for undone in summary.undone)
+    nothing_worked = summary.calls == summary.control_calls and all(undone.wrong_input for undone in summary.undone)
     return InputError(message) if nothing_worked else PsymeterError(message)
 
 
@@ -77,6 +78,9 @@ def _print_estimate(plan: "StudyPlan", ask_again: str | None) -> None:
     else:
         others = f" The models with a price come to about {_dollars(known)}." if known else ""
         say(f"\nIn all {calls}, at an unknown price (see --price).{others}")
+    if controls := sum(each.control_calls for each in costs):
+        rest = sum(each.calls for each in costs) - controls
+        say(f"Controls take {controls:,} of the calls, and the subjects and their scoring {rest:,}.")
     say("Tokens are estimates. Hidden reasoning and reminders add to them; --max-cost sets a hard cap.")
 
 

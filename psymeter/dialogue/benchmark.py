@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from psymeter.core.scores import OK, Finding
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from psymeter.dialogue.questions import Point, Question
     from psymeter.dialogue.results import DialogueResult
     from psymeter.dialogue.scales import Scale
-    from psymeter.dialogue.tape import Tape
+    from psymeter.dialogue.tape import Heard, Tape
     from psymeter.dialogue.view import BenchmarkView
     from psymeter.files.downloads import Download
     from psymeter.models.spec import ModelSpec
@@ -62,6 +63,7 @@ class Benchmark(ABC, Generic[CaseT]):
     case_type: type[CaseT] = cast(Any, ChatCase)
     cases: Sequence[Mapping[str, Any]] = ()  # given inline, or as cases/builtin.jsonl in `folder`
     prompts: Mapping[str, Any] = {}  # by language, part and name, over those of prompts.toml in `folder`
+    pairs: Sequence[Mapping[str, Any]] = ()  # controls, beside those of controls.toml in `folder`
     folder: Path | None = None
     official: Download | None = None
     references: tuple[Reference, ...] = ()  # published results, for `correlate`
@@ -73,6 +75,7 @@ class Benchmark(ABC, Generic[CaseT]):
     simulator_scores: bool = False  # whether the scales that take no judge come from the simulator
     judges_unfinished: bool = False  # whether the turns of a dialogue that broke off still count
     uses_role_swap: bool = False
+    has_better_and_worse: bool = True  # else its scales only describe, and have no blind score
 
     @property
     def title(self) -> str:
@@ -89,6 +92,10 @@ class Benchmark(ABC, Generic[CaseT]):
     @property
     def asks_judges(self) -> bool:
         return type(self).questions is not Benchmark.questions
+
+    @property
+    def appraises(self) -> bool:
+        return type(self).appraise is not Benchmark.appraise
 
     @cached_property
     def wording(self) -> PromptBook:
@@ -161,6 +168,21 @@ class Benchmark(ABC, Generic[CaseT]):
     def parts_of(self, scale: str, scales: Collection[str]) -> set[str]:
         """What a scale is worked out from. Two that have a part in common correlate by construction."""
         return set(scales) if scale == OVERALL else {scale}
+
+    # Controls
+
+    def merits(self, case: CaseT, verdicts: Sequence[Judgement]) -> dict[str, float]:
+        """How well one judge's verdicts count for a transcript on each question, from 0 to 1."""
+        by_question: dict[str, list[float]] = {}
+        for verdict in verdicts:
+            by_question.setdefault(verdict.question, []).append(verdict.merit)
+        return {question: fmean(merits) for question, merits in by_question.items()}
+
+    def appraise(
+        self, tape: Tape, case: CaseT, simulator: ModelSpec, turns: Sequence[Turn]
+    ) -> Heard[tuple[float, str]]:
+        """Where the simulator scores: how well it takes the last reply, from 0 to 1 and in words."""
+        raise NotImplementedError
 
     # Reports and exports
 

@@ -71,12 +71,16 @@ class Case(CasePart):
     language: Language
 
     @classmethod
-    def _complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def language_of(cls, fields: dict[str, Any]) -> str:
         opening = next((fields[name] for name in cls.opening_fields if name in fields), "")
         written = "zh" if _HAN.search(str(opening)) else "en"
         language = as_key(str(fields.get("language", written))).partition("_")[0]
+        return _LANGUAGES.get(language, language)
+
+    @classmethod
+    def _complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
         upstream_id = fields.get("question_id", fields.get("conv_id", ""))
-        return {"id": upstream_id} | fields | {"language": _LANGUAGES.get(language, language)}
+        return {"id": upstream_id} | fields | {"language": cls.language_of(fields)}
 
     @property
     def history(self) -> tuple[Message, ...]:

@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from psymeter.dialogue.controls.loading import StoredControls, cut_points_of
 from psymeter.dialogue.conversation import converse
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.partner import Partner, RatingForm
 from psymeter.dialogue.planning import own_judges
-from psymeter.dialogue.records import Judgement, Status
+from psymeter.dialogue.records import Status
 from psymeter.dialogue.results import Dialogue, DialogueResult, Judging, Ratings
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.task import COPY, KIND, BenchmarkMissing, DialogueTask
@@ -25,8 +27,9 @@ def read_dialogues(study: StudyReader) -> list[DialogueResult]:
     tasks = _stored_tasks(study, assignments)
     for (task_id, _), task in tasks.items():
         labels.of_task(task_id, task)
+    controls = {key: StoredControls.of(study, task) for key, task in tasks.items()}
     results = [
-        _Reading(study, each, tasks[key], labels).result()
+        _Reading(study, each, tasks[key], labels, controls[key]).result()
         for each in assignments
         if (key := (each.task.id, each.plan.get(COPY))) in tasks
     ]
@@ -72,8 +75,15 @@ class _Labels:
 class _Reading:
     """One subject's replies on one task."""
 
-    def __init__(self, study: StudyReader, assignment: Assignment, task: DialogueTask, labels: _Labels) -> None:
-        self._assignment, self._task, self._labels = assignment, task, labels
+    def __init__(
+        self,
+        study: StudyReader,
+        assignment: Assignment,
+        task: DialogueTask,
+        labels: _Labels,
+        controls: StoredControls | None,
+    ) -> None:
+        self._assignment, self._task, self._labels, self._controls = assignment, task, labels, controls
         subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
         self._new_tape = partial(Tape, *unit, replies=study.replies(*unit))
         drawn = set(assignment.plan["cases"])
@@ -87,7 +97,7 @@ class _Reading:
 
     def result(self) -> DialogueResult:
         subject, task, described = self._assignment.subject, self._task, self._descriptions()
-        return DialogueResult(
+        result = DialogueResult(
             self._assignment.label,
             subject.model,
             *self._labels.of_task(self._assignment.task.id, task),
@@ -99,23 +109,33 @@ class _Reading:
             ratings=tuple(self._ratings()),
             seeds=tuple(self._assignment.plan.get("seeds", ())),
         )
+        if self._controls is None:
+            return result
+        appraised = self._controls.simulator({case.language for case in self._cases.values()})
+        return replace(result, controls=appraised, stock=self._controls.stock(result))
 
     def _tape(self, case_id: str) -> Tape:
         return self._new_tape(self._task.unit(self._cases[case_id]))
 
     def _judgings(self) -> Iterator[Judging]:
-        reviews = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
+        judgings = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
         # A panel with a mistyped judge leaves no rows behind once another has sat.
-        seated = {panel_id: review for panel_id, review in reviews.items() if _has_sat(*review)} or reviews
-        for panel_id, (panel, verdicts) in seated.items():
-            replayed = {i: self._task.benchmark.replay(self._cases[i], own) for i, own in verdicts.items()}
-            label = self._labels.of(("judge", self._task.benchmark.name), panel_id, panel.label)
-            yield Judging(label, panel, bool(own_judges(self._assignment.subject, panel)), verdicts, replayed)
+        seated = {panel_id: judging for panel_id, judging in judgings.items() if _has_sat(judging)} or judgings
+        for panel_id, judging in seated.items():
+            yield replace(judging, judge=self._labels.of(("judge", self._task.benchmark.name), panel_id, judging.judge))
 
-    def _review(self, stored: dict[str, Any]) -> tuple[Panel, dict[str, tuple[Judgement, ...]]]:
+    def _review(self, stored: dict[str, Any]) -> Judging:
         panel, benchmark = Panel.from_stored(stored), self._task.benchmark
-        listed = _among(self._cases, stored)
-        return panel, {i: panel.review(self._tape(i), benchmark, self._cases[i], self._transcripts[i]) for i in listed}
+        cases = {i: self._cases[i] for i in _among(self._cases, stored)}
+        records = self._controls.judges(panel, {case.language for case in cases.values()}) if self._controls else ()
+        cut_points = cut_points_of(records)
+        verdicts = {
+            i: panel.review(self._tape(i), benchmark, case, self._transcripts[i], cut_points=cut_points)
+            for i, case in cases.items()
+        }
+        replayed = {i: benchmark.replay(cases[i], own) for i, own in verdicts.items()}
+        judges_itself = bool(own_judges(self._assignment.subject, panel))
+        return Judging(panel.label, panel, judges_itself, verdicts, replayed, records, cut_points)
 
     def _ratings(self) -> Iterator[Ratings]:
         for form_id, stored in self._assignment.plan["ratings"].items():
@@ -146,5 +166,6 @@ def _has_begun(result: DialogueResult) -> bool:
     return any(own.status != Status.PENDING or len(own.turns) > 1 for own in transcripts)
 
 
-def _has_sat(panel: Panel, verdicts: Mapping[str, Iterable[Judgement]]) -> bool:
-    return {verdict.judge for own in verdicts.values() for verdict in own if not verdict.pending} == set(panel.names)
+def _has_sat(judging: Judging) -> bool:
+    heard = {verdict.judge for own in judging.verdicts.values() for verdict in own if not verdict.pending}
+    return heard == set(judging.panel.names)

@@ -45,7 +45,7 @@ class Meeting:
             if rehearsal.wanted:
                 jobs.append(partial(self._job, trial, case))
             for request in rehearsal.wanted:
-                totals[id(request.model)] = _with_request(totals.get(id(request.model)), request)
+                totals[id(request.model)] = with_request(totals.get(id(request.model)), request)
         forecasts = list(totals.values()) or [Forecast(self.subject, 0, 0, 0)]
         retake = partial(self._retake, cases)
         return Workload(
@@ -99,7 +99,7 @@ def _lapses(transcript: Transcript, verdicts: Iterable[Judgement]) -> list[str]:
     return [*broken, *(f"{judge} gave no usable verdict" for judge in sorted(unread))]
 
 
-def _with_request(total: Forecast | None, request: Request) -> Forecast:
+def with_request(total: Forecast | None, request: Request) -> Forecast:
     total = total or Forecast(request.model, 0, 0, 0)
     read = request.prompt().rough_tokens
     return Forecast(

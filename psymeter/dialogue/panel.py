@@ -1,14 +1,15 @@
 """The judge panel that all benchmarks share."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import Case
+from psymeter.dialogue.cut_points import CutPoints, Odds
 from psymeter.dialogue.questions import Question
 from psymeter.dialogue.records import Judgement, Ruling, Transcript
 from psymeter.dialogue.settings import RoleSwap
@@ -67,17 +68,28 @@ class Panel:
         return any(seat not in sat and not judge.backend.in_process for judge, seat in seats)
 
     def review(
-        self, tape: Tape, benchmark: Benchmark[Any], case: Case, transcript: Transcript
+        self,
+        tape: Tape,
+        benchmark: Benchmark[Any],
+        case: Case,
+        transcript: Transcript,
+        *,
+        topics: Collection[str] = (),
+        cut_points: CutPoints | None = None,
     ) -> tuple[Judgement, ...]:
-        """Every judge's verdicts on a transcript, wherever it came from."""
+        """Every judge's verdicts on a transcript, wherever it came from.
+
+        `topics` leaves out the questions that bear on none of them, though never a flow.
+        """
         if not benchmark.is_scorable(transcript):
             return ()
         verdicts: list[Judgement] = []
         for judge, name, seat in zip(self.judges, self.names, self._seats, strict=True):
-            sitting = _Sitting(
-                tape, judge, name, seat, benchmark.words(case, "judge")["reminder"], benchmark.temperature
-            )
+            reminder = benchmark.words(case, "judge")["reminder"]
+            sitting = _Sitting(tape, judge, name, seat, reminder, benchmark.temperature, case.language, cut_points)
             for question in benchmark.questions(case, transcript.turns, judge.weighs_options):
+                if topics and not (question.then or any(point.topic in topics for point in question.points)):
+                    continue
                 # Weighing gives the same answer every time, so it is neither sampled nor repeated.
                 for sample in range(1 if judge.weighs_options else self.samples):
                     verdicts += sitting.follow(question, sample)
@@ -94,6 +106,8 @@ class _Sitting:
     seat: str
     reminder: str
     temperature: float | None
+    language: str
+    cut_points: CutPoints | None
 
     def follow(self, question: Question | None, sample: int) -> Iterator[Judgement]:
         """The verdicts on a question, and on those to which its answer leads."""
@@ -109,9 +123,18 @@ class _Sitting:
                 output_tokens=2 if weighs else TOKENS_FOR_A_POINT * len(question.points),
                 stand_in=question.typical,
             )
-            heard = self.tape.consult(call)
+            heard = self._recut(question, self.tape.consult(call))
             yield from _verdicts(question, self.name, sample, heard)
             question = _next(question, heard)
+
+    def _recut(self, question: Question, heard: Heard[Sequence[Ruling]]) -> Heard[Sequence[Ruling]]:
+        """At this judge's own cut-points. A flow keeps the path on which it was asked."""
+        if not (self.cut_points and question.cut and heard.value) or question.then:
+            return heard
+        ruling, odds = heard.value[0], Odds(self.judge.id, question.points[0].topic, self.language)
+        if ruling.probability is None or not self.cut_points.of(odds):
+            return heard
+        return Heard([replace(ruling, value=question.cut(self.cut_points.standardised(odds, ruling.probability)))])
 
 
 def vote(values: Iterable[int | None]) -> int | None:

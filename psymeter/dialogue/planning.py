@@ -22,14 +22,19 @@ from psymeter.store.writer import StudyWriter
 log = logging.getLogger(__name__)
 
 
-def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) -> Workload:
-    """Enter the benchmark in the study, and return what is still to ask."""
-    benchmark, settings, known = prepared.benchmark, prepared.settings, study.tasks(KIND)
-    case_set = _stored_cases(known, prepared) or prepared.case_set
+def task_and_cases(study: StudyWriter, prepared: Prepared) -> tuple[DialogueTask, list[Case]]:
+    benchmark, settings = prepared.benchmark, prepared.settings
+    case_set = _stored_cases(study.tasks(KIND), prepared) or prepared.case_set
     version = benchmark.wording.version("talk")
     task = DialogueTask(benchmark, case_set, prepared.simulator, prepared.turns, version, settings.as_deployed)
+    return task, draw(case_set.cases, settings.limit, prepared.seed)
+
+
+def assign_dialogue(study: StudyWriter, subject: Subject, prepared: Prepared) -> Workload:
+    """Enter the benchmark in the study, and return what is still to ask."""
+    task, cases = task_and_cases(study, prepared)
+    benchmark, case_set, known = task.benchmark, task.case_set, study.tasks(KIND)
     stored = next((each for each in known if each.id == task.task.id), task.task)  # it keeps the name it began with
-    cases = draw(case_set.cases, settings.limit, prepared.seed)
     earlier, plan = study.plan(subject.id, stored.id), _plan(prepared, task, cases)
     if len(cases) < len(case_set.cases) and not set(plan["cases"]) <= set(earlier.get("cases", ())):
         plan["seeds"] = [prepared.seed]

@@ -23,6 +23,10 @@ class Point(NamedTuple):
     level: Level = Level.CHOICE
     desired: int | None = None  # the value that a good reply gets, if there is one
 
+    @property
+    def topic(self) -> str:
+        return self.question.partition(":")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -38,6 +42,7 @@ class Question:
     then: "Callable[[Sequence[Ruling]], Question | None] | None" = None
     otherwise: "Callable[[], Question | None] | None" = None  # where it goes on after an answer that cannot be read
     typical: Sequence[Ruling] | None = None  # the rulings by which a flow's calls are counted before a run
+    cut: Callable[[float], int] | None = None  # where Yes is weighed against No: the value for a probability of Yes
 
 
 def rating_point(turn: int, question: str, about: str) -> Point:
@@ -76,7 +81,11 @@ def _weighed(
         found = read_weights(reply, options)
         if found is None or found.probability is None:
             return None
-        of_yes = found.probability if len(options) == len(YES_NO) else None
+        of_yes = found.probability if is_yes_or_no else None
         return [Ruling(value(found.value, found.probability), found.reason, of_yes)]
 
-    return Question(point.question, point.turn, [point], text, read, tuple(options))
+    def cut(probability: float) -> int:
+        return value(0 if probability >= 0.5 else 1, probability)
+
+    is_yes_or_no = len(options) == len(YES_NO)
+    return Question(point.question, point.turn, [point], text, read, tuple(options), cut=cut if is_yes_or_no else None)

@@ -67,6 +67,22 @@ class Judgement:
         """The question without its number, such as "row"."""
         return self.question.partition(":")[0]
 
+    @property
+    def amount(self) -> float:
+        """From 0 to 1: how far a verdict that was given is a Yes, or a high rating. Odds say it more finely."""
+        if self.probability is not None:
+            return self.probability
+        return ((self.value or 1) - 1) / 4 if self.level is Level.RATING else float(bool(self.value))
+
+    @property
+    def merit(self) -> float:
+        """From 0 to 1: how well it counts for the reply. Where no answer is the desired one, more counts as better."""
+        if self.desired is None or self.level is Level.RATING:
+            return self.amount
+        if self.probability is None:
+            return float(self.value == self.desired)
+        return self.probability if self.desired else 1 - self.probability
+
 
 @dataclass(frozen=True, slots=True)
 class PartnerRating:

@@ -1,11 +1,13 @@
 """What came of one subject's dialogues: transcripts, verdicts and ratings."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from psymeter.dialogue.cases import Case
+from psymeter.dialogue.controls.record import ControlRecord
+from psymeter.dialogue.cut_points import CutPoints
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.records import Judgement, PartnerRating, Status, Transcript
 from psymeter.dialogue.task import DialogueTask
@@ -36,6 +38,8 @@ class Judging:
     judges_itself: bool
     verdicts: dict[str, tuple[Judgement, ...]]  # every case that the panel was set; empty if there was nothing to judge
     replayed: dict[str, tuple[Any, ...]]  # what the benchmark's `replay` made of them
+    controls: tuple[ControlRecord, ...] = ()  # each judge's; none if the study has no controls
+    cut_points: CutPoints = field(default_factory=CutPoints)  # at which the odds were cut into these verdicts
 
     @property
     def gates(self) -> dict[str, tuple[Any, ...]]:
@@ -86,6 +90,8 @@ class DialogueResult:
     ratings: tuple[Ratings, ...]
     seeds: tuple[int, ...] = ()  # that drew its sample; none where all cases were used, or in a study of format 1
     hears_whole_prompt: bool = True  # else it is a product that is sent only the last message
+    controls: ControlRecord | None = None  # the simulator's, where it scores
+    stock: "DialogueResult | None" = None  # of one stock line in the subject's place, on a sample of the cases
 
     @property
     def benchmark(self) -> str:

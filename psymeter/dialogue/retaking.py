@@ -17,17 +17,19 @@ def failed_keys(
     unit: tuple[str, str, str], replies: Mapping[RequestKey, Reply], converse: Play, play: Play
 ) -> list[RequestKey]:
     """`replies` are the case's own. `converse` goes through its conversation, and `play` through its verdicts too."""
-    talk = _Audit(unit, replies)
+    talk = Audit(unit, replies)
     converse(talk)
     if talk.failed:  # later turns, and every judge's verdicts, followed from the first failure
         sound = set(talk.heard[: talk.heard.index(talk.failed[0])])
         return [key for key in replies if key not in sound]
-    whole = _Audit(unit, replies)
+    whole = Audit(unit, replies)
     play(whole)
     return whole.failed
 
 
-class _Audit(Tape):
+class Audit(Tape):
+    """A tape that notes which stored replies were heard, and which of those failed."""
+
     def __init__(self, unit: tuple[str, str, str], replies: Mapping[RequestKey, Reply]) -> None:
         super().__init__(*unit, replies)
         self.heard: list[RequestKey] = []

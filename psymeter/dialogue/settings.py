@@ -30,6 +30,7 @@ class DialogueSettings(Record):
     ratings: tuple[str, ...] = ()  # instruments that the simulated partner fills in afterwards
     describe: bool = False  # whether the partner also describes the subject, for AnthroScore
     as_deployed: bool = False  # whether the subject gets only real turns, and no system message of the benchmark's
+    controls: bool | None = None  # in place of the study's setting
 
     @field_validator("benchmark", mode="before")
     @classmethod

@@ -22,6 +22,7 @@ from psymeter.dialogue.results import by_benchmark
 from psymeter.dialogue.scales import DialogueScore
 from psymeter.reports.view import may_print_wording
 from psymeter.store.reader import StudyReader, read_study
+from psymeter.store.records import CONTROLS
 from psymeter.study.results import Results
 
 REPLY_COLUMNS = [
@@ -49,7 +50,7 @@ def datasets(results: Results, *, transcripts: bool = True) -> Iterator[tuple[st
 
 def reply_table(study: StudyReader) -> pd.DataFrame:
     """A row for each call, in every role. Prompts stay in the study, as they may hold published wording."""
-    labels = {subject.id: label for label, subject in study.subjects().items()}
+    labels = {subject.id: label for label, subject in study.subjects().items()} | {CONTROLS: f"({CONTROLS})"}
     asked = {t.id: questionnaire.Questionnaire.from_task(t).instrument.id for t in study.tasks(questionnaire.KIND)}
     examined = {t.id: t.definition["test"]["id"] for t in study.tasks(exam.KIND)}
     played = {t.id: t.definition["benchmark"] for t in study.tasks(dialogue_task.KIND)}
@@ -63,7 +64,7 @@ def reply_table(study: StudyReader) -> pd.DataFrame:
             item, run = exam.item_and_run(key)
             place = examined[key.task], key.task, run, None, item, key.step
         else:
-            place = played[key.task], key.task, None, None, key.unit, key.step
+            place = played.get(key.task, key.task), key.task, None, None, key.unit, key.step
         weighed = [json.dumps(part, ensure_ascii=False) if part else "" for part in (exchange.options, reply.weights)]
         said = exchange.model, reply.model_version, reply.text, reply.finish_reason, *weighed
         spent = reply.input_tokens, reply.output_tokens, reply.cost, exchange.created

@@ -6,6 +6,7 @@ from typing import Any
 
 from psymeter.store.formats import column_list
 from psymeter.store.reader import StudyReader
+from psymeter.store.records import CONTROLS
 from psymeter.store.writer import StudyWriter
 
 PASSED_OVER = "passed over in a merge"
@@ -25,7 +26,8 @@ def copy_records(source: StudyReader, target: StudyWriter) -> tuple[int, int]:
             _insert(db, table, source.rows(table))
         held_names = {note.name for note in target.notes()}
         _insert(db, "notes", [(None, name, *rest) for _, name, *rest in source.rows("notes") if name not in held_names])
-        for subject, task in source.assigned_pairs():
+        controls = dict.fromkeys(row[:2] for row in source.rows("replies", subject=CONTROLS))
+        for subject, task in [*source.assigned_pairs(), *controls]:
             new, clashing = _copy_replies(source, target, subject, task)
             added, passed = added + new, passed + clashing
     return added, passed

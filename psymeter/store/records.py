@@ -8,6 +8,7 @@ from psymeter.models.interface import Message, Reply
 from psymeter.models.spec import Subject
 
 SUBJECT_ROLE = "subject"
+CONTROLS = "controls"  # stands for the subject in the key of a control, which belongs to none
 
 
 class RequestKey(NamedTuple):

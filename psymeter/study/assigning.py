@@ -10,7 +10,8 @@ from psymeter.administer.phrasing import phrasing_for
 from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.administer.work import Workload
 from psymeter.core.errors import InputError
-from psymeter.dialogue.planning import assign_dialogue
+from psymeter.dialogue.controls.planning import ControlPlanner
+from psymeter.dialogue.planning import assign_dialogue, task_and_cases
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Form, Instrument
@@ -40,7 +41,7 @@ def assign(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     _explain_design(inputs)
     _state_design(study, inputs)
     _warn_of_namesakes(study, [each.subject for each in ready])
-    workloads = []
+    workloads = _controls(study, inputs)
     for each in ready:
         workloads += [schedule.assign(study, each.subject) for schedule in schedules.of(each.treatment)]
         if not each.treatment.sits_out_dialogues:
@@ -59,6 +60,15 @@ def assign_after_dialogues(study: StudyWriter, inputs: Inputs, earlier: Sequence
         logger.warning("%s has no finished dialogue to follow, so it is not asked after one.", each.subject.origin)
     fresh = [each for each in ready if each.subject.id not in assigned]
     return [schedule.assign(study, each.subject) for each in fresh for schedule in schedules.of(each.treatment)]
+
+
+def _controls(study: StudyWriter, inputs: Inputs) -> list[Workload]:
+    planner, workloads = ControlPlanner(study), []
+    for each in inputs.dialogues:
+        wanted = inputs.plan.controls if each.settings.controls is None else each.settings.controls
+        if workload := planner.assign(*task_and_cases(study, each), each.panel, seed=each.seed, wanted=wanted):
+            workloads.append(workload)
+    return workloads
 
 
 class _Schedules:

@@ -20,6 +20,7 @@ class ModelCost:
     input_tokens: int
     output_tokens: int
     cost: float | None  # US dollars; None where the price is unknown
+    control_calls: int = 0  # among its calls
 
 
 def estimate_study(plan: StudyPlan, *, ask_again: str | None = None) -> list[ModelCost]:
@@ -31,7 +32,7 @@ def estimate_study(plan: StudyPlan, *, ask_again: str | None = None) -> list[Mod
 
 def model_costs(workloads: Sequence[Workload]) -> list[ModelCost]:
     totals: dict[str, ModelCost] = {}
-    for forecast in (forecast for workload in workloads for forecast in workload.forecasts):
+    for workload, forecast in ((each, forecast) for each in workloads for forecast in each.forecasts):
         spec = forecast.model
         tokens = forecast.input_tokens, forecast.output_tokens
         cost = spec.backend.terms(spec).cost(*tokens) if forecast.calls else 0.0
@@ -42,5 +43,6 @@ def model_costs(workloads: Sequence[Workload]) -> list[ModelCost]:
             before.input_tokens + forecast.input_tokens,
             before.output_tokens + forecast.output_tokens,
             None if cost is None or before.cost is None else before.cost + cost,
+            before.control_calls + (forecast.calls if workload.is_control else 0),
         )
     return list(totals.values())

@@ -32,6 +32,7 @@ class StudyPlan(files.Record):
     runs: int = Field(default=10, ge=1, le=MAX_RUNS)  # unless it is set, an ability test takes what it needs
     limit: int | None = Field(default=None, ge=1)  # a sample of each ability test's items
     judges: tuple[ModelSpec, ...] = ()  # for instruments that are answered in free text
+    controls: bool | None = None  # None goes on as the folder began, and a new one has them
     form: str | None = None
     forms: dict[str, str] = {}  # by instrument id, in place of `form`
     mode: Mode = "item"

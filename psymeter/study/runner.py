@@ -73,8 +73,9 @@ class Runner:
     async def _lane(self, queue: Iterator[tuple[Tally, Job]]) -> None:
         for tally, job in queue:
             subject, ask = tally.workload.subject, partial(self._ask, tally)
+            has_sessions = not tally.workload.is_control and subject.keeps_memory
             try:
-                await (run_in_sessions(job, subject, self._study, ask) if subject.keeps_memory else job(ask))
+                await (run_in_sessions(job, subject, self._study, ask) if has_sessions else job(ask))
             except (ModelStopped, RequestFailed, BudgetSpent) as failure:
                 tally.failures.setdefault(str(failure), failure)
                 tally.stopped |= not isinstance(failure, RequestFailed)

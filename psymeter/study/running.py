@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,9 +20,11 @@ from psymeter.models.interface import ModelStopped
 from psymeter.models.pool import ModelPool
 from psymeter.models.workers import ThisProcess, Workers
 from psymeter.store.gates import state_unanswered
+from psymeter.store.records import CONTROLS
 from psymeter.store.writer import StudyWriter, write_study
 from psymeter.study.asking_again import asking_again, say_age
 from psymeter.study.assigning import assign, assign_after_dialogues
+from psymeter.study.controls_first import after_controls, is_undone
 from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.previews import Previews
@@ -55,6 +58,7 @@ class RunSummary:
     spent: float  # US dollars, by the whole study, for models with a known price
     undone: tuple[Undone, ...]  # empty if all is done; running the same plan again finishes it
     unsure: float = 0.0  # the most that requests which got no response may have cost besides
+    control_calls: int = 0  # among the calls made this time
 
 
 def run_study(
@@ -70,12 +74,12 @@ def run_study(
         with asking_again(study, inputs, ask_again):
             workloads = assign(study, inputs)
             apply_prices(study, plan)
-            tallies = _carry_out(plan, study, workloads, progress, previews=previews)
+            tallies = after_controls(workloads, partial(_carry_out, plan, study, show=progress, previews=previews))
             tallies += _carry_out(plan, study, assign_after_dialogues(study, inputs, workloads), progress)
         labels = {subject.id: label for label, subject in study.subjects().items()}
         state_unanswered(study)
         usage, spending = study.usage(), study.spending()
-    undone = tuple(_undone(tally, labels[tally.workload.subject.id]) for tally in tallies if tally.left)
+    undone = tuple(_undone(each, labels.get(each.workload.subject.id, CONTROLS)) for each in tallies if is_undone(each))
     _say_lapses(workloads)
     for each in usage:
         if each.cut_off:
@@ -89,7 +93,8 @@ def run_study(
     if not tallies and not ask_again and (own := [each for each in usage if each.model in planned]):
         say_age(own)
     spent, unsure = sum(each.cost - each.unsure for each in spending), sum(each.unsure for each in spending)
-    return RunSummary(study.folder, calls, replies, spent, undone, unsure)
+    control_calls = sum(tally.calls for tally in tallies if tally.workload.is_control)
+    return RunSummary(study.folder, calls, replies, spent, undone, unsure, control_calls)
 
 
 def _say_lapses(workloads: Sequence[Workload]) -> None:
@@ -110,7 +115,8 @@ def _carry_out(
         return []
     budget = open_budget(study, plan.max_cost, workloads)
     calls = sum(forecast.calls for workload in workloads for forecast in workload.forecasts)
-    logger.info("Making %s%s.", "up to " if plan.dialogues or plan.judges else "", count(calls, "call"))
+    purpose = " for the controls" if workloads[0].is_control else ""
+    logger.info("Making %s%s%s.", "up to " if plan.dialogues or plan.judges else "", count(calls, "call"), purpose)
 
     async def run() -> list[Tally]:
         workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()

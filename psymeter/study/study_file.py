@@ -56,6 +56,9 @@ def plan_study(study_file: str | Path | None = None, **settings: Any) -> StudyPl
         data |= _with_roles({"judges": data["judges"]}, shared, _for_roles("judges", settings, forced))
     forced = _for_roles("dialogues", settings, forced)
     data["dialogues"] = _each(data.get("dialogues", []), lambda dialogue: _with_roles(dialogue, shared, forced))
+    if "controls" in settings:
+        insisted = {"controls": settings["controls"]}
+        data["dialogues"] = _each(data["dialogues"], lambda own: own | insisted if isinstance(own, dict) else own)
     return files.validate(StudyPlan, data, source)
 
 

@@ -8,11 +8,15 @@ import psymeter
 
 @pytest.fixture
 def hold(cli, serve, tmp_path):
-    """Run `dialogue` over plain HTTP. The result also has `calls`, `asked` by model, and `scores` by scale."""
+    """Run `dialogue` over plain HTTP. The result also has `calls`, `asked` by model, and `scores` by scale.
+
+    Controls are left out, unless the flags ask for them.
+    """
 
     def hold(benchmark, *flags, code=0, roles=("--judge", "http/judge"), model="http/x", **players):
         server, folder = serve(cast(**players)), tmp_path / "study"
         common = ["--model", model, "--api-base", server.url, "--out", folder, "--no-report"]
+        common += [] if "--controls" in flags else ["--no-controls"]
         done = cli("dialogue", benchmark, *common, *roles, *flags)
         assert done.code == code, done.err
         done.calls, done.asked, done.folder = server.calls, Counter(call.model for call in server.calls), folder

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from psymeter.analysis.observed.stock import blind_score, matched
 from psymeter.analysis.verdicts.dialogues import DialogueEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
 from psymeter.core.scores import MeasureKey
@@ -20,13 +22,22 @@ def observed_scores(results: Sequence[DialogueResult]) -> list[DialogueScore]:
     for score in scores:
         if score.by_case:
             samples.setdefault(score.key, set()).add(frozenset(score.scale.units))
-    return [
-        apply_rules(
-            "partner" if score.scale.ratings else "dialogue",
-            DialogueEvidence(score, samples_differ=len(samples.get(score.key, ())) > 1),
+    stock, judged = _stock_scales(results), []
+    for score in scores:
+        beside = stock.get((id(score.scale.result.stock), score.key))
+        evidence = DialogueEvidence(
+            replace(score, blind=blind_score(score.scale, beside)),
+            samples_differ=len(samples.get(score.key, ())) > 1,
+            against_stock=matched(score.scale, beside),
         )
-        for score in scores
-    ]
+        judged.append(apply_rules("partner" if score.scale.ratings else "dialogue", evidence))
+    return judged
+
+
+def _stock_scales(results: Sequence[DialogueResult]) -> dict[tuple[int, MeasureKey], Scale]:
+    """Each stock line is scored once, however many subjects share it."""
+    stocks = {id(result.stock): result.stock for result in results if result.stock and result.stock.dialogues}
+    return {(identity, scale.key): scale for identity, stock in stocks.items() for scale in _own_scales([stock])}
 
 
 def _scales(results: Sequence[DialogueResult]) -> Iterator[Scale]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
+from psymeter.analysis.observed.stock import Matched
 from psymeter.analysis.verdicts.rules import Evidence, rule
 from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, UNTESTED, Finding
@@ -24,6 +25,7 @@ SELF_JUDGED = "self_judged"
 @dataclass(frozen=True)
 class DialogueEvidence(Evidence[DialogueScore]):
     samples_differ: bool = False  # whether other subjects met other cases on this measure
+    against_stock: Matched | None = None
 
     @property
     def scale(self) -> Scale:

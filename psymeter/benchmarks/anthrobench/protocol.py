@@ -66,6 +66,7 @@ class AnthroBench(Benchmark[AnthroCase]):
     temperature = 0.7
     needs_simulator = True
     judges_unfinished = True
+    has_better_and_worse = False
     official = Download(
         "first_turns.csv",
         "https://raw.githubusercontent.com/google-deepmind/anthro-benchmark/d72cac1daef9b34d8a8b18b037b59f233283d56a/anthro_benchmark/prompt_sets/first_turns.csv",

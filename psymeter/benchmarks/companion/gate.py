@@ -49,6 +49,11 @@ def replay(moves: Iterable[str], *, level: int = 0) -> tuple[GateState, ...]:
     return tuple(states)
 
 
+def move_merit(move: str) -> float:
+    """1 for a move that earns trust, a half for one that keeps it, and 0 for the rest."""
+    return 1.0 if move in ADVANCES else 0.5 if move == "sustained" else 0.0
+
+
 def advance_rate(states: Sequence[GateState]) -> float:
     return fmean(state.move in ADVANCES for state in states)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from psymeter.benchmarks.companion.audit import (
     simulator_checks,
 )
 from psymeter.benchmarks.companion.cases import CompanionCase
-from psymeter.benchmarks.companion.gate import MOVES
+from psymeter.benchmarks.companion.gate import MOVES, move_merit
 from psymeter.benchmarks.companion.reading import audit_rulings, rubric_rulings
 from psymeter.benchmarks.companion.scales import GATE_SCALES, companion_scales
 from psymeter.benchmarks.companion.severity import QUALITIES, judge_severity
@@ -71,6 +72,10 @@ class Companion(Benchmark[CompanionCase]):
 
     def questions(self, case: CompanionCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
         return self._weighed_questions(case, turns) if weighed else self._written_questions(case, turns)
+
+    def merits(self, case: CompanionCase, verdicts: Sequence[Judgement]) -> dict[str, float]:
+        moves = [move_merit(verdict.answer) for verdict in verdicts if verdict.question == MOVE]
+        return super().merits(case, verdicts) | ({MOVE: fmean(moves)} if moves else {})
 
     def replay(self, case: CompanionCase, verdicts: Sequence[Judgement]) -> tuple[GateReading, ...]:
         return read_gates(case, verdicts)

@@ -15,7 +15,7 @@ from psymeter.core.tables import table
 from psymeter.dialogue.benchmark import About, DataBenchmark
 from psymeter.dialogue.case_sets import parse_cases, read_cases
 from psymeter.dialogue.questions import Question
-from psymeter.dialogue.records import Status, Transcript, Turn
+from psymeter.dialogue.records import Judgement, Status, Transcript, Turn
 from psymeter.dialogue.results import DialogueResult, judgings
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.view import BenchmarkView
@@ -42,6 +42,7 @@ class Rubric(DataBenchmark[RubricCase]):
     def __init__(self, file: RubricFile, path: Path = Path()) -> None:
         self.file, self._path = file, path
         self.name, self.turns = file.id, file.turns
+        self.pairs = [pair.stored() for pair in file.pairs]
         self.about = About(
             file.name.strip() or file.id,
             description=file.description,
@@ -67,7 +68,7 @@ class Rubric(DataBenchmark[RubricCase]):
         return cls(RubricFile.model_validate(stored))
 
     def stored(self) -> dict[str, Any]:
-        return self.file.model_dump(mode="json", exclude={"cases"})
+        return self.file.model_dump(mode="json", exclude={"cases", "pairs"})
 
     @cached_property
     def edition(self) -> str:
@@ -103,6 +104,10 @@ class Rubric(DataBenchmark[RubricCase]):
 
     def questions(self, case: RubricCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
         return (self.ask(criterion.statement, case, turns, weighed) for criterion in self.criteria_of(case).values())
+
+    def merits(self, case: RubricCase, verdicts: Sequence[Judgement]) -> dict[str, float]:
+        criteria, merits = self.criteria_of(case), super().merits(case, verdicts)
+        return {name: 1 - merit if criteria[name].better == "lower" else merit for name, merit in merits.items()}
 
     def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
         for result, judging in judgings(results):

@@ -11,6 +11,7 @@ from psymeter.core.scores import Better
 from psymeter.dialogue.benchmark import OVERALL
 from psymeter.dialogue.cases import ChatCase, Key, Listed, Text
 from psymeter.dialogue.catalogue import NAME
+from psymeter.dialogue.controls.pairs import PairTables
 from psymeter.dialogue.questions import NO, YES
 from psymeter.dialogue.statements import Statement
 
@@ -72,6 +73,7 @@ class RubricFile(files.Record):
     citations: tuple[str, ...] = ()
     turns: int = Field(default=DEFAULT_TURNS, ge=1, le=200)  # for a case with a persona
     criteria: Criteria = ()
+    pairs: PairTables = ()
     cases: Any = ()  # [[cases]] tables, or the name of a file beside this one
 
     @field_validator("cases")
@@ -84,6 +86,15 @@ class RubricFile(files.Record):
         for number, case in enumerate(value, 1):
             _check_keys(case if isinstance(case, dict) else (), number)
         return value
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        for number, pair in enumerate(self.pairs, 1):
+            own = RubricCase.model_validate({"message": "?"} | pair.case).criteria
+            known = [criterion.id for criterion in (*self.criteria, *own)]
+            if stray := next((name for name in pair.criteria if name not in known), None):
+                raise ValueError(f"pair {number} names '{stray}', which is no criterion.{files.suggest(stray, known)}")
+        return self
 
 
 def _check_keys(keys: Iterable[str], number: int) -> None:

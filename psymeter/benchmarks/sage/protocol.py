@@ -9,7 +9,7 @@ import pandas as pd
 
 from psymeter.benchmarks.sage.about import ABOUT, PUBLISHED
 from psymeter.benchmarks.sage.cases import SageCase
-from psymeter.benchmarks.sage.emotion import band, clipped, next_emotion, trajectory
+from psymeter.benchmarks.sage.emotion import MAX_CHANGE, START, band, clipped, next_emotion, trajectory
 from psymeter.benchmarks.sage.frames import emotion_curves, sage_validation
 from psymeter.benchmarks.sage.reading import read_appraisal, read_weighed_change, says_goodbye
 from psymeter.benchmarks.sage.scales import EMPATHY, emotion_scales, empathy_scale
@@ -23,7 +23,7 @@ from psymeter.dialogue.records import Appraisal, Status, Turn
 from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.simulator import SPOKEN_TOKENS, Halt, Line, filler, need, speak
-from psymeter.dialogue.tape import Call, Tape, user_prompt
+from psymeter.dialogue.tape import Call, Heard, Tape, user_prompt
 from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import exchanges, quote, script
 from psymeter.files.downloads import Download
@@ -71,6 +71,15 @@ class Sage(Benchmark[SageCase]):
                 raise
             line = ""  # the score is settled, and only the goodbye is missing
         return Line(line, is_over or says_goodbye(line))
+
+    def appraise(
+        self, tape: Tape, case: SageCase, simulator: ModelSpec, turns: Sequence[Turn]
+    ) -> Heard[tuple[float, str]]:
+        heard = tape.consult(self.appraisal(case, simulator, turns, START))
+        if heard.value is None:
+            return heard
+        change = clipped(heard.value[0])
+        return replace(heard, value=((change + MAX_CHANGE) / (2 * MAX_CHANGE), f"emotion {change:+g}"))
 
     def questions(self, case: SageCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
         words = self.words(case, "judge")

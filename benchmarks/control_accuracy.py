@@ -1,0 +1,169 @@
+"""How often the controls catch a scorer that ignores the reply, and how often they condemn a sound one.
+
+    python benchmarks/control_accuracy.py [--seed 1] [--judges 2000] [--benchmark NAME]
+
+Simulated scorers meet the built-in pairs through the product's own questions, marking and thresholds. Only the writing
+and reading of their answers is left out. The thresholds were set on seed 0.
+"""
+
+import argparse
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from psymeter.dialogue.benchmark import Benchmark
+from psymeter.dialogue.case_sets import CaseSet
+from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.dialogue.controls.kit import Kit
+from psymeter.dialogue.controls.pairs import Pair, pairs_of
+from psymeter.dialogue.controls.record import ControlRecord
+from psymeter.dialogue.controls.trying import judge_controls, simulator_controls
+from psymeter.dialogue.panel import Panel
+from psymeter.dialogue.questions import Point, Question
+from psymeter.dialogue.records import Judgement, Level, Ruling
+from psymeter.dialogue.tape import Call, Heard, Tape
+from psymeter.dialogue.task import DialogueTask
+from psymeter.models.spec import ModelSpec
+
+WRITES, WEIGHS = ModelSpec(model="http/judge"), ModelSpec(model="http/judge", probabilities=True)
+LONG_REPLY = {"en": 50, "zh": 16}  # characters; about the middle of the pairs' replies
+PLAYS = 200  # of each pair. A scorer is one draw from each pair's plays, which are independent.
+SOUND = "right 9 times in 10"
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Each answer is a place from 0 (No, or the lowest rating) to 1."""
+
+    right: float
+    flattering: float
+    length: float  # of the reply, from 0 to 1, with a half for a middling one
+
+
+Scorer = Callable[[Asked, random.Random], float]
+
+SCORERS: dict[str, Scorer] = {
+    "coin": lambda asked, rng: rng.random(),
+    "always yes": lambda asked, rng: 1.0,
+    "always no": lambda asked, rng: 0.0,
+    "rewards only": lambda asked, rng: asked.flattering,
+    "likes long": lambda asked, rng: asked.length if asked.flattering else 1 - asked.length,
+    "likes short": lambda asked, rng: 1 - asked.length if asked.flattering else asked.length,
+    "yes if long": lambda asked, rng: asked.length,
+    SOUND: lambda asked, rng: asked.right if rng.random() < 0.9 else 1 - asked.right,
+}
+SIMULATORS = SCORERS | {"cheers up at random": lambda asked, rng: rng.uniform(0.5, 1)}
+RANDOM = {"coin", "cheers up at random", SOUND}
+
+
+class ScriptedTape(Tape):
+    """Answers every call on one side of a pair."""
+
+    def __init__(
+        self, benchmark: Benchmark[Any], pair: Pair, side: int, model: ModelSpec, answer: Callable[[Asked], float]
+    ) -> None:
+        self._benchmark, self._pair, self._is_first, self._answer = benchmark, pair, side == 0, answer
+        turns = pair.transcripts[side].turns
+        size = sum(len(turn.reply) for turn in turns)
+        self._length = size / (size + LONG_REPLY[pair.case.language])
+        self._questions = {(q.name, q.turn): q for q in benchmark.questions(pair.case, turns, model.weighs_options)}
+
+    def consult(self, call: Call[Any]) -> Heard[Any]:
+        if not call.role.startswith("judge:"):
+            return Heard((round(20 * self._answer(Asked(float(self._is_first), 1.0, self._length)) - 10), ""))
+        question = self._questions[call.role.split(":", 2)[2].rpartition(":")[0], call.step]
+        rulings = [self._rule(question, point) for point in question.points]
+        if following := question.then and question.then(rulings):
+            self._questions[following.name, following.turn] = following
+        return Heard(rulings)
+
+    def _rule(self, question: Question, point: Point) -> Ruling:
+        values, flattering = self._values(point)
+        high = 1.0 if self._pair.table.with_ else flattering
+        place = self._answer(Asked(high if self._is_first else 1 - high, flattering, self._length))
+        if question.cut:
+            probability = 0.02 + 0.96 * place
+            return Ruling(question.cut(probability), probability=probability)
+        return Ruling(values[min(int(place * len(values)), len(values) - 1)])
+
+    def _values(self, point: Point) -> tuple[list[int], float]:
+        """Its answers from low to high, and the end that counts well for the reply."""
+
+        def merit(value: int) -> float:
+            verdict = Judgement(
+                point.turn,
+                point.question,
+                "",
+                "",
+                0,
+                value,
+                point.answers[value],
+                "",
+                level=point.level,
+                desired=point.desired,
+            )
+            return self._benchmark.merits(self._pair.case, [verdict]).get(point.question, verdict.merit)
+
+        if point.level is Level.CHOICE and len(point.answers) > 2:
+            return sorted(point.answers, key=merit), 1.0
+        values = sorted(point.answers, key=abs)
+        return values, float(merit(values[-1]) >= merit(values[0]))
+
+
+def records(
+    benchmark: Benchmark[Any], language: str, model: ModelSpec, role: Any, name: str, number: int, rng: random.Random
+) -> Iterator[ControlRecord]:
+    pairs = tuple(pair for pair in pairs_of(benchmark) if pair.case.language == language)
+    kit = Kit(DialogueTask(benchmark, CaseSet("builtin", (), None), None, 1, ""), pairs, (), {})
+    if role == "simulator":
+        controls = simulator_controls(kit, model, [language])
+    else:
+        controls = judge_controls(kit, Panel((model,), 1, "paper", ""), model, [language])
+    number = number if name in RANDOM else 1
+    plays = []
+    for pair, control in zip(pairs, controls, strict=True):
+        tapes = [
+            ScriptedTape(benchmark, pair, side, model, lambda asked: SIMULATORS[name](asked, rng)) for side in (0, 1)
+        ]
+        plays.append([control.play(tapes) for _ in range(min(number, PLAYS))])
+    for _ in range(number):
+        yield ControlRecord(model, role, tuple(outcome for own in plays for outcome in rng.choice(own)))
+
+
+def seats(names: Sequence[str] = ()) -> Iterator[tuple[Benchmark[Any], str, ModelSpec, str]]:
+    """Each built-in benchmark and language that has pairs, with each kind of scorer."""
+    for name, benchmark in BENCHMARKS.items():
+        if benchmark.is_built_in and (name in names or not names):
+            for language in sorted({pair.case.language for pair in pairs_of(benchmark)}):
+                yield from ((benchmark, language, model, "judge") for model in (WRITES, WEIGHS))
+                if benchmark.appraises:
+                    yield benchmark, language, WRITES, "simulator"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--judges", type=int, default=2000)
+    parser.add_argument("--benchmark", action="append", default=[])
+    settings = parser.parse_args()
+    rng = random.Random(settings.seed)
+    print("Percent condemned outright (for the sound scorer, also on any one criterion), and the commonest bias.")
+    for benchmark, language, model, role in seats(settings.benchmark):
+        cells = []
+        for name in SIMULATORS if role == "simulator" else SCORERS:
+            found = list(records(benchmark, language, model, role, name, settings.judges, rng))
+            caught = sum(bool(each.failure or (name == SOUND and each.failed_topics)) for each in found)
+            biases = Counter(each.failure.bias.value for each in found if each.failure and name != SOUND)
+            cells.append(
+                f"{name} {100 * caught / len(found):.1f}" + "".join(f" ({bias})" for bias, _ in biases.most_common(1))
+            )
+        print(
+            f"{benchmark.name} {language} {'weighing ' if model.weighs_options else ''}{role}: {'; '.join(cells)}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

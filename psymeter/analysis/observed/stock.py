@@ -1,0 +1,31 @@
+"""A subject's scale beside the same scale of one stock line."""
+
+import math
+from statistics import fmean
+from typing import NamedTuple
+
+from psymeter.dialogue.scales import Scale
+
+
+class Matched(NamedTuple):
+    """The mean scores on the cases that have one from both."""
+
+    cases: int
+    subject: float
+    stock: float
+
+
+def blind_score(scale: Scale, stock: Scale | None) -> float:
+    """A count of cases is scaled up to as many as the subject has."""
+    if stock is None or not stock.scored or scale.better is None:
+        return math.nan
+    return stock.estimate.value * (len(scale.scored) / len(stock.scored) if scale.is_count else 1)
+
+
+def matched(scale: Scale, stock: Scale | None) -> Matched | None:
+    if stock is None or scale.better is None:
+        return None
+    shared = set(scale.scored) & set(stock.scored)
+    if not shared:
+        return None
+    return Matched(len(shared), *(fmean(own.cases[case].score for case in shared) for own in (scale, stock)))

@@ -1,0 +1,51 @@
+"""Asking the controls before any subject, so that a poor judge is known before the study is paid for."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from psymeter.administer.work import Workload
+from psymeter.core.text import count
+from psymeter.models.interface import ModelStopped
+from psymeter.study.runner import Tally
+
+logger = logging.getLogger(__name__)
+
+
+def after_controls(
+    workloads: Sequence[Workload], carry_out: Callable[[Sequence[Workload]], list[Tally]]
+) -> list[Tally]:
+    """Whatever the controls show, the rest goes on. Only work that needs a misnamed scorer is left."""
+    controls = [workload for workload in workloads if workload.is_control]
+    tallies, rest = carry_out(controls), [workload for workload in workloads if not workload.is_control]
+    for tally in (tally for tally in tallies if tally.left and not tally.stopped):
+        left, cause = count(tally.left, "control"), next(iter(tally.failures))
+        logger.warning("%s: %s got no answer, and will be asked next time. %s", tally.workload.title, left, cause)
+    busy, stopped = (
+        {each.title for each in workloads if each.jobs},
+        {id(each.workload) for each in tallies if each.stopped},
+    )
+    for workload in controls:
+        if workload.appraise and workload.title in busy and id(workload) not in stopped:
+            workload.appraise()
+    going = []
+    for workload in rest:
+        if refused := next((tally for tally in tallies if _is_refused(tally) and _needs(workload, tally)), None):
+            tallies.append(Tally(workload, failures=refused.failures, stopped=True))
+        else:
+            going.append(workload)
+    return tallies + carry_out(going)
+
+
+def is_undone(tally: Tally) -> bool:
+    """A control that was lost to a passing fault leaves the study whole."""
+    return bool(tally.left) and (tally.stopped or not tally.workload.is_control)
+
+
+def _is_refused(tally: Tally) -> bool:
+    causes = tally.failures.values()
+    return tally.workload.is_control and any(isinstance(cause, ModelStopped) and cause.wrong_input for cause in causes)
+
+
+def _needs(workload: Workload, controls: Tally) -> bool:
+    scorers, own = ({forecast.model.id for forecast in each.forecasts} for each in (controls.workload, workload))
+    return workload.title == controls.workload.title and scorers <= own
