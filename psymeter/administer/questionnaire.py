@@ -39,7 +39,7 @@ class Questionnaire(Record):
         """Its id covers only what a model is shown, so a mended key or a new norm rescores the stored replies."""
         shown = [[i, self.instrument.items[i].text, self.instrument.options_of(i)] for i in self.asked]
         # What later versions added counts only where it is used, so that stored ids stand.
-        design = [self.mode, self.phrasing.model_dump(exclude={"number"}), self.orders, self.seed]
+        design: list[object] = [self.mode, self.phrasing.model_dump(exclude={"number"}), self.orders, self.seed]
         if spans := [span.ends for i in self.asked if (span := self.instrument.range_of(i))]:
             design.append([self.phrasing.number, spans])
         if self.mode in _SHARED_CONTEXT and not self.is_shuffled:
