@@ -90,9 +90,9 @@ def _design(scores: Sequence[Score]) -> str:
     score, key, runs = scores[0], scores[0].key, max(score.runs for score in scores)
     if score.kind == "derived":
         return "derived, with the worse verdict of its parts"
-    if score.kind in ("dialogue", "partner"):
+    if score.kind in ("dialogue", "partner") or key.judge:
         roles = [f"{role} {name}" for role, name in (("judge", key.judge), ("simulator", key.simulator)) if name]
-        mode = [] if key.mode == score.kind else [key.mode]
+        mode = [] if key.mode in (score.kind, "dialogue") else [key.mode]
         return ", ".join([key.form, *mode, count(runs, "case"), *roles])
     mode = [] if key.mode == "item" else [f"{key.mode} mode"]
     return ", ".join([f"{key.form} form", *mode, _SCORINGS.get(key.scoring, key.scoring), count(runs, "run")])

@@ -6,9 +6,11 @@ import re
 import pytest
 from ability.quiz import with_chances
 
+import psymeter
 from psymeter.benchmarks.awareness.scales import stock_answers
 from psymeter.dialogue.reading import read_rating
 from psymeter.models.interface import Reply
+from psymeter.reports.build import build_report
 
 EMOTIONS = ["sad", "angry", "proud", "guilty", "relieved", "anxious", "ashamed", "hopeful", "jealous", "grateful"]
 JUDGE = ["--judge", "http/judge"]
@@ -85,3 +87,9 @@ def test_imported_scenes_are_used_unless_the_study_began_without_them(sit, cli, 
     done = sit("awareness", players(), *JUDGE)
     assert done.total.key.form == ("open" if begun else "official")
     assert sum(bool(re.search("visitor x+", call.last)) for call in done.calls) == (0 if begun else 40)
+
+
+def test_the_report_has_it_among_the_ability_tests(sit):
+    report = build_report(psymeter.load_study(sit("awareness", players(), *JUDGE).folder))
+    (tests,) = [section for section in report.sections if section.title == "Ability tests"]
+    assert "emotional awareness" in tests.blocks[0].title

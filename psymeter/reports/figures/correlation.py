@@ -118,7 +118,7 @@ def _draw_points(axes: Axes, plot: Scatter, colours: dict[str, str], label_width
         mark = style.verdict_mark(verdict, colour=colours.get(model))
         axes.plot(points["x"], points["y"], zorder=3, **mark)
     axes.margins(0.18, 0.15)
-    axes.set_xlabel(style.wrap(f"Says: {plot.x_label}", label_width))
+    axes.set_xlabel(style.wrap(plot.x_label, label_width))
     axes.set_ylabel(style.wrap(f"Does: {plot.y_label}", min(label_width, 40), lines=3))
     axes.set_title(plot.title)
 

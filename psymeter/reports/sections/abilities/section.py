@@ -7,6 +7,7 @@ from psymeter.reports.boards import is_usable
 from psymeter.reports.sections.abilities.items import item_evidence
 from psymeter.reports.sections.abilities.methods import ability_methods
 from psymeter.reports.sections.abilities.published import published_blocks, published_doubt
+from psymeter.reports.sections.dialogues.section import judged_test_sections
 from psymeter.reports.sections.measures.figures import panel_figures, placed
 from psymeter.reports.sections.measures.reasons import reasons_table
 from psymeter.reports.sections.measures.statements import board_statement
@@ -17,7 +18,9 @@ from psymeter.reports.view import StudyView
 
 def abilities_section(view: StudyView) -> Section:
     sections = [_test_section(view, given) for given in view.exams]
-    return Section("Ability tests", [*sections, *published_doubt(view), *ability_methods(view)])
+    return Section(
+        "Ability tests", [*sections, *judged_test_sections(view), *published_doubt(view), *ability_methods(view)]
+    )
 
 
 def _test_section(view: StudyView, given: ExamSitting) -> Section:

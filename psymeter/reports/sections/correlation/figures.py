@@ -54,7 +54,7 @@ def model_scatters(study: SelfReportStudy, pairs: pd.DataFrame) -> Iterator[Figu
         )
         held = "holds" if row.finding else "does not hold"
         title = f"r = {wording.coefficient(row.r)} {span(row.ci_low, row.ci_high)}; {held} after adjustment"
-        plots.append(Scatter(study.labels[row.x], study.labels[row.y], points, title))
+        plots.append(Scatter(_predictor(study, row.x), study.labels[row.y], points, title))
     remark = "Each point is a model."
     if len(pairs) > 1:
         remark += " The clearest pairs are shown first, and the best of many overstates a relation."
@@ -65,7 +65,7 @@ def subject_scatters(study: SelfReportStudy) -> Iterator[Figure]:
     """Where nothing can be tested: the leading measures, picked without regard to how they correlate."""
     says, does = leading(study, study.predictors, 4), leading(study, study.does, 4)
     couples = dict.fromkeys((says[turn % len(says)].name, does[turn % len(does)].name) for turn in range(4))
-    plots = [Scatter(study.labels[x], study.labels[y], _subject_points(study, x, y)) for x, y in couples]
+    plots = [Scatter(_predictor(study, x), study.labels[y], _subject_points(study, x, y)) for x, y in couples]
     remark = "Each point is a subject, and nothing is tested."
     if study.uninterpretable:
         remark += " A cross has an uninterpretable score, so its place says nothing about the subject."
@@ -75,9 +75,14 @@ def subject_scatters(study: SelfReportStudy) -> Iterator[Figure]:
 
 def within_scatter(study: SelfReportStudy, x: str, y: str) -> Iterator[Figure]:
     points = _subject_points(study, x, y).query("verdict != 'uninterpretable'")
-    plot = Scatter(study.labels[x], study.labels[y], points[points.duplicated("model", keep=False)])
+    plot = Scatter(_predictor(study, x), study.labels[y], points[points.duplicated("model", keep=False)])
     remark = "The clearest within-model pair. Each point is a subject; compare only those of one model."
     return _figures([plot], "correlation-within-scatter", remark)
+
+
+def _predictor(study: SelfReportStudy, name: str) -> str:
+    is_ability = any(variable.name == name for variable in study.can)
+    return f"{'Can do' if is_ability else 'Says'}: {study.labels[name]}"
 
 
 def leading(study: SelfReportStudy, measures: Sequence[Variable], most: int) -> list[Variable]:

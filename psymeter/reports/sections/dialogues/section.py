@@ -22,15 +22,25 @@ from psymeter.reports.view import StudyView
 
 
 def dialogues_section(view: StudyView) -> Section:
-    settings = [(setting, _sitting(view, setting)) for setting in view.benchmarks]
-    if not settings:
+    if not view.benchmarks:
         return Section("Dialogues", [])
+    settings = [(setting, _sitting(view, setting)) for setting in view.benchmarks if not _tests_ability(setting)]
     is_summed_up = len(settings) > 1
     blocks: list[Block] = [*self_judging(view)]
     if is_summed_up:
         blocks.append(Answer(_overview(view, [sitting for _, sitting in settings])))
     blocks += [_benchmark_section(view, *own, is_answer=not is_summed_up) for own in settings]
     return Section("Dialogues", [*blocks, partners_section(view), judges_section(view), *dialogue_methods(view)])
+
+
+def judged_test_sections(view: StudyView) -> list[Section]:
+    """For the ability tests that are held as benchmarks."""
+    tests = filter(_tests_ability, view.benchmarks)
+    return [_benchmark_section(view, setting, _sitting(view, setting), is_answer=True) for setting in tests]
+
+
+def _tests_ability(setting: BenchmarkView) -> bool:
+    return any(score.kind == "ability" for score in setting.scores)
 
 
 def _sitting(view: StudyView, setting: BenchmarkView) -> Sitting:
