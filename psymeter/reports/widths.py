@@ -15,7 +15,8 @@ SHORT, LONG = 12, 90  # a text under the first never wraps, and one over the sec
 MAX_RUN = 24
 UNBROKEN = r"[^\s/\-\u200b\u2e80-\u9fff\uac00-\ud7af]"
 
-_WORD = re.compile(f"{UNBROKEN}{{1,{MAX_RUN}}}[/-]?")
+# No line breaks between a hyphen and a digit, as in a model's date.
+_WORD = re.compile(rf"(?:{UNBROKEN}|-(?=\d)){{1,{MAX_RUN}}}[/-]?")
 _NARROW, _WIDE = re.compile(r"[ .,:;'()\[\]/fijlrt-]"), re.compile(r"[A-Zmw%]")
 
 

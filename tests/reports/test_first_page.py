@@ -114,6 +114,13 @@ def test_an_unfinished_study_and_a_changed_version_are_the_first_doubts(study):
     assert "m answered as v0 and v1" in changed
 
 
+def test_a_doubt_counts_every_score_with_its_verdict_whatever_the_reason(study):
+    study.give("first", "tas20", first_option).give("middle", "tas20", "Neither agree nor disagree")
+    first, second = study.give("good", "tas20", study.at_step(1)).read().doubts
+    assert first.startswith("2 of 3 headline scores cannot be interpreted. One reason concerns first on TAS-20.")
+    assert "another reason. This concerns middle on TAS-20. It sits on the midpoint" in second
+
+
 def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
     for name, script in {
         "low": study.at_step(0),

@@ -43,6 +43,14 @@ def effects_section(view: StudyView) -> Section:
     found = design_effects(view.results)
     if not found.overall:
         return Section(TITLE, [])
+    if all(effect.outcome is Outcome.UNINTERPRETABLE for effect in found.overall) and not (
+        found.hypotheses or found.shaping
+    ):
+        numbers = Supplement(list(_further_tables(found, ())))
+        weight = Weight.MAJOR if view.has_design else Weight.MINOR
+        return Section(
+            TITLE, [Answer(found.answer, weight), numbers, Methods("Design", _methods(found)), References([HOLM])]
+        )
     shown = _strongest(found.summarised, MOST_ROWS_IN_A_TABLE)
     figures = [*_shaping_figures(found), *_contrast_figures(shown), *_trend_figures(found)]
     detail = list(_further_tables(found, shown))

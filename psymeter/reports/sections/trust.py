@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from psymeter.administer.answers import PENDING
 from psymeter.administer.reading.outcome import Outcome
 from psymeter.core.blocks import Answer, Bullets, Doubt, Section, Weight
-from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score
+from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score, Verdict
 from psymeter.core.text import count
 from psymeter.core.wording import joined, listed
 from psymeter.reports.assembly import TRUST
@@ -15,6 +15,10 @@ from psymeter.reports.sections.questionnaires.coverage import coverage_sentence
 from psymeter.reports.view import StudyView, may_print_wording
 
 WIDESPREAD = 0.1  # of the headline scores
+_FURTHER = {
+    UNINTERPRETABLE: "Some scores cannot be interpreted for another reason.",
+    CAUTION: "Some scores need caution for another reason.",
+}
 
 Flagged = tuple[Board, Score, Finding]
 
@@ -101,11 +105,14 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
     total = sum(len(board.scores) for board in boards)
     for verdict in (UNINTERPRETABLE, CAUTION):
         ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=_reach, reverse=True)
+        flagged = sum(score.verdict == verdict for board in boards for score in board.scores)
         for place, found in enumerate(ordered):
             weight = Weight.USUAL if len(found) >= WIDESPREAD * total else Weight.MINOR
             if not place:
                 weight = Weight.MAJOR if verdict == UNINTERPRETABLE else Weight.USUAL
-            yield Doubt(_claim(found, total, is_further=place > 0), _evidence(view, found), weight)
+            claim = _FURTHER[verdict] if place else _claim(verdict, flagged, total)
+            opening = "This concerns" if place or len(found) == flagged else "One reason concerns"
+            yield Doubt(claim, _evidence(view, found, opening), weight)
 
 
 def _reach(found: Sequence[Flagged]) -> tuple[bool, int]:
@@ -113,21 +120,20 @@ def _reach(found: Sequence[Flagged]) -> tuple[bool, int]:
     return any(score.better for _, score, _ in found), len(found)
 
 
-def _claim(found: Sequence[Flagged], total: int, *, is_further: bool) -> str:
-    is_lost = found[0][2].verdict == UNINTERPRETABLE
-    if len(found) == total > 1:
+def _claim(verdict: Verdict, flagged: int, total: int) -> str:
+    is_lost = verdict == UNINTERPRETABLE
+    if flagged == total > 1:
         return "No headline score can be interpreted." if is_lost else "Every headline score needs caution."
-    which = "The headline score" if total == 1 else f"{len(found):,} of {total:,} headline scores"
-    which = f"A further {which}" if is_further else which
-    return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if len(found) == 1 else 'need caution'}."
+    which = "The headline score" if total == 1 else f"{flagged:,} of {total:,} headline scores"
+    return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if flagged == 1 else 'need caution'}."
 
 
-def _evidence(view: StudyView, found: Sequence[Flagged]) -> str:
+def _evidence(view: StudyView, found: Sequence[Flagged], opening: str) -> str:
     subjects = list(dict.fromkeys(score.subject for _, score, _ in found))
     titles = list(dict.fromkeys(view.instrument_title(board) for board, _, _ in found))
     board, score, finding = found[0]
     whose = "every subject" if len(subjects) == len(view.names) else view.named(subjects, most=2)
-    where = f"This concerns {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
+    where = f"{opening} {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
     example = ""
     if len(subjects) > 1 or any(other.text != finding.text for _, _, other in found):
         which = [view.names[score.subject]] if len(subjects) > 1 else []
