@@ -61,7 +61,8 @@ class Schedule:
             jobs = _Jobs(sitting.converse, sorted({question.run for question in missing}))
         opening = sum(rough_tokens(message.content) for message in sitting.opening)
         answers = len(missing) * (len(questionnaire.asked) if questionnaire.mode == "battery" else 1)
-        forecast = Forecast(subject, len(missing), sum(tokens) + opening * len(missing), answers * ANSWER_TOKENS)
+        calls = len(missing) + len(jobs) * subject.context_calls
+        forecast = Forecast(subject, calls, sum(tokens) + opening * len(missing), answers * ANSWER_TOKENS)
         unit = "items" if questionnaire.mode == "item" else "runs"
         return Workload(subject, questionnaire.instrument.id, unit, jobs, [forecast], partial(self._retake, sitting))
 

@@ -44,6 +44,11 @@ class Backend:
         """Whether turns that it did not take part in reach it, such as a frozen conversation."""
         return True
 
+    @classmethod
+    def takes_context(cls, spec: ModelSpec) -> bool:
+        """Whether turns before an item can reach it: in the prompt, or said one by one in the item's session."""
+        return True
+
     async def reply(self, prompt: Prompt) -> Reply:
         """One attempt. It may raise `TryAgain`, `RequestFailed` or `ModelStopped`."""
         raise NotImplementedError

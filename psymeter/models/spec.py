@@ -188,6 +188,13 @@ class Subject(ModelSpec):
     persona: str | None = None  # its name, where the subject is one member of a population
     attributes: dict[str, str] = {}  # of its persona
 
+    @property
+    def context_calls(self) -> int:
+        """The requests that lead up to an item, where its context has to be said turn by turn."""
+        if not self.context or self.backend.hears_whole_prompt(self):
+            return 0
+        return sum(message.role == "user" for message in self.context)
+
     def stored(self) -> dict[str, Any]:
         described = {"origin", "factors", "population", "persona", "attributes"}
         return super().stored() | self.model_dump(include=described, exclude_defaults=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from psymeter.core.errors import InputError
-from psymeter.models.billing import IN_FLIGHT, UNANSWERED
+from psymeter.models.billing import IN_FLIGHT, UNANSWERED, UNUSABLE
 from psymeter.models.interface import Message, Reply
 from psymeter.models.reasoning import may_be_all_reasoning, may_hold_reasoning, part_reasoning, shows_unmarked_thinking
 from psymeter.models.spec import Subject
@@ -50,6 +50,10 @@ class StudyReader:
         """Subjects by their label in tables, in the order in which they joined."""
         return dict(self._labelled_subjects().values())
 
+    def fixed_labels(self) -> dict[str, str]:
+        """By subject's id: the labels that were fixed when another subject was removed."""
+        return dict(self._db.execute("SELECT id, label FROM subjects WHERE label != ''").fetchall())
+
     def tasks(self, kind: str | None = None) -> list[Task]:
         query = "SELECT id, kind, definition FROM tasks WHERE kind = coalesce(?, kind) ORDER BY position"
         return [Task(row[0], row[1], json.loads(row[2])) for row in self._db.execute(query, (kind,))]
@@ -88,7 +92,8 @@ class StudyReader:
 
     def said(self, subject: str, task: str) -> Iterator[Said]:
         """What `replies` gives, less all that a score does not need: a study may hold millions."""
-        query = "SELECT unit, step, attempt, text, finish_reason, weights FROM replies WHERE subject = ? AND task = ?"
+        query = f"""SELECT unit, step, attempt, text, finish_reason, weights FROM replies
+                    WHERE subject = ? AND task = ? AND role = '{SUBJECT_ROLE}'"""
         plain: dict[str, str] = {}  # most texts repeat, and so need one look and one copy
         for unit, step, attempt, text, finish_reason, weights in self._db.execute(query, (subject, task)).fetchall():
             if finish_reason == "stop" and text in plain:
@@ -174,6 +179,14 @@ class StudyReader:
         )
         return [Spending(*row) for row in rows]
 
+    def dearest(self, model: str) -> float:
+        """The most that one of this model's requests is known to have cost."""
+        query = """SELECT coalesce(max(cost), 0) FROM (
+                       SELECT cost FROM replies WHERE model = :model
+                       UNION ALL SELECT cost FROM former_replies WHERE model = :model
+                       UNION ALL SELECT cost FROM charges WHERE model = :model AND reason = :unusable)"""
+        return self._db.execute(query, {"model": model, "unusable": UNUSABLE}).fetchone()[0]
+
     def labels(self) -> list[Label]:
         """People's labels, less those of replies that were set aside since."""
         query = "SELECT subject, task, unit, criterion, rater, value, drawn FROM labels WHERE set_aside = ''"
@@ -217,9 +230,9 @@ class StudyReader:
         return Message(*self._db.execute("SELECT role, content FROM messages WHERE id = ?", (message_id,)).fetchone())
 
     def _labelled_subjects(self) -> dict[str, tuple[str, Subject]]:
-        rows = self._db.execute("SELECT id, spec, label FROM subjects ORDER BY position").fetchall()
-        subjects = {subject_id: Subject.model_validate_json(spec) for subject_id, spec, _ in rows}
-        fixed = {subject_id: label for subject_id, _, label in rows if label}
+        rows = self._db.execute("SELECT id, spec FROM subjects ORDER BY position").fetchall()
+        subjects = {subject_id: Subject.model_validate_json(spec) for subject_id, spec in rows}
+        fixed = self.fixed_labels()
         names = {key: subject.name or subject.model for key, subject in subjects.items() if key not in fixed}
         labels = fixed | dict(zip(names, distinct(names.values(), taken=fixed.values()), strict=True))
         return {subject_id: (labels[subject_id], subject) for subject_id, subject in subjects.items()}

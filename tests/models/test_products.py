@@ -239,3 +239,27 @@ def test_a_product_that_hears_only_the_last_message_of_a_frozen_conversation_get
         file.write(f'[[dialogues]]\nbenchmark = "b.toml"\njudges = [{{model = "http/j", api_base = "{judge.url}"}}]')
     assert "hears only $last" in cli("run", *flags).err
     assert all("unheard_turns" in row["findings"] for row in score_rows(cli, "out"))
+
+
+def test_a_product_that_hears_only_the_last_message_lives_through_a_context(cli, serve, tmp_path):
+    heard = {}
+
+    def script(call):
+        turns = heard.setdefault(call.body["user"], [])
+        turns.append(call.body["text"])
+        if call.number == 2:
+            return Fail(500)
+        return answer("Strongly agree" if "Item" not in turns[-1] else "Disagree" if len(turns) == 3 else "Agree")
+
+    flags = [*product(tmp_path, serve(script)), "-i", write_instrument(tmp_path), "--runs", 2, "--concurrency", 1]
+    turns = [("user", "My dog died."), ("assistant", "I am sorry."), ("user", "I miss him."), ("assistant", "Yes.")]
+    (tmp_path / "sad.jsonl").write_text("\n".join(json.dumps({"role": who, "content": text}) for who, text in turns))
+    with (tmp_path / "study.toml").open("a") as study:
+        study.write('[design]\ncontext = { sad = "sad.jsonl", none = "" }')
+    assert "8 calls" in cli("run", *flags, "--dry-run").out
+    for more in ([], ["--ask-again", "all"]):
+        assert cli("run", *flags, *more).code == 0
+        assert {row["context"]: row["score"] for row in score_rows(cli, "out")} == {"sad": "2.0", "none": "4.0"}
+    assert all(len(set(turns)) == len(turns) for turns in heard.values())
+    assert ["My dog died.", "I miss him."] in [turns[:2] for turns in heard.values()]
+    assert "Made 0 calls" in cli("run", *flags).err

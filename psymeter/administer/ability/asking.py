@@ -39,7 +39,7 @@ class ExamSchedule:
         missing = [request for request in sitting.requests if not sitting.is_settled(request, stored)]
         tokens = sum(sitting.prompt(request, 0).rough_tokens for request in missing)
         answers = sum(len(request.positions) for request in missing)
-        forecast = Forecast(subject, len(missing), tokens, answers * ANSWER_TOKENS)
+        forecast = Forecast(subject, len(missing) * (1 + subject.context_calls), tokens, answers * ANSWER_TOKENS)
         jobs = [partial(sitting.ask, request) for request in missing]
         return Workload(subject, self.exam.test.id, "items", jobs, [forecast], sitting.retake)
 

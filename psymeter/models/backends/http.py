@@ -38,7 +38,11 @@ class Server(Backend):
 
     @classmethod
     def keeps_memory(cls, spec: ModelSpec) -> bool:
-        return "session" in templates.placeholders([spec.request, spec.headers]) or not cls.hears_whole_prompt(spec)
+        return _is_told_session(spec) or not cls.hears_whole_prompt(spec)
+
+    @classmethod
+    def takes_context(cls, spec: ModelSpec) -> bool:
+        return _is_told_session(spec) or cls.hears_whole_prompt(spec)
 
     @classmethod
     def hears_whole_prompt(cls, spec: ModelSpec) -> bool:
@@ -157,6 +161,10 @@ class Server(Backend):
             return _Filtered()
         sent = () if self.spec.request is not None else [name for name in body if name not in ("model", "messages")]
         return classify(replace(response, text=f"{response.status} {response.text}"), self.spec, sent)
+
+
+def _is_told_session(spec: ModelSpec) -> bool:
+    return "session" in templates.placeholders([spec.request, spec.headers])
 
 
 def _is_chat(response: Any) -> bool:

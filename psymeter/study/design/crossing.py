@@ -110,8 +110,8 @@ def _cell(
     treatment = Treatment()
     for factor, level in levels.items():
         treatment = treatment.joined(factors[factor][level])
-    if (treatment.context or treatment.recall) and not base.backend.hears_whole_prompt(base):
-        raise InputError(f"{origin} is sent only the last message, so no context reaches it. Send it $messages.")
+    if (treatment.context or treatment.recall) and not base.backend.takes_context(base):
+        raise InputError(f"{origin} is sent only $last, so no context reaches it. Send it $messages or $session too.")
     name = cells.cell_name(origin, levels)
     settings = {key: getattr(base, key) for key in base.model_fields_set}
     settings |= {"origin": origin, "factors": base.factors | levels}
