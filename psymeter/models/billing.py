@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import Protocol
 
 from psymeter.models.interface import Prompt, Reply, TryAgain
@@ -23,6 +24,8 @@ class Ledger(Protocol):
 
     def release(self, charge: str) -> None: ...
 
+    def dearest(self, model: str) -> float: ...
+
 
 class Meter:
     """One model's requests, kept within the study's budget."""
@@ -35,6 +38,10 @@ class Meter:
         # requests go one at a time until one has shown by how much.
         self._excess: float | None = None
         self._first = asyncio.Lock()
+
+    @cached_property
+    def _dearest(self) -> float:
+        return self._ledger.dearest(self._model)
 
     async def send(self, send: Send, terms: Terms, prompt: Prompt) -> Reply:
         if self._budget.cap is None or not any(terms.price or ()):
@@ -56,7 +63,9 @@ class Meter:
     async def _send_within_cap(self, send: Send, terms: Terms, prompt: Prompt) -> Reply:
         tokens = _most_tokens(terms, prompt)
         allowed = terms.cost(*tokens) or 0.0
-        most, cost = allowed + (self._excess or 0.0), 0.0
+        # Until this command has seen an excess, earlier commands' bills are all that tells of one.
+        most = max(allowed, self._dearest) if self._excess is None else allowed + self._excess
+        cost = 0.0
         await self._budget.reserve(most)
         held = self._ledger.charge(self._model, IN_FLIGHT, tokens, most)  # it stays if this process is killed
         try:

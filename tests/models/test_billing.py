@@ -157,3 +157,11 @@ def test_the_strictest_limit_among_a_models_subjects_holds_for_all(cli, serve, t
     work = ("-i", write_instrument(tmp_path), "--runs", 4, "--api-base", server.url, "--no-report")
     assert cli("run", tmp_path / "study.toml", "--out", tmp_path / "out", *work).code == 0
     assert len(times) == 8 and times[-1] - times[0] > 0.55
+
+
+def test_a_bill_past_the_token_limit_is_remembered_by_the_next_command(cli, serve, tmp_path):
+    server = serve(Say("Agree", usage=(1, 10 * MAX_TOKENS)))
+    work = ("-i", write_instrument(tmp_path), "--price", *PRICE, "--max-tokens", MAX_TOKENS, "--max-cost", 25)
+    for _ in range(3):
+        assert cli(*run_arguments(server, tmp_path / "out", *work, model="http/thinker")).code == 3
+    assert len(server.calls) == 2
