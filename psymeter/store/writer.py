@@ -7,28 +7,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from psymeter.core.errors import InputError, PsymeterError
-from psymeter.core.hashing import digest
-from psymeter.core.text import well_formed
-from psymeter.models.interface import Message, Prompt, Reply
+from psymeter.models.interface import Prompt, Reply
 from psymeter.models.spec import Subject
 from psymeter.store import formats
-from psymeter.store.reader import IS_KEY, KEY_COLUMNS, REPLY_COLUMNS, StudyReader, read_study
+from psymeter.store.exchanges import insert_exchange
+from psymeter.store.locking import locked
+from psymeter.store.reader import IS_KEY, KEY_COLUMNS, StudyReader, read_study
 from psymeter.store.records import SUBJECT_ROLE, Drawn, Label, RequestKey, Task
-
-LOCK_NAME = ".lock"
 
 Unit = tuple[str, str, str]  # a subject, a task, and a run or case
 
 _IS_UNIT = "(subject, task, unit) = (?, ?, ?)"
-_ADD_REPLY = f"""INSERT INTO replies ({KEY_COLUMNS}, model, messages, options, session, created, {REPLY_COLUMNS})
-                 VALUES ({", ".join("?" * 26)})"""
 
 
 class StudyWriter(StudyReader):
@@ -69,11 +62,7 @@ class StudyWriter(StudyReader):
         now = _now()
         with self.transaction() as db:
             for key, model, prompt, reply in exchanges:
-                messages = [_message_row(message) for message in prompt.messages]
-                options = None if reply.weights is None else json.dumps(prompt.options)
-                request = (model, " ".join([row[0] for row in messages]), options, prompt.session, now)
-                db.executemany("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", messages)
-                db.execute(_ADD_REPLY, (*key, *request, *_reply_row(reply)))
+                insert_exchange(db, key, model, prompt, reply, now)
 
     def set_aside_unit(self, subject: str, task: str, unit: str, reason: str) -> None:
         """Take a run's or a case's replies out of use, and keep them. It is counted even if there are none."""
@@ -180,7 +169,7 @@ def write_study(folder: str | Path) -> Iterator[StudyWriter]:
     folder = Path(folder).expanduser()
     path = folder / formats.FILE_NAME
     try:
-        with _locked(folder), closing(_connect(path)) as db:
+        with locked(folder), closing(_connect(path)) as db:
             version = formats.check_format(db, path)
             writer = StudyWriter(folder, db)
             if not version:
@@ -212,25 +201,6 @@ def rehearse_study(folder: str | Path) -> Iterator[StudyWriter]:
         yield StudyWriter(folder, db)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    lock = filelock.FileLock(folder / LOCK_NAME)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise PsymeterError(
-            f"Another psymeter is writing to {folder}. Wait for it to end, or use another --out and merge the two "
-            "later. `psymeter scores` and `psymeter report` can read it meanwhile."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot use {folder} as a study folder: {error.strerror}. Choose another --out.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def new_id() -> str:
     """Random, so that rows of two studies never clash in a merge, and copies of one row always do."""
     return secrets.token_hex(8)
@@ -242,15 +212,3 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def _reply_row(reply: Reply) -> tuple[Any, ...]:
-    answer = (reply.text, reply.finish_reason, None if reply.weights is None else json.dumps(reply.weights))
-    usage = (reply.model_version, reply.input_tokens, reply.output_tokens, reply.cost)
-    details = (reply.reasoning, reply.reasoning_tokens, reply.cached_tokens, reply.latency, reply.unlisted_mass)
-    return answer + usage + details + (reply.max_tokens, reply.temperature, reply.system_folded)
-
-
-@lru_cache(maxsize=4096)
-def _message_row(message: Message) -> tuple[str, str, str]:
-    return digest(message), message.role, well_formed(message.content)
