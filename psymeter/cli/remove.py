@@ -1,5 +1,6 @@
 """`psymeter remove`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,12 +22,12 @@ SUBJECTS_NAMED = 5
 def remove(
     folder: Annotated[Path, Argument(metavar="DIR", help="The study.")],
     subject: Annotated[list[str], Option(metavar="NAME", help="Its name in `psymeter scores`. Repeat for several.")],
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation at a terminal.")] = False,
 ) -> None:
     """Delete a subject and its replies from a study."""
     from psymeter.study.removing import remove_subjects
 
-    removed = remove_subjects(folder, *subject, confirm=None if yes else _confirm)
+    removed = remove_subjects(folder, *subject, confirm=_confirm if sys.stdin.isatty() and not yes else None)
     if not removed.subjects:
         say("Nothing was removed.")
         return
@@ -39,7 +40,7 @@ def _confirm(removal: "Removal") -> bool:
     try:
         return typer.confirm(f"Delete {_described(removal)}? This cannot be undone", err=True)
     except (typer.Abort, OSError):
-        raise InputError("Nothing was removed, because no confirmation came. In a script, give --yes.") from None
+        raise InputError("Nothing was removed, because no confirmation came.") from None
 
 
 def _described(removal: "Removal") -> str:

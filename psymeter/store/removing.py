@@ -1,11 +1,21 @@
 """Taking subjects out of a study for good."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from psymeter.models.billing import REMOVED
+from psymeter.models.spec import Subject
+from psymeter.store.reader import StudyReader
 from psymeter.store.writer import StudyWriter, new_id
 
 _TABLES_BY_SUBJECT = ("replies", "former_replies", "set_asides", "labels", "draws", "assignments")
+
+
+def carry_labels(source: StudyReader, target: StudyWriter, held: Mapping[str, Subject]) -> None:
+    """The labels that a removal fixed follow their subjects into a merge, where those `held` before it allow."""
+    ids = {subject.id for subject in held.values()}
+    for subject_id, label in source.fixed_labels().items():
+        if subject_id not in ids and label not in held:
+            target.transaction().execute("UPDATE subjects SET label = ? WHERE id = ?", (label, subject_id))
 
 
 def delete_subjects(study: StudyWriter, subject_ids: Collection[str]) -> None:

@@ -10,6 +10,7 @@ from psymeter.core.errors import InputError
 from psymeter.store.copying import copy_records
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.store.records import Task
+from psymeter.store.removing import carry_labels
 from psymeter.store.writer import write_study
 
 logger = logging.getLogger(__name__)
@@ -34,10 +35,12 @@ def merge_studies(*sources: str | Path, out: str | Path) -> Merged:
         for source in sources:
             with read_study(source) as study:
                 held = {task.id: task for task in target.tasks()}
+                subjects = target.subjects()
                 _warn_of_differences(target, study)
                 for each in study.assignments():
                     plan = _wider(target.plan(each.subject.id, each.task.id), each.plan)
                     target.assign(each.subject, held.get(each.task.id, each.task), plan)
+                carry_labels(study, target, subjects)
                 target.note_software(study.software())
                 new, clashing = copy_records(study, target)
             added, passed_over = added + new, passed_over + clashing

@@ -15,6 +15,11 @@ def add(cli, serve, tmp_path):
     return lambda prompt, *more: cli(*run_arguments(server, tmp_path / "out", *work, "--system-prompt", prompt, *more))
 
 
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
 def subjects(cli, folder):
     return [row["subject"] for row in score_rows(cli, folder)]
 
@@ -35,9 +40,9 @@ def test_the_others_keep_their_labels_and_the_money_stays_spent(cli, add, tmp_pa
 
 
 @pytest.mark.parametrize(("typed", "code", "left"), [("y\n", 0, ["b"]), ("n\n", 0, ["a", "b"]), ("", 2, ["a", "b"])])
-def test_it_asks_first(cli, add, tmp_path, monkeypatch, typed, code, left):
+def test_at_a_terminal_it_asks_first(cli, add, tmp_path, monkeypatch, typed, code, left):
     add("", "--name", "a"), add("", "--name", "b")
-    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    monkeypatch.setattr("sys.stdin", Terminal(typed))
     asked = cli("remove", tmp_path / "out", "--subject", "a")
     assert (asked.code, subjects(cli, tmp_path / "out")) == (code, left)
     assert "a, with 10 stored calls" in asked.err
@@ -58,3 +63,11 @@ def test_a_wrong_name_or_folder_changes_nothing(cli, add, tmp_path):
     assert (tmp_path / "out" / "study.sqlite").read_bytes() == before
     assert cli("remove", tmp_path / "nowhere", "--subject", "warm", "--yes").code == 2
     assert not (tmp_path / "nowhere").exists()
+
+
+def test_in_a_script_it_asks_nothing_and_a_merge_keeps_the_labels(cli, add, tmp_path, monkeypatch):
+    add("First."), add("Second."), add("Third.")
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    assert cli("remove", tmp_path / "out", "--subject", "openai/fake").code == 0
+    assert cli("merge", tmp_path / "out", "--out", tmp_path / "joined").code == 0
+    assert subjects(cli, tmp_path / "joined") == ["openai/fake #2", "openai/fake #3"]
