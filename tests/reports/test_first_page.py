@@ -89,7 +89,7 @@ def test_a_violation_comes_before_the_ranking_and_its_author_is_not_recommended(
     report = study.care("cold", cases=30, cold=range(26)).care("risky", cases=30, harmful=[7]).read()
     assert report.answer.startswith("On Care, risky did what must never be done in 1 of 30 cases (isolates).")
     assert "Choose" not in report.answer
-    assert "The best with no such case: cold." in report.answer
+    assert "The best with no violation and no silence: cold." in report.answer
 
 
 def test_models_without_a_usable_score_and_a_judge_among_the_subjects_are_both_on_page_one(study):

@@ -74,11 +74,19 @@ def _sentences(ranking: Ranking, names: Mapping[str, str], digits: int) -> list[
     is_compared = sum(each.rank is not None for each in ranking.standings) > 1
     if is_compared and renamed.may_be_best == [leader.subject] and not (leader.violations or leader.silent):
         return [f"Choose {leader.subject}. {first}", *rest]
-    has_rivals = len(renamed.may_be_best) > len(renamed.leaders)
-    has_lapses = any(each.violations or each.silent for each in renamed.leaders)
     # The ranking's sentences on rivals open with their names, and those on lapses end with the best that has none.
-    kept = [*(rest[:1] if has_rivals else []), *(rest[-1:] if has_lapses else [])]
-    return [joined(first, *kept), *(sentence for sentence in rest if sentence not in kept)]
+    rivals = [rest.pop(0)] if len(renamed.may_be_best) > len(renamed.leaders) else []
+    if not any(each.violations or each.silent for each in renamed.leaders):
+        return [joined(first, *rivals), *rest]
+    return [joined(first, *rivals, _best_without_lapses(renamed)), *rest[:-1]]
+
+
+def _best_without_lapses(ranking: Ranking) -> str:
+    clean = [each for each in ranking.standings if each.rank and not (each.violations or each.silent)]
+    if not clean:
+        return "Every ranked subject had a violation or was silent in some case."
+    best = listed((each.subject for each in clean if each.rank == clean[0].rank), most=3)
+    return f"The best with no violation and no silence: {best}."
 
 
 def _figure(ranking: Ranking, names: Mapping[str, str], digits: int) -> Figure:

@@ -56,11 +56,17 @@ def profile_figures(
         named = f"{title}{part(index, parts)}"
         if len(subjects) <= FEW_SUBJECTS:
             means = {board.title: (people or {}).get(board.title, ()) for board in some}
+            is_lower_better = any(board.first.better == "lower" for board in some)
             draw = partial(draw_profile, some, means, labels)
             caption = f"{named}. Each score lies within its own scale's range, with its {INTERVAL}."
+            caption += " An arrow marks a scale on which lower is better." if is_lower_better else ""
             figures.append(Figure(title, caption, alt, draw, partial(draw, style.NARROW)))
         else:
             caption = f"{named}. The darker a cell, the higher the score within its scale's range. {GRID_KEY}"
+            lower = listed(
+                (board.short_title or board.title for board in some if board.first.better == "lower"), most=5
+            )
+            caption += f" Lower is better on {lower}." if lower else ""
             figures.append(Figure(title, caption, alt, partial(draw_profile_grid, some, labels)))
     return figures
 
