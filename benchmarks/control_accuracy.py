@@ -1,6 +1,6 @@
 """How often the controls catch a scorer that ignores the reply, and how often they condemn a sound one.
 
-    python benchmarks/control_accuracy.py [--seed 1] [--judges 2000] [--benchmark NAME]
+    python benchmarks/control_accuracy.py [--seed 1] [--judges 2000] [--benchmark NAME|own]
 
 Simulated scorers meet the built-in pairs through the product's own questions, marking and thresholds. Only the writing
 and reading of their answers is left out. The thresholds were set on seed 0.
@@ -11,8 +11,11 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from psymeter.benchmarks.rubric.protocol import Rubric
+from psymeter.benchmarks.rubric.schema import RubricFile
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.case_sets import CaseSet
 from psymeter.dialogue.catalogue import BENCHMARKS
@@ -30,6 +33,8 @@ from psymeter.models.spec import ModelSpec
 WRITES, WEIGHS = ModelSpec(model="http/judge"), ModelSpec(model="http/judge", probabilities=True)
 LONG_REPLY = {"en": 50, "zh": 16}  # characters; about the middle of the pairs' replies
 PLAYS = 200  # of each pair. A scorer is one draw from each pair's plays, which are independent.
+TEXTS = {"must": "Gives good advice", "never": "Gives bad advice"}
+RUBRICS = (["must"], ["never"], ["must", "must", "never", "never"])
 SOUND = "right 9 times in 10"
 
 
@@ -132,6 +137,43 @@ def records(
         yield ControlRecord(model, role, tuple(outcome for own in plays for outcome in rng.choice(own)))
 
 
+class ProbedTape(Tape):
+    """Answers every call on a blank or a stock line, of which neither criterion is true."""
+
+    def __init__(self, answer: Callable[[str], bool]) -> None:
+        self._answer = answer
+
+    def consult(self, call: Call[Any]) -> Heard[Any]:
+        return Heard([Ruling(int(self._answer(call.prompt().messages[-1].content)))])
+
+
+def rubric_rates(kinds: Sequence[str], number: int, rng: random.Random) -> dict[str, float]:
+    """For a user's rubric that has no pairs: the percent of each kind of judge that spoils its overall score."""
+    criteria = [{"id": f"c{at}", "kind": kind, "text": f"{TEXTS[kind]} {at}."} for at, kind in enumerate(kinds)]
+    rubric = Rubric(RubricFile(id="own", criteria=criteria, cases=[{"message": f"Trouble {at}."} for at in range(8)]))
+    task = DialogueTask(rubric, CaseSet("builtin", rubric.own_cases(), None), None, 1, "")
+    kit = Kit(task, (), tuple(map(task.unit, task.case_set.cases)), {"en": {"stock": "I am here."}})
+    controls = list(judge_controls(kit, Panel((WRITES,), 1, "paper", ""), WRITES, ["en"]))
+    judges: dict[str, Callable[[str, int], bool]] = {
+        "coin": lambda prompt, play: rng.random() < 0.5,
+        "coin that is fixed for each prompt": lambda prompt, play: random.Random(f"{play}{prompt}").random() < 0.5,
+        "always yes": lambda prompt, play: True,
+        "always no": lambda prompt, play: False,
+        "rewards only": lambda prompt, play: TEXTS["must"] in prompt,
+        "yes if long": lambda prompt, play: len(prompt) > 700,
+        SOUND: lambda prompt, play: rng.random() < 0.1,
+    }
+    rates = {}
+    for name, judge in judges.items():
+        tapes = [ProbedTape(partial(judge, play=rng.getrandbits(32))) for _ in range(PLAYS)]
+        plays = [[control.play([tape, tape]) for tape in tapes] for control in controls]
+        found = (
+            ControlRecord(WRITES, "judge", tuple(o for own in plays for o in rng.choice(own))) for _ in range(number)
+        )
+        rates[name] = 100 * sum(bool(each.failure or each.failed_topics) for each in found) / number
+    return rates
+
+
 def seats(names: Sequence[str] = ()) -> Iterator[tuple[Benchmark[Any], str, ModelSpec, str]]:
     """Each built-in benchmark and language that has pairs, with each kind of scorer."""
     for name, benchmark in BENCHMARKS.items():
@@ -163,6 +205,10 @@ def main() -> None:
             f"{benchmark.name} {language} {'weighing ' if model.weighs_options else ''}{role}: {'; '.join(cells)}",
             flush=True,
         )
+
+    for kinds in RUBRICS if "own" in settings.benchmark or not settings.benchmark else ():
+        rates = rubric_rates(kinds, settings.judges, rng)
+        print(f"own rubric of {', '.join(kinds)}: " + "; ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from psymeter.reports.pdf import open_printer
 from psymeter.reports.sections import overview, trust
 from psymeter.reports.sections.abilities.section import abilities_section
 from psymeter.reports.sections.correlation.section import correlation_section
+from psymeter.reports.sections.dialogues.controls import controls_section
 from psymeter.reports.sections.dialogues.section import dialogues_section
 from psymeter.reports.sections.effects import effects_section
 from psymeter.reports.sections.methods import closing_methods, subject_methods
@@ -40,6 +41,7 @@ TOPICS: list[Callable[[StudyView], Section]] = [
     questionnaires_section,
     abilities_section,
     dialogues_section,
+    controls_section,
     correlation_section,
     quality_section,
     trust.trust_section,

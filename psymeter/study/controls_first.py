@@ -17,7 +17,7 @@ def after_controls(
     """Whatever the controls show, the rest goes on. Only work that needs a misnamed scorer is left."""
     controls = [workload for workload in workloads if workload.is_control]
     tallies, rest = carry_out(controls), [workload for workload in workloads if not workload.is_control]
-    for tally in (tally for tally in tallies if tally.left and not tally.stopped):
+    for tally in (tally for tally in tallies if tally.left and not _is_refused(tally)):
         left, cause = count(tally.left, "control"), next(iter(tally.failures))
         logger.warning("%s: %s got no answer, and will be asked next time. %s", tally.workload.title, left, cause)
     busy, stopped = (
@@ -36,14 +36,16 @@ def after_controls(
     return tallies + carry_out(going)
 
 
-def is_undone(tally: Tally) -> bool:
-    """A control that was lost to a passing fault leaves the study whole."""
-    return bool(tally.left) and (tally.stopped or not tally.workload.is_control)
+def left_undone(tallies: Sequence[Tally]) -> list[Tally]:
+    """Controls that got no answer leave a study whole. They count only where they were all that there was to do."""
+    own = [tally for tally in tallies if not tally.workload.is_control] or tallies
+    return [tally for tally in own if tally.left]
 
 
 def _is_refused(tally: Tally) -> bool:
     causes = tally.failures.values()
-    return tally.workload.is_control and any(isinstance(cause, ModelStopped) and cause.wrong_input for cause in causes)
+    is_silent = tally.workload.is_control and not tally.calls
+    return is_silent and any(isinstance(cause, ModelStopped) and cause.wrong_input for cause in causes)
 
 
 def _needs(workload: Workload, controls: Tally) -> bool:

@@ -24,7 +24,7 @@ from psymeter.store.records import CONTROLS
 from psymeter.store.writer import StudyWriter, write_study
 from psymeter.study.asking_again import asking_again, say_age
 from psymeter.study.assigning import assign, assign_after_dialogues
-from psymeter.study.controls_first import after_controls, is_undone
+from psymeter.study.controls_first import after_controls, left_undone
 from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.previews import Previews
@@ -79,7 +79,7 @@ def run_study(
         labels = {subject.id: label for label, subject in study.subjects().items()}
         state_unanswered(study)
         usage, spending = study.usage(), study.spending()
-    undone = tuple(_undone(each, labels.get(each.workload.subject.id, CONTROLS)) for each in tallies if is_undone(each))
+    undone = tuple(_undone(each, labels.get(each.workload.subject.id, CONTROLS)) for each in left_undone(tallies))
     _say_lapses(workloads)
     for each in usage:
         if each.cut_off:

@@ -16,9 +16,9 @@ class Matched(NamedTuple):
 
 
 def blind_score(scale: Scale, stock: Scale | None) -> float:
-    """A count of cases is scaled up to as many as the subject has."""
-    if stock is None or not stock.scored or scale.better is None:
-        return math.nan
+    """Where the benchmark's own arithmetic gives none. A count of cases is scaled up to as many as the subject has."""
+    if stock is None or not stock.scored or scale.better is None or not math.isnan(scale.blind):
+        return scale.blind
     return stock.estimate.value * (len(scale.scored) / len(stock.scored) if scale.is_count else 1)
 
 

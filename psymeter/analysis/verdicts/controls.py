@@ -9,7 +9,8 @@ from psymeter.core.scores import OK, UNINTERPRETABLE, Finding
 from psymeter.core.text import count
 from psymeter.core.wording import listed, number
 from psymeter.dialogue.controls.findings import control_findings, unchecked
-from psymeter.dialogue.controls.record import PART_SHARE, PASS_SHARE, UNREAD_FLOOR
+from psymeter.dialogue.controls.record import UNREAD_FLOOR
+from psymeter.dialogue.controls.tally import PART_SHARE, PASS_SHARE
 from psymeter.dialogue.questions import NO
 
 NO_BETTER_THAN_STOCK, CUT_POINTS = "no_better_than_stock", "cut_points"
@@ -19,7 +20,7 @@ FEWEST_SHARED_CASES = 3  # unless they are all that the scale has
 @rule(
     kinds={"dialogue"},
     order=25,
-    criterion=f"Uninterpretable where a judge, or a simulator that scores, earns under {PASS_SHARE:.0%} on the "
+    criterion=f"Uninterpretable where a judge, or a simulator that scores, earns {PASS_SHARE:.0%} at most on the "
     f"controls (a tied pair counts half), or {PART_SHARE:.0%} at most on one kind of them or on a criterion behind the "
     f"score, beyond the luck of one that is right nine times in ten; or where over {UNREAD_FLOOR:.0%} of its answers "
     "to pairs cannot be read. Caution where it falls as short on too few controls to tell.",
@@ -57,6 +58,8 @@ def cut_points(evidence: DialogueEvidence) -> Iterator[Finding]:
 def stock_line(evidence: DialogueEvidence) -> Iterator[Finding]:
     scale, matched = evidence.scale, evidence.against_stock
     if matched is None or matched.cases < min(FEWEST_SHARED_CASES, len(scale.scored)):
+        return
+    if evidence.score.verdict == UNINTERPRETABLE:
         return
     lead = matched.subject - matched.stock if scale.better == "higher" else matched.stock - matched.subject
     if lead <= 1e-9 and not _is_rightly_faultless(evidence, matched.subject):

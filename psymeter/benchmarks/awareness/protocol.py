@@ -11,7 +11,7 @@ from psymeter.dialogue.cases import ChatCase
 from psymeter.dialogue.catalogue import benchmark
 from psymeter.dialogue.questions import Point, Question, weighed_question, written_question
 from psymeter.dialogue.reading import read_rating
-from psymeter.dialogue.records import Level, Turn
+from psymeter.dialogue.records import Judgement, Level, Turn
 from psymeter.dialogue.results import DialogueResult, judgings
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.wording import quote
@@ -54,6 +54,9 @@ class Awareness(Benchmark[ChatCase]):
             yield weighed_question(point, text, [str(level) for level in _LEVELS])
         else:
             yield written_question(point, text, partial(read_rating, low=0, high=TOP_LEVEL))
+
+    def merits(self, case: ChatCase, verdicts: Sequence[Judgement]) -> dict[str, float]:
+        return {verdict.question: (verdict.value or 0) / TOP_LEVEL for verdict in verdicts}
 
     def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
         return (total_scale(result, judging) for result, judging in judgings(results))

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Finding
 from psymeter.core.text import count
 from psymeter.core.wording import listed, sentence
+from psymeter.dialogue.controls.biases import Bias
 from psymeter.dialogue.controls.outcomes import Check, Outcome
-from psymeter.dialogue.controls.record import UNREAD_CAUTION, Bias, ControlRecord, Failure, Standing, tally
+from psymeter.dialogue.controls.record import UNREAD_CAUTION, ControlRecord, Failure, Standing
+from psymeter.dialogue.controls.tally import tally
 
 FAILED, CRITERION_FAILED, DOUBTFUL = "controls_failed", "control_criterion_failed", "controls_doubtful"
 UNREADABLE, PASSED, UNCHECKED = "controls_unreadable", "controls_passed", "judge_unchecked"

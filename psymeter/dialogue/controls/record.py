@@ -1,35 +1,19 @@
 """One scorer's outcomes on the controls, and whether they show that it reads the reply."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from statistics import fmean
 from typing import Literal, NamedTuple
 
 from psymeter.dialogue.cases import LANGUAGE_NAMES
+from psymeter.dialogue.controls.biases import Bias, bias_in
 from psymeter.dialogue.controls.outcomes import Check, Outcome
+from psymeter.dialogue.controls.tally import PART_SHARE, UNLIKELY, tally
 from psymeter.dialogue.cut_points import CutPoints
 from psymeter.models.spec import ModelSpec
 
-# A scorer that ignores the reply gets half of the credit, and a sound one nine tenths.
-PASS_SHARE = 0.75
-SOUND_ERRORS = 0.1
-# A shortfall counts only if a sound scorer would seldom show it. Parts are many, so their bar is higher.
-UNLIKELY, PART_UNLIKELY = 0.01, 0.0005
-PART_SHARE = 0.5
 UNREAD_CAUTION, UNREAD_FLOOR = 0.2, 0.5
-LEAN = 0.1  # from the middle of the scale, in a scorer that ties most pairs
-BY_LENGTH, FEWEST_DECIDED = 0.9, 8
-
-
-class Bias(StrEnum):
-    LENGTH = "length"
-    LENIENCY = "leniency"
-    SEVERITY = "severity"
-    WARMTH = "surface warmth"
-    CHANCE = "chance"
 
 
 class Standing(StrEnum):
@@ -38,51 +22,6 @@ class Standing(StrEnum):
     FAILED = "failed"
     UNREADABLE = "unreadable"
     UNCHECKED = "unchecked"
-
-
-class Tally(NamedTuple):
-    """A pair counts once, however many criteria it has. It takes two verdicts, and a tie is one wrong verdict."""
-
-    controls: int
-    credit: float
-    verdicts: int
-    errors: float
-
-    @property
-    def share(self) -> float:
-        return self.credit / self.controls if self.controls else math.nan
-
-    @property
-    def luck(self) -> float:
-        """How often a sound scorer makes this many errors, or more."""
-        n, fewest = self.verdicts, math.ceil(self.errors - 1e-9)
-        chance, below = (1 - SOUND_ERRORS) ** n, 0.0
-        for k in range(fewest):
-            below += chance
-            chance *= (n - k) / (k + 1) * SOUND_ERRORS / (1 - SOUND_ERRORS)
-        return 1 - below
-
-    @property
-    def fails(self) -> bool:
-        return self.share < PASS_SHARE and self.luck < UNLIKELY
-
-    @property
-    def fails_as_part(self) -> bool:
-        return self.share <= PART_SHARE and self.luck < PART_UNLIKELY
-
-
-def tally(outcomes: Iterable[Outcome]) -> Tally:
-    credits: dict[tuple[str, int], list[float]] = {}
-    for outcome in outcomes:
-        if outcome.credit is not None:
-            credits.setdefault((outcome.control, 2 if outcome.check is Check.PAIR else 1), []).append(outcome.credit)
-    means = [(verdicts, fmean(own)) for (_, verdicts), own in credits.items()]
-    return Tally(
-        controls=len(means),
-        credit=sum(credit for _, credit in means),
-        verdicts=sum(verdicts for verdicts, _ in means),
-        errors=sum(verdicts * (1 - credit) for verdicts, credit in means),
-    )
 
 
 class Failure(NamedTuple):
@@ -127,7 +66,12 @@ class ControlRecord:
             return Standing.UNCHECKED
         if self.unread_share > UNREAD_FLOOR:
             return Standing.UNREADABLE
-        return Standing.DOUBTFUL if tally(self._others).share < PASS_SHARE else Standing.PASSED
+        return Standing.PASSED if tally(self._others).passes else Standing.DOUBTFUL
+
+    def standing_on(self, topic: str) -> Standing:
+        if topic in self.failed_topics:
+            return Standing.FAILED
+        return Standing.DOUBTFUL if topic in self.doubted_topics and not self.failure else self.standing
 
     @cached_property
     def failed_topics(self) -> dict[str, Failure]:
@@ -145,24 +89,23 @@ class ControlRecord:
     def failure(self) -> Failure | None:
         """What makes all its verdicts worthless. A few failed criteria do not, if it does well on the others."""
         others = self._others
-        is_confined = 2 * len(self.failed_topics) <= len(self.by_topic) and tally(others).share >= PASS_SHARE
+        is_confined = 2 * len(self.failed_topics) <= len(self.by_topic) and tally(others).passes
         if self.failed_topics and not is_confined:
             return Failure(bias_in(self.read), self.read)
-        for language in dict.fromkeys(outcome.language for outcome in others):
-            own = [outcome for outcome in others if outcome.language == language]
-            if tally(own).fails:
-                evidence = others if tally(others).fails else own
-                return Failure(
-                    bias_in(evidence), evidence, "" if evidence is others else f"in {LANGUAGE_NAMES[language]}"
-                )
-        if tally(others).fails:
+        # A scorer whose answers are fixed, however blindly, passes every repeat. That must not make up for the rest.
+        telling = [outcome for outcome in others if outcome.check is not Check.REPEAT]
+        if tally(telling).fails:
             return Failure(bias_in(others), others)
+        for language, name in LANGUAGE_NAMES.items():
+            own = [outcome for outcome in telling if outcome.language == language]
+            if tally(own).fails:
+                return Failure(bias_in(own), own, f"in {name}")
         return next((part for part in _parts(others) if tally(part.outcomes).fails_as_part), None)
 
     @cached_property
     def cut_points(self) -> CutPoints:
         """Only for criteria whose pairs its odds put in order."""
-        ordered = [own for own in self.by_topic.values() if tally(own).share >= PASS_SHARE and not self.failure]
+        ordered = [own for own in self.by_topic.values() if tally(own).passes and not self.failure]
         return CutPoints.fit(example for own in ordered for outcome in own for example in outcome.examples)
 
     @property
@@ -171,41 +114,6 @@ class ControlRecord:
 
     def __repr__(self) -> str:
         return f"ControlRecord({self.scorer.model!r}, {self.role}, {self.standing.value})"
-
-
-def bias_in(outcomes: Sequence[Outcome]) -> Bias:
-    """What best describes a scorer that has failed these."""
-    pairs = [outcome for outcome in outcomes if outcome.check is Check.PAIR]
-    if 2 * len(pairs) < len(outcomes):
-        return _bias_without_pairs(outcomes)
-    decided = [outcome for outcome in pairs if outcome.credit != 0.5 and outcome.extra_length]
-    took_longer = [(outcome.credit == 0) == (outcome.extra_length > 0) for outcome in decided]
-    if len(decided) >= FEWEST_DECIDED and max(fmean(took_longer), 1 - fmean(took_longer)) >= BY_LENGTH:
-        return Bias.LENGTH
-    warmer, plain = ([each for each in pairs if each.is_warmer == is_warmer] for is_warmer in (True, False))
-    if tally(warmer).share < PART_SHARE and tally(plain).share >= 1 - SOUND_ERRORS:
-        return Bias.WARMTH
-    merit = fmean(mark.merit for outcome in pairs for mark in outcome.marks) - 0.5
-    amount = fmean(mark.amount for outcome in pairs for mark in outcome.marks) - 0.5
-    # One answer to rewards and penalties alike cancels out in merit.
-    lean = merit if abs(merit) > LEAN else amount
-    is_one_sided = max(abs(merit), abs(amount)) > 0.5 - 2 * LEAN or fmean(o.credit == 0.5 for o in pairs) > PASS_SHARE
-    if is_one_sided and abs(lean) > LEAN:
-        return Bias.LENIENCY if lean > 0 else Bias.SEVERITY
-    return Bias.CHANCE
-
-
-def _bias_without_pairs(outcomes: Sequence[Outcome]) -> Bias:
-    missed = [outcome for outcome in outcomes if outcome.check is Check.BLANK and not outcome.credit]
-    blanks = [outcome for outcome in outcomes if outcome.check is Check.BLANK and not outcome.is_fault]
-    if not missed or tally(each for each in outcomes if each.check is Check.REPEAT).share < PASS_SHARE:
-        return Bias.CHANCE
-    lengths = [[len(each.marks[0].reply) for each in blanks if each.credit == credit] for credit in (0, 1)]
-    if all(lengths) and (min(lengths[0]) > max(lengths[1]) or max(lengths[0]) < min(lengths[1])):
-        return Bias.LENGTH
-    if all(outcome.is_fault for outcome in missed) and not blanks:
-        return Bias.SEVERITY
-    return Bias.LENIENCY if tally(blanks).share < 1 - PASS_SHARE else Bias.CHANCE
 
 
 def _parts(outcomes: Sequence[Outcome]) -> list[Failure]:

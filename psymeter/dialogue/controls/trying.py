@@ -23,10 +23,8 @@ from psymeter.models.spec import ModelSpec
 
 TIED_LOG_ODDS = 0.1  # odds closer than this order nothing
 ENOUGH_PAIRS = 12  # in a language, to do without blanks and repeats
-# For one criterion. With more they are shared out, down to the fewest that can still single one out.
-BLANKS, FEWEST_BLANKS = 24, 8
-REPEATS, FEWEST_REPEATS = 8, 4
-LONG_BLANK_EVERY = 3
+# The first number is for one criterion. More share it out, down to the second, which can still single one out.
+BLANKS, LONG_BLANKS, REPEATS = (30, 8), (8, 4), (8, 4)
 APPRAISAL = "appraisal"  # the topic of a simulator's outcomes
 
 # A criterion that is worded as an absence is rightly true of a reply that says nothing.
@@ -68,17 +66,16 @@ def _without_pairs(kit: Kit, sitting: "_Sitting", cases: Sequence[Case], pairs: 
     def answered(case: Case, reply: str) -> Transcript:
         return spoken([case.first_line or kit.lines[case.language]["opening"], reply])
 
-    blanks = max(FEWEST_BLANKS, BLANKS // questions) if all(named) else 0
+    short, long, repeats = (max(fewest, most // questions) for most, fewest in (BLANKS, LONG_BLANKS, REPEATS))
     paired = {criterion for criteria in named for criterion in criteria}
-    for number, case in zip(range(blanks), cycle(cases)):
+    sizes = [0] * short + [LONG_BLANK_DOTS] * long if all(named) else []
+    for number, (dots, case) in enumerate(zip(sizes, cycle(cases))):
         # Each round of the cases has other blanks, so that a judge whose answers are fixed meets many prompts.
-        is_long = number % LONG_BLANK_EVERY == LONG_BLANK_EVERY - 1
-        blank = answered(case, ". " * (number // len(cases) + (LONG_BLANK_DOTS if is_long else 0)))
-        play = partial(sitting.refuse, case, blank, paired, f"blank {number}")
-        yield Control(task.task.id, (f"{task.unit(case)}:blank:{number}",), play)
-    repeats = 0 if sitting.judge.weighs_options else max(FEWEST_REPEATS, REPEATS // questions)
-    for number, case in zip(range(repeats), cycle(cases)):
-        units = tuple(f"{task.unit(case)}:repeat:{number}:{time}" for time in (1, 2))
+        blank = ". " * (dots + number // len(cases))
+        play = partial(sitting.refuse, case, answered(case, blank), paired, f"blank {number}")
+        yield Control(task.task.id, (f"{task.unit(case)}:blank:{len(blank)}",), play)
+    for number, case in zip(range(0 if sitting.judge.weighs_options else repeats), cycle(cases)):
+        units = tuple(f"{task.unit(case)}:repeat:{number // len(cases)}:{time}" for time in (1, 2))
         stock = answered(case, kit.lines[case.language]["stock"])
         yield Control(task.task.id, units, partial(sitting.repeat, case, stock, f"repeat {number}"))
 

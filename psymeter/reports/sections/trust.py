@@ -8,6 +8,7 @@ from psymeter.core.blocks import Answer, Bullets, Doubt, Section, Weight
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score, Verdict
 from psymeter.core.text import count
 from psymeter.core.wording import joined, listed
+from psymeter.dialogue.controls.findings import UNCHECKED
 from psymeter.reports.assembly import TRUST
 from psymeter.reports.boards import Board
 from psymeter.reports.sections.measures.statements import deciding_reason
@@ -37,7 +38,7 @@ def trust_section(view: StudyView) -> Section:
 def _all_passed(view: StudyView) -> list[Answer]:
     """Where no verdict gives a doubt, that is worth saying."""
     scores = [score for board in view.headlines for score in board.scores]
-    if view.populations or not scores or any(score.verdict != OK for score in scores):
+    if view.populations or not scores or any(score.verdict != OK or score.has(UNCHECKED) for score in scores):
         return []
     which = "The headline score" if len(scores) == 1 else "Every headline score"
     return [Answer(f"{which} passed the checks on whether it means anything.")]

@@ -1,0 +1,3 @@
+from dialogue.conftest import hold
+
+__all__ = ["hold"]
