@@ -82,7 +82,7 @@ def _tables(ranking: "Ranking") -> list[dict[str, list[str]]]:
         "Difference": [layout.number(each.difference.value, f"+{digits}") for each in standings],
         "Its interval": [layout.span(each.difference.low, each.difference.high, digits) for each in standings],
         "More cases": [layout.number(each.more_cases, ",.0f") for each in standings],
-        "$ a 1,000": ["" if math.isnan(each.cost) else f"{each.cost:,.2f}" for each in standings],
+        "Cost": ["" if math.isnan(each.cost) else f"${each.cost:,.2f}" for each in standings],
         "Latency": ["" if math.isnan(each.latency) else f"{each.latency:.2f} s" for each in standings],
     }
     order, detail = ({name: cells for name, cells in table.items() if any(cells)} for table in (order, detail))
