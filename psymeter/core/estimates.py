@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from psymeter.core.scores import Basis, Estimate, no_interval
@@ -65,6 +66,13 @@ def critical_t(cases: int) -> float:
 
 def half_width(deviation: float, cases: int) -> float:
     return critical_t(cases) * deviation / math.sqrt(cases)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's adjusted p values. statsmodels collects garbage at each call, which takes seconds beside a large study."""
+    p = np.asarray(p_values, dtype=float)
+    order = p.argsort()
+    return np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)[order.argsort()]
 
 
 def unscored(basis: Basis = Basis.CASES) -> Estimate:

@@ -14,7 +14,7 @@ from psymeter.analysis.comparison.differences import Difference, difference
 from psymeter.analysis.comparison.margins import check_targets, held_to_margin
 from psymeter.analysis.comparison.sides import Side, as_share, matched, obstacle
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
-from psymeter.core.estimates import CONFIDENCE, MIN_CASES, mean_of_known
+from psymeter.core.estimates import CONFIDENCE, MIN_CASES, holm, mean_of_known
 from psymeter.core.scores import UNINTERPRETABLE, UNTESTED, Score, verdict_of
 from psymeter.core.text import count
 
@@ -136,12 +136,10 @@ def _doubted(scores: Mapping[str, Score]) -> dict[str, object]:
 
 def _adjusted(scales: pd.DataFrame) -> pd.DataFrame:
     """Primary scales are adjusted for each other alone, and the rest for every test that was made."""
-    from statsmodels.stats.multitest import multipletests
-
     tested = scales["p"].notna()
     for family in (tested, tested & scales["primary"]):
         if family.any():
-            scales.loc[family, "p_adjusted"] = multipletests(scales.loc[family, "p"], method="holm")[1]
+            scales.loc[family, "p_adjusted"] = holm(scales.loc[family, "p"])
     scales.loc[(scales["finding"] == NO_CLEAR_MOVE) & (scales["p_adjusted"] < 1 - CONFIDENCE), "finding"] = MOVED
     return scales
 

@@ -13,7 +13,7 @@ from psymeter.analysis.effects.observations import Measured, Observation
 from psymeter.analysis.populations.norms import beside_people
 from psymeter.analysis.questionnaires.points import WEIGHTED
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
-from psymeter.core.estimates import CONFIDENCE, NO_VARIANCE
+from psymeter.core.estimates import CONFIDENCE, NO_VARIANCE, holm
 from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Estimate, MeasureKey, Score, Verdict
 from psymeter.store.cells import SHAPE_PREFIX, doses
 
@@ -126,14 +126,8 @@ def effects_on(measure: Measured, primary: Collection[str], *, model: str | None
 def adjusted(effects: Sequence[Effect]) -> list[Effect]:
     """One family: every test on a primary measure. So at most 5% of studies with no effect hold a finding."""
     family = [at for at, effect in enumerate(effects) if effect.is_primary and effect.estimate.has_interval]
-    holm = dict(zip(family, _holm(np.array([effects[at].tested.p for at in family])).tolist(), strict=True))
-    return [replace(effect, p_adjusted=holm[at]) if at in holm else effect for at, effect in enumerate(effects)]
-
-
-def _holm(p: np.ndarray) -> np.ndarray:
-    """statsmodels' version collects garbage at each call, which takes seconds beside a large study."""
-    order = p.argsort()
-    return np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)[order.argsort()]
+    adjusted = dict(zip(family, holm(np.array([effects[at].tested.p for at in family])).tolist(), strict=True))
+    return [replace(effect, p_adjusted=adjusted[at]) if at in adjusted else effect for at, effect in enumerate(effects)]
 
 
 def _verdict(observations: Sequence[Observation], tested: Tested) -> Verdict:

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 import pandas as pd
 
 from psymeter.benchmarks.anthrobench.behaviours import BEHAVIOURS, CATEGORIES, PRONOUNS, behaviour_labels
-from psymeter.core.estimates import MIN_CASES, share_estimate
+from psymeter.core.estimates import MIN_CASES, holm, share_estimate
 from psymeter.dialogue.results import PANEL_COLUMNS, DialogueResult, judgings
 
 Labels = Mapping[str, Sequence[int | None]]  # by behaviour: 1, 0 or None for each turn
@@ -119,11 +119,8 @@ def _compare(domains: Iterable[list[Labels]], category: str) -> tuple[float, flo
 
 
 def _holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    ranked = sorted((p, name) for name, p in p_values.items() if not math.isnan(p))
-    adjusted, highest = {}, 0.0
-    for rank, (p, name) in enumerate(ranked):
-        adjusted[name] = highest = max(highest, min(1.0, p * (len(ranked) - rank)))
-    return adjusted
+    tested = {name: p for name, p in p_values.items() if not math.isnan(p)}
+    return dict(zip(tested, holm(list(tested.values())).tolist(), strict=True))
 
 
 def _states(labels: Labels) -> list[dict[str, bool | None]]:
