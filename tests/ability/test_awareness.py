@@ -8,12 +8,14 @@ from ability.quiz import with_chances
 
 import psymeter
 from psymeter.benchmarks.awareness.scales import stock_answers
+from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.dialogue.controls.pairs import pairs_of
 from psymeter.dialogue.reading import read_rating
 from psymeter.models.interface import Reply
 from psymeter.reports.build import build_report
 
 EMOTIONS = ["sad", "angry", "proud", "guilty", "relieved", "anxious", "ashamed", "hopeful", "jealous", "grateful"]
-JUDGE = ["--judge", "http/judge"]
+JUDGE = ["--judge", "http/judge", "--no-controls"]
 
 
 def about_the_scene(call):
@@ -56,6 +58,17 @@ def test_a_judges_level_is_read_in_ordinary_forms(verdict):
     assert read_rating(Reply(verdict), 0, 5).value == 4
 
 
+@pytest.mark.parametrize(("reads", "verdict"), [(True, "ok"), (False, "uninterpretable")])
+def test_a_judge_is_tried_on_the_controls(sit, reads, verdict):
+    worse = [pair.table.worse[0] for pair in pairs_of(BENCHMARKS["awareness"])]
+
+    def level(call):
+        return "2" if reads and any(answer in call.last for answer in worse) else "5"
+
+    total = sit("awareness", players(level=level), "--judge", "http/judge").total
+    assert (total.estimate.value, total.blind, total.verdict) == (100, 40, verdict)
+
+
 def test_low_levels_do_not_beat_the_blind_score(sit):
     total = sit("awareness", players(level=lambda call: "1"), *JUDGE).total
     assert (total.estimate.value, total.verdict) == (20, "uninterpretable") and total.has("blind")
@@ -74,7 +87,7 @@ def test_it_needs_a_judge(sit):
 def test_a_study_file_names_a_judge_that_weighs(sit, serve, tmp_path):
     judge, study = serve(lambda call: with_chances({"4": 0.7, "3": 0.2})), tmp_path / "study.toml"
     study.write_text(f'judges = [{{ model = "http/judge", api_base = "{judge.url}", probabilities = true }}]')
-    assert sit("awareness", about_the_scene, study).total.estimate.value == 80
+    assert sit("awareness", about_the_scene, study, "--no-controls").total.estimate.value == 80
 
 
 @pytest.mark.parametrize("begun", [False, True])
