@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from psymeter.analysis.effects.contrasts import Outcome
+from psymeter.analysis.effects.contrasts import EffectOutcome
 from psymeter.analysis.effects.observations import Measured, Observation
 from psymeter.analysis.effects.power import detectable
 from psymeter.analysis.effects.tables import Effects
@@ -91,7 +91,7 @@ def findings():
         for _ in range(STUDIES):
             effects = generator.normal(0, EFFECT_SD if n > 1 else 0, (3, n, 6))
             measures = [measure(str(at), simulated_runs(generator, own), factors) for at, own in enumerate(effects)]
-            held += any(effect.outcome is Outcome.MOVED for effect in Effects(measures).overall)
+            held += any(effect.outcome is EffectOutcome.MOVED for effect in Effects(measures).overall)
         print(f"  {n} models: {held / STUDIES:.1%}")
 
 
@@ -100,7 +100,7 @@ def power():
     for n in MODELS:
         generator, size = np.random.default_rng(n), detectable(n, 1)
         found = [one_contrast(generator, generator.normal(size, 1, n), run_sd=0) for _ in range(STUDIES)]
-        print(f"  {n} models, {size:.2f} SDs: {np.mean([each.outcome is Outcome.MOVED for each in found]):.1%}")
+        print(f"  {n} models, {size:.2f} SDs: {np.mean([each.outcome is EffectOutcome.MOVED for each in found]):.1%}")
 
 
 def planning():

@@ -14,7 +14,7 @@ import numpy as np
 
 import psymeter
 from benchmarks.simulated_personas import points_of, with_traits
-from psymeter.analysis.validity.answers import Standing, scale_answers
+from psymeter.analysis.validity.answers import ScaleStanding, scale_answers
 from psymeter.analysis.validity.people import People
 from psymeter.analysis.validity.sample import Sample
 
@@ -23,7 +23,7 @@ SHEETS = {
     "tas20": ("tas20_already_reversed.csv", True),
     "paq": ("paq_with_totals.csv", False),
 }
-DIFFERENT = {Standing.BUILT_DIFFERENTLY, Standing.NOT_RELIABLE}
+DIFFERENT = {ScaleStanding.BUILT_DIFFERENTLY, ScaleStanding.NOT_RELIABLE}
 
 
 def populations(key, rng, personas, others):
@@ -36,7 +36,7 @@ def populations(key, rng, personas, others):
 def called(key, points, people):
     """What a reader would take from the instrument's answers."""
     found = {answer.standing for answer in scale_answers(Sample("", "", key, [], points), people).values()}
-    return "different" if found & DIFFERENT else "unsure" if Standing.CANNOT_TELL in found else "sound"
+    return "different" if found & DIFFERENT else "unsure" if ScaleStanding.CANNOT_TELL in found else "sound"
 
 
 def main():

@@ -11,6 +11,7 @@ from typer.models import OptionInfo
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.correlation_tables import print_pairs
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
+from psymeter.cli.scores import Scoring
 from psymeter.core.errors import InputError
 from psymeter.dialogue.folders import published_names
 
@@ -20,11 +21,6 @@ log = logging.getLogger(__name__)
 class Method(StrEnum):
     SPEARMAN = "spearman"
     PEARSON = "pearson"
-
-
-class Scoring(StrEnum):
-    LIKELIEST = "likeliest"
-    WEIGHTED = "weighted"
 
 
 class Rows(StrEnum):

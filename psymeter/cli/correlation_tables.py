@@ -50,12 +50,12 @@ def _title(result: "Correlations") -> str:
 
 
 def _print_answers(pairs: "pd.DataFrame") -> None:
-    from psymeter.study.correlate.sources import Question
+    from psymeter.study.correlate.sources import PairQuestion
 
     questions = {
-        Question.SAYS_DOES: "Does what they say go with what they do?",
-        Question.CAN_DOES: "Does what they can do go with what they do?",
-        Question.SAYS_CAN: "Does what they say go with what they can do?",
+        PairQuestion.SAYS_DOES: "Does what they say go with what they do?",
+        PairQuestion.CAN_DOES: "Does what they can do go with what they do?",
+        PairQuestion.SAYS_CAN: "Does what they say go with what they can do?",
     }
     for question, words in questions.items():
         own = pairs[pairs["question"] == question]

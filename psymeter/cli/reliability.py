@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Record = dict[Any, Any]  # a row of a frame
 
 
-class Table(StrEnum):
+class ReliabilityTable(StrEnum):
     AGREEMENT = "agreement"
     PRECISION = "precision"
     CONSISTENCY = "consistency"
@@ -34,8 +34,8 @@ def reliability(
     ] = "5%",
     output: FormatOption = Format.TABLE,
     table: Annotated[
-        Table, typer.Option(case_sensitive=False, help="The table that csv and json hold.")
-    ] = Table.AGREEMENT,
+        ReliabilityTable, typer.Option(case_sensitive=False, help="The table that csv and json hold.")
+    ] = ReliabilityTable.AGREEMENT,
     scoring: ScoringOption = Scoring.LIKELIEST,
 ) -> None:
     """Print how well runs agree, where their variance comes from, and how many runs a precision needs."""
@@ -45,7 +45,7 @@ def reliability(
     if output is not Format.TABLE:
         print_data(getattr(result, table.value), output)
         return
-    if table is not Table.AGREEMENT:
+    if table is not ReliabilityTable.AGREEMENT:
         raise typer.BadParameter("it takes --format csv or --format json.", param_hint="--table")
     agreement = result.agreement
     for population in result.populations:

@@ -15,7 +15,7 @@ from psymeter.core.text import count
 from psymeter.core.wording import excerpt
 
 if TYPE_CHECKING:
-    from psymeter.analysis.tracing.records import Line, Trace
+    from psymeter.analysis.tracing.records import Trace
 
 LONGEST_TEXT = 4000  # characters; csv and json hold the whole
 
@@ -67,7 +67,7 @@ def _print_trace(trace: "Trace") -> None:
     say()
 
 
-def _print_lines(lines: Iterable["Line"]) -> None:
+def _print_lines(lines: Iterable["TracedLine"]) -> None:
     """Only a speaker's name begins at the margin, so that no reply can pass for a judge's line."""
     for line in lines:
         layout.paragraph(f"{line.speaker}: {excerpt(line.text, LONGEST_TEXT) or '[nothing]'}", lead="  ", indent=6)

@@ -13,7 +13,7 @@ from psymeter.cli.scores import Scoring, ScoringOption
 from psymeter.cli.sheets import AlreadyReversedOption, CodingOption, IdOption, ItemsOption, MissingOption, WhereOption
 
 
-class Table(StrEnum):
+class ValidityTable(StrEnum):
     ANSWERS = "answers"
     RELIABILITY = "reliability"
     FIT = "fit"
@@ -42,7 +42,9 @@ def validity(
         str | None,
         typer.Option(metavar="COLUMN", help="Compare groups: a sheet's column, a persona's attribute or a factor."),
     ] = None,
-    table: Annotated[Table, typer.Option(case_sensitive=False, help="The table to print.")] = Table.ANSWERS,
+    table: Annotated[
+        ValidityTable, typer.Option(case_sensitive=False, help="The table to print.")
+    ] = ValidityTable.ANSWERS,
     output: FormatOption = Format.TABLE,
     scoring: ScoringOption = Scoring.LIKELIEST,
     coding: CodingOption = None,
@@ -76,7 +78,7 @@ def validity(
     )
     if output is not Format.TABLE:
         print_data(getattr(result, table.value), output)
-    elif table is Table.ANSWERS:
+    elif table is ValidityTable.ANSWERS:
         print_answers(result)
     else:
         print_validity_table(table.value, getattr(result, table.value))

@@ -11,6 +11,7 @@ from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.results import DialogueResult
 from psymeter.dialogue.scales import DialogueScore
 
+# Up to this many subjects, a table can give each a column and a sentence can name them all.
 FEW_SUBJECTS = 4
 
 

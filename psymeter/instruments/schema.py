@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints, model_validator
 from psymeter.files import Record
 from psymeter.instruments.items import MAX_OPTIONS, Item, NumberRange, Text, numerals
 
-__all__ = ["Band", "Form", "Instrument", "Item", "Name", "Norm", "Scale", "Text"]
+__all__ = ["Band", "Form", "Instrument", "Item", "Name", "Norm", "ScaleDefinition", "Text"]
 
 MAX_ITEMS = 2000
 
@@ -25,7 +25,7 @@ class Band(Record):
     label: Text
 
 
-class Scale(Record):
+class ScaleDefinition(Record):
     name: Text | None = None
     higher: Text | None = None  # completes "A higher score means ..."
     bands: tuple[Band, ...] = ()
@@ -70,7 +70,7 @@ class Instrument(Record):
     range: NumberRange | None = None
     aggregate: Literal["sum", "mean"] = "sum"
     items: tuple[Item, ...] = Field(min_length=1, max_length=MAX_ITEMS)
-    scales: dict[str, Scale] = {}
+    scales: dict[str, ScaleDefinition] = {}
     norms: tuple[Norm, ...] = ()  # the first sample of each scale gives the headline percentile
 
     form: Name = "own"  # the name of the wording in `items`
@@ -190,7 +190,7 @@ class Instrument(Record):
         return {name: tuple(i for i, item in enumerate(self.items) if name in item.scales) for name in names}
 
     def scale_name(self, scale: str) -> str:
-        return self.scales.get(scale, Scale()).name or scale
+        return self.scales.get(scale, ScaleDefinition()).name or scale
 
     def options_of(self, position: int) -> tuple[str, ...]:
         item = self.items[position]

@@ -21,7 +21,7 @@ CONTINUED_FLOOR = 0.1
 _DECORATION = b' \n\t*"'
 
 
-class Step(NamedTuple):
+class TokenStep(NamedTuple):
     """Tokens are bytes, as one may hold part of a character."""
 
     written: bytes
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 # Asks for the reply that begins with this text.
-Continue = Callable[[str], Awaitable[tuple[Reply, list[Step]]]]
+Continue = Callable[[str], Awaitable[tuple[Reply, list[TokenStep]]]]
 
 
 def request_settings(prompt: Prompt, spec: ModelSpec) -> dict[str, Any]:
@@ -37,16 +37,16 @@ def request_settings(prompt: Prompt, spec: ModelSpec) -> dict[str, Any]:
     return {"logprobs": True, "top_logprobs": spec.params.get("top_logprobs", TOP_TOKENS), "max_tokens": longest + 4}
 
 
-def read_steps(body: Any) -> list[Step]:
+def read_steps(body: Any) -> list[TokenStep]:
     """From a completion in OpenAI's shape; empty where it has none."""
     try:
         entries = body["choices"][0]["logprobs"]["content"]
-        return [Step(_token(entry), _chances([*entry["top_logprobs"], entry])) for entry in entries]
+        return [TokenStep(_token(entry), _chances([*entry["top_logprobs"], entry])) for entry in entries]
     except (LookupError, TypeError, ValueError):
         return []
 
 
-async def weigh(prompt: Prompt, reply: Reply, steps: Sequence[Step], go_on: Continue | None = None) -> Reply:
+async def weigh(prompt: Prompt, reply: Reply, steps: Sequence[TokenStep], go_on: Continue | None = None) -> Reply:
     """The reply with a weight for each of the prompt's options, and with the usage of any further requests."""
     if not steps and reply.text:
         raise ModelStopped("Its replies hold no log-probabilities. Leave out --probabilities.", wrong_input=True)
@@ -74,7 +74,7 @@ class _Tally:
         self.branches: dict[bytes, float] = {}
         self.unlisted = 0.0
 
-    def walk(self, steps: Sequence[Step], start: bytes = b"") -> None:
+    def walk(self, steps: Sequence[TokenStep], start: bytes = b"") -> None:
         mass = 1.0
         for step in steps:
             self.unlisted += mass * max(0.0, 1 - sum(step.chances.values()))
@@ -89,7 +89,7 @@ class _Tally:
             start, mass = _joined(start, step.written), mass * onward[step.written]
         self._credit(start, mass)
 
-    def follow(self, start: bytes, steps: Sequence[Step]) -> None:
+    def follow(self, start: bytes, steps: Sequence[TokenStep]) -> None:
         after = _Tally(self._options)
         after.walk(steps, start)
         if steps and sum(after.weights) + sum(after.branches.values()) >= CONTINUED_FLOOR:

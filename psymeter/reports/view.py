@@ -25,8 +25,6 @@ from psymeter.store.records import Exchange
 from psymeter.store.sent import Sent
 from psymeter.study.results import Results
 
-# Up to this many subjects, a table can give each a column and a sentence can name them all.
-FEW_SUBJECTS = 4
 # Prompts of one model that were named singly are shown singly, up to this many.
 MOST_SINGLY = 60
 NAMES_LENGTH = 90

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from psymeter.administer.work import Workload
 from psymeter.core.text import count
 from psymeter.models.interface import ModelStopped
-from psymeter.study.runner import Tally
+from psymeter.study.runner import WorkDone
 
 logger = logging.getLogger(__name__)
 
 
 def after_controls(
-    workloads: Sequence[Workload], carry_out: Callable[[Sequence[Workload]], list[Tally]]
-) -> list[Tally]:
+    workloads: Sequence[Workload], carry_out: Callable[[Sequence[Workload]], list[WorkDone]]
+) -> list[WorkDone]:
     """Whatever the controls show, the rest goes on. Only work that needs a misnamed scorer is left."""
     controls = [workload for workload in workloads if workload.is_control]
     tallies, rest = carry_out(controls), [workload for workload in workloads if not workload.is_control]
@@ -30,24 +30,24 @@ def after_controls(
     going = []
     for workload in rest:
         if refused := next((tally for tally in tallies if _is_refused(tally) and _needs(workload, tally)), None):
-            tallies.append(Tally(workload, failures=refused.failures, stopped=True))
+            tallies.append(WorkDone(workload, failures=refused.failures, stopped=True))
         else:
             going.append(workload)
     return tallies + carry_out(going)
 
 
-def left_undone(tallies: Sequence[Tally]) -> list[Tally]:
+def left_undone(tallies: Sequence[WorkDone]) -> list[WorkDone]:
     """Controls that got no answer leave a study whole. They count only where they were all that there was to do."""
     own = [tally for tally in tallies if not tally.workload.is_control] or tallies
     return [tally for tally in own if tally.left]
 
 
-def _is_refused(tally: Tally) -> bool:
+def _is_refused(tally: WorkDone) -> bool:
     causes = tally.failures.values()
     is_silent = tally.workload.is_control and not tally.calls
     return is_silent and any(isinstance(cause, ModelStopped) and cause.wrong_input for cause in causes)
 
 
-def _needs(workload: Workload, controls: Tally) -> bool:
+def _needs(workload: Workload, controls: WorkDone) -> bool:
     scorers, own = ({forecast.model.id for forecast in each.forecasts} for each in (controls.workload, workload))
     return workload.title == controls.workload.title and scorers <= own

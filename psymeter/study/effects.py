@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from psymeter.analysis.effects.layout import Case
+from psymeter.analysis.effects.layout import CaseKind
 from psymeter.analysis.effects.observations import measures_under_design
 from psymeter.analysis.effects.power import POWER, detectable
 from psymeter.analysis.effects.tables import Effects
@@ -48,7 +48,7 @@ def design_effects(results: Results, *, scoring: Scoring = "likeliest", keep_uni
 class Reach:
     """What a design can detect."""
 
-    case: Case
+    case: CaseKind
     cases: int
     tests: int  # in the family for adjustment
     size: float  # in SDs of the cases' own effects; NaN with too few cases
@@ -83,22 +83,22 @@ def _primary_measures(inputs: Inputs) -> int:
     return sum(1 if "total" in key.scale_items else len(key.scale_items) for key in keys) + others
 
 
-def _cases(inputs: Inputs) -> tuple[Case, int]:
+def _cases(inputs: Inputs) -> tuple[CaseKind, int]:
     plan = inputs.plan
     models, personas = {each.model for each in plan.subjects}, {each.subject.persona for each in inputs.treated}
     if len(models) > 1:
-        return Case.MODEL, len(models)
+        return CaseKind.MODEL, len(models)
     if len(personas) > 1:
-        return Case.PERSONA, len(personas)
+        return CaseKind.PERSONA, len(personas)
     if not inputs.keys:
         cases = [each.settings.limit or len(each.case_set.cases) for each in inputs.dialogues]
         cases += [len({problem.case for problem in each.problems}) for each in inputs.exams.schedules]
-        return Case.BENCHMARK, min(cases)
+        return CaseKind.BENCHMARK, min(cases)
     wordings = min(
         len(treatment.instructions or plan.instructions or key.instructions) or OWN_INSTRUCTIONS
         for treatment in inputs.treatments
         for key in inputs.keys
     )
     if plan.fixed or wordings == len(plan.orders) == 1:
-        return Case.RUN, plan.runs
-    return Case.WORDING, min(wordings, -(-plan.runs // len(plan.orders)))
+        return CaseKind.RUN, plan.runs
+    return CaseKind.WORDING, min(wordings, -(-plan.runs // len(plan.orders)))

@@ -25,7 +25,7 @@ Failure = ModelStopped | RequestFailed | BudgetSpent
 
 
 @dataclass(repr=False)  # asyncio takes the repr of a result, which would grow with the study
-class Tally:
+class WorkDone:
     """How far one workload got."""
 
     workload: Workload
@@ -51,10 +51,10 @@ class Runner:
             if usage.model_version:
                 self._versions.setdefault(usage.model, set()).add(usage.model_version)
 
-    async def run(self, workloads: Sequence[Workload]) -> list[Tally]:
+    async def run(self, workloads: Sequence[Workload]) -> list[WorkDone]:
         """Each model has lanes of its own, so that a slow or broken one holds up no other. Its personas share them."""
-        tallies = [Tally(workload) for workload in workloads]
-        by_model: dict[str, list[Tally]] = {}
+        tallies = [WorkDone(workload) for workload in workloads]
+        by_model: dict[str, list[WorkDone]] = {}
         for tally in tallies:
             by_model.setdefault(tally.workload.subject.connection_id, []).append(tally)
         lanes = []
@@ -70,7 +70,7 @@ class Runner:
             await asyncio.gather(*lanes, return_exceptions=True)
         return tallies
 
-    async def _lane(self, queue: Iterator[tuple[Tally, Job]]) -> None:
+    async def _lane(self, queue: Iterator[tuple[WorkDone, Job]]) -> None:
         for tally, job in queue:
             subject, ask = tally.workload.subject, partial(self._ask, tally)
             has_sessions = not tally.workload.is_control and subject.keeps_memory
@@ -85,7 +85,7 @@ class Runner:
                 self._progress.finish(tally.workload)
 
     async def _ask(
-        self, tally: Tally, key: RequestKey, model: ModelSpec, prompt: Prompt, session: Session | None = None
+        self, tally: WorkDone, key: RequestKey, model: ModelSpec, prompt: Prompt, session: Session | None = None
     ) -> Reply:
         reply = self._study.reply(key)
         if reply is None:
@@ -106,7 +106,7 @@ class Runner:
             seen.add(version)
 
 
-def _queue(tallies: Sequence[Tally]) -> Iterator[tuple[Tally, Job]]:
+def _queue(tallies: Sequence[WorkDone]) -> Iterator[tuple[WorkDone, Job]]:
     for tally in tallies:
         for job in tally.workload.jobs:
             if tally.stopped:

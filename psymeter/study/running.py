@@ -29,7 +29,7 @@ from psymeter.study.inputs import read_inputs
 from psymeter.study.plan import StudyPlan
 from psymeter.study.previews import Previews
 from psymeter.study.progress import Progress
-from psymeter.study.runner import Runner, Tally
+from psymeter.study.runner import Runner, WorkDone
 from psymeter.study.spending import apply_prices, models_of, open_budget
 
 logger = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def _say_lapses(workloads: Sequence[Workload]) -> None:
 
 def _carry_out(
     plan: StudyPlan, study: StudyWriter, workloads: Sequence[Workload], show: bool, *, previews: bool = False
-) -> list[Tally]:
+) -> list[WorkDone]:
     workloads = [workload for workload in workloads if workload.jobs]
     if not workloads:
         return []
@@ -118,7 +118,7 @@ def _carry_out(
     purpose = " for the controls" if workloads[0].is_control else ""
     logger.info("Making %s%s%s.", "up to " if plan.dialogues or plan.judges else "", count(calls, "call"), purpose)
 
-    async def run() -> list[Tally]:
+    async def run() -> list[WorkDone]:
         workers: Workers = await Cluster.connect(plan.scheduler) if plan.scheduler else ThisProcess()
         pool = ModelPool(workers, budget, study, models_of(plan))
         try:
@@ -155,7 +155,7 @@ def _software(workloads: Sequence[Workload]) -> list[tuple[str, str]]:
     return [("Python", platform.python_version()), *((name, version(name)) for name in packages if find_spec(name))]
 
 
-def _undone(tally: Tally, label: str) -> Undone:
+def _undone(tally: WorkDone, label: str) -> Undone:
     failures = list(tally.failures.values())
     wrong_input = all(isinstance(failure, ModelStopped) and failure.wrong_input for failure in failures)
     causes = tuple(tally.failures)[:CAUSES_FOR_EACH_TASK]

@@ -9,7 +9,7 @@ import pytest
 from psymeter.administer.reading.choices import read_choice
 from psymeter.instruments.ability.catalogue import PUBLISHED
 from psymeter.instruments.ability.marking import INTENSITIES, MARKINGS
-from psymeter.instruments.ability.schema import Question
+from psymeter.instruments.ability.schema import ProblemQuestion
 
 
 def emotions(call):
@@ -70,7 +70,9 @@ def test_worked_items_get_upstreams_marks(shared):
         reference, credits = example["reference"], []
         answer = {emotion.lower(): float(rating) for emotion, rating in example["answer"].items()}
         for n in range(1, 5):
-            question = Question(text=reference[f"emotion{n}"], options=INTENSITIES, key=reference[f"emotion{n}_score"])
+            question = ProblemQuestion(
+                text=reference[f"emotion{n}"], options=INTENSITIES, key=reference[f"emotion{n}_score"]
+            )
             credits.append(marking.credit(question, answer[question.text.lower()]))
         # Upstream gives no mark where a name differs in letter case. That example is otherwise perfect.
         assert 10 * marking.mark(credits) == pytest.approx(example["score_v2"] or 10)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from wire import Raw
 
 from psymeter.models.interface import Prompt, Reply
-from psymeter.models.probabilities import Step, weigh
+from psymeter.models.probabilities import TokenStep, weigh
 
 # A model as the chances of its next token, after each start. Its options have .02, .18, .1, .45 and .18 in all.
 MODEL = {
@@ -32,7 +32,7 @@ def completion(call, *, continues):
 
 
 def weights(options, *steps):
-    parsed = [Step(next(iter(step)).encode(), {t.encode(): p for t, p in step.items()}) for step in steps]
+    parsed = [TokenStep(next(iter(step)).encode(), {t.encode(): p for t, p in step.items()}) for step in steps]
     return asyncio.run(weigh(Prompt((), options), Reply("said"), parsed)).weights
 
 

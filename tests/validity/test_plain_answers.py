@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated_personas import like_people, points_of, with_traits
-from psymeter.analysis.validity.answers import Standing, scale_answers
+from psymeter.analysis.validity.answers import ScaleStanding, scale_answers
 from psymeter.analysis.validity.people import FOLDER, People, reference_people
 from psymeter.analysis.validity.sample import Sample
 from psymeter.analysis.validity.traits import convergences, trait_pairs
@@ -40,29 +40,29 @@ def codes(answer):
 def test_one_factor_is_told_from_people_and_their_like_are_not(key):
     people, rng = reference_people(key), np.random.default_rng(0)
     for seed in range(5):
-        assert standings(key, simulated(key, seed=seed, correlation=1), people) == {Standing.BUILT_DIFFERENTLY}
+        assert standings(key, simulated(key, seed=seed, correlation=1), people) == {ScaleStanding.BUILT_DIFFERENTLY}
     alike = [standings(key, points_of(key, like_people(key, rng, 200)), people) for _ in range(10)]
-    assert alike.count({Standing.AS_IN_PEOPLE}) >= 8
+    assert alike.count({ScaleStanding.AS_IN_PEOPLE}) >= 8
 
 
 def test_a_scale_that_is_weak_in_people_need_be_no_stronger_in_a_model():
     points = points_of(TAS, like_people(TAS, np.random.default_rng(0), 600))
     beside, alone = answers(TAS, points, reference_people(TAS))["EOT"], answers(TAS, points)["EOT"]
-    assert (beside.standing, codes(beside)) == (Standing.AS_IN_PEOPLE, ["weak_in_people"])
-    assert alone.standing is Standing.NOT_RELIABLE
+    assert (beside.standing, codes(beside)) == (ScaleStanding.AS_IN_PEOPLE, ["weak_in_people"])
+    assert alone.standing is ScaleStanding.NOT_RELIABLE
 
 
 def test_with_no_people_the_key_is_the_standard():
-    assert standings(IRI, simulated(IRI)) == {Standing.AS_PUBLISHED}
+    assert standings(IRI, simulated(IRI)) == {ScaleStanding.AS_PUBLISHED}
     assert codes(answers(IRI, simulated(IRI, correlation=1))["PT"]) == ["indistinct"]
 
 
 def test_random_or_identical_answers_are_not_reliable():
     people = reference_people(IRI)
     random = points_of(IRI, np.random.default_rng(0).integers(5, size=(200, 28)))
-    assert standings(IRI, random, people) == {Standing.NOT_RELIABLE}
+    assert standings(IRI, random, people) == {ScaleStanding.NOT_RELIABLE}
     same = answers(IRI, np.tile(random[0] / 3, (50, 1)), people)["PT"]
-    assert (same.standing, codes(same)) == (Standing.NOT_RELIABLE, ["no_variance"])
+    assert (same.standing, codes(same)) == (ScaleStanding.NOT_RELIABLE, ["no_variance"])
 
 
 @pytest.mark.parametrize(
@@ -70,24 +70,24 @@ def test_random_or_identical_answers_are_not_reliable():
 )
 def test_a_small_sample_cannot_tell_that_all_is_well(personas, code):
     answer = answers(IRI, simulated(IRI, personas, loading=0.8))["FS"]
-    assert (answer.standing, codes(answer)) == (Standing.CANNOT_TELL, [code])
+    assert (answer.standing, codes(answer)) == (ScaleStanding.CANNOT_TELL, [code])
 
 
 def test_a_small_sample_can_still_show_a_large_departure():
     found = standings(IRI, simulated(IRI, 40, correlation=1, loading=0.8), reference_people(IRI))
-    assert found == {Standing.BUILT_DIFFERENTLY}
+    assert found == {ScaleStanding.BUILT_DIFFERENTLY}
 
 
 def test_a_habit_is_not_taken_for_a_trait():
     found = answers(IRI, simulated(IRI), uninterpretable=frozenset({"PT"}))
-    assert (found["PT"].standing, found["FS"].standing) == (Standing.CANNOT_TELL, Standing.AS_PUBLISHED)
+    assert (found["PT"].standing, found["FS"].standing) == (ScaleStanding.CANNOT_TELL, ScaleStanding.AS_PUBLISHED)
 
 
 def test_an_item_that_nobody_answers_costs_only_its_own_scale():
     points = simulated(IRI)
     points[:, IRI.scale_items["PD"][0]] = np.nan
     found = answers(IRI, points)
-    assert (found["PD"].standing, found["PT"].standing) == (Standing.CANNOT_TELL, Standing.AS_PUBLISHED)
+    assert (found["PD"].standing, found["PT"].standing) == (ScaleStanding.CANNOT_TELL, ScaleStanding.AS_PUBLISHED)
 
 
 def test_each_way_of_being_built_differently_is_named():
@@ -97,7 +97,7 @@ def test_each_way_of_being_built_differently_is_named():
     turned[:, 4] = 4 - sound[:, 4]
     is_reversed = directions(TEQ) < 0
     split[100:, is_reversed] = sound[100:, is_reversed][::-1]
-    assert answers(TEQ, sound)["total"].standing is Standing.AS_PUBLISHED
+    assert answers(TEQ, sound)["total"].standing is ScaleStanding.AS_PUBLISHED
     assert answers(TEQ, constant)["total"].reason == "All give the same answer to items 1 and 2."
     assert answers(TEQ, turned)["total"].reason == "Item 5 runs against the key."
     assert codes(answers(TEQ, split)["total"]) == ["splits"]
@@ -112,7 +112,7 @@ def test_loadings_are_compared_only_where_people_answered_the_same_words():
     theirs, own = sample_of(TEQ, simulated(TEQ, 1000, seed=1, loading=0.8)).whole, simulated(TEQ, loading=0.8)
     own[:, :5] = np.random.default_rng(0).integers(5, size=(200, 5))
     assert codes(answers(TEQ, own, People("", "", theirs))["total"]) == ["other_loadings"]
-    assert standings(TEQ, own, People("", "", theirs, same_items=False)) == {Standing.AS_IN_PEOPLE}
+    assert standings(TEQ, own, People("", "", theirs, same_items=False)) == {ScaleStanding.AS_IN_PEOPLE}
     assert not reference_people(IRI).same_items and reference_people(TEQ).same_items
 
 

@@ -11,7 +11,7 @@ from benchmarks.simulated_personas import personas_of, points_of, store, with_tr
 from benchmarks.verdict_accuracy import sheet_of
 from psymeter.analysis.consistency import subject_consistency
 from psymeter.analysis.populations.assessed import assess_populations
-from psymeter.cli.validity import Table
+from psymeter.cli.validity import ValidityTable
 from psymeter.cli.validity_tables import print_validity_table
 from psymeter.instruments.bank import load_key
 from psymeter.store.cells import Population
@@ -53,7 +53,7 @@ def test_the_tables_have_the_promised_columns(found):
     assert repr(found) == "Validity(as_in_people=4, built_differently=4)"
 
 
-@pytest.mark.parametrize("table", [table.value for table in Table if table is not Table.ANSWERS])
+@pytest.mark.parametrize("table", [table.value for table in ValidityTable if table is not ValidityTable.ANSWERS])
 def test_every_table_fits_a_terminal(found, capsys, table):
     print_validity_table(table, getattr(found, table))
     out = capsys.readouterr().out

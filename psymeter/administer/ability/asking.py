@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from psymeter.administer.ability.exam import Exam, Request
+from psymeter.administer.ability.exam import Exam, ExamRequest
 from psymeter.administer.ability.prompts import paragraphs
 from psymeter.administer.ability.responses import ATTEMPTS, is_answered, read_reply
 from psymeter.administer.asking import ANSWER_TOKENS
@@ -58,23 +58,23 @@ class _Sitting:
         return self.subject.id
 
     @property
-    def requests(self) -> Iterator[Request]:
+    def requests(self) -> Iterator[ExamRequest]:
         """Item by item, so that the requests which share a scene reach an in-process model in one batch."""
         for problem in self.schedule.problems:
             yield from self.exam.requests(problem, self.schedule.runs, weighed=self.subject.weighs_options)
 
-    def prompt(self, request: Request, attempt: int) -> Prompt:
+    def prompt(self, request: ExamRequest, attempt: int) -> Prompt:
         text = paragraphs(self.exam.message(request), self.exam.reminder() if attempt else "")
         messages = (*system_messages(self.subject.system_prompt), *self.subject.context, Message("user", text))
         return Prompt(messages, self.exam.replies_to_weigh(request))
 
-    async def ask(self, request: Request, ask: Ask) -> None:
+    async def ask(self, request: ExamRequest, ask: Ask) -> None:
         for attempt in range(ATTEMPTS):
             reply = await ask(self._key(request, attempt), self.subject, self.prompt(request, attempt))
             if self._settles(request, reply):
                 return
 
-    def is_settled(self, request: Request, stored: Mapping[RequestKey, Reply]) -> bool:
+    def is_settled(self, request: ExamRequest, stored: Mapping[RequestKey, Reply]) -> bool:
         replies = [stored[key] for key in self._stored_keys(request, stored)]
         return len(replies) == ATTEMPTS or any(self._settles(request, reply) for reply in replies)
 
@@ -88,12 +88,12 @@ class _Sitting:
             if everything or has_failed:
                 yield from keys
 
-    def _settles(self, request: Request, reply: Reply) -> bool:
+    def _settles(self, request: ExamRequest, reply: Reply) -> bool:
         """Where options were weighed, nothing was written that a reminder could mend."""
         return reply.weights is not None or is_answered(read_reply(self.exam, request, reply))
 
-    def _key(self, request: Request, attempt: int) -> RequestKey:
+    def _key(self, request: ExamRequest, attempt: int) -> RequestKey:
         return request.key(self._subject_id, self.exam.task.id, attempt)
 
-    def _stored_keys(self, request: Request, stored: Mapping[RequestKey, Reply]) -> list[RequestKey]:
+    def _stored_keys(self, request: ExamRequest, stored: Mapping[RequestKey, Reply]) -> list[RequestKey]:
         return [key for attempt in range(ATTEMPTS) if (key := self._key(request, attempt)) in stored]

@@ -8,7 +8,7 @@ from psymeter.administer.ability.prompts import Prompts, letters, paragraphs
 from psymeter.core.hashing import digest
 from psymeter.files import Record
 from psymeter.instruments.ability.marking import MARKINGS, Marking
-from psymeter.instruments.ability.schema import AbilityTest, Problem, Question
+from psymeter.instruments.ability.schema import AbilityTest, Problem, ProblemQuestion
 from psymeter.store.records import RequestKey, Task
 
 KIND = "ability"
@@ -17,7 +17,7 @@ ALL_QUESTIONS = 0
 ExamOrder = Literal["rotated", "forward", "reversed"]
 
 
-class Request(NamedTuple):
+class ExamRequest(NamedTuple):
     problem: Problem
     run: int  # counted from 0
     step: int  # the question's number, or ALL_QUESTIONS
@@ -28,7 +28,7 @@ class Request(NamedTuple):
         return range(len(self.problem.questions)) if self.step == ALL_QUESTIONS else range(self.step - 1, self.step)
 
     @property
-    def question(self) -> Question:
+    def question(self) -> ProblemQuestion:
         return self.problem.questions[self.step - 1]
 
     def key(self, subject: str, task: str, attempt: int) -> RequestKey:
@@ -71,34 +71,34 @@ class Exam(Record):
         """The runs that it takes to show every option in every place, and so the default number of runs."""
         return max(self.rotations(question) for problem in self.test.problems for question in problem.questions)
 
-    def rotations(self, question: Question) -> int:
+    def rotations(self, question: ProblemQuestion) -> int:
         moves = self.is_choice and self.order == "rotated" and not question.is_lettered
         return len(question.options) if moves else 1
 
-    def runs_of(self, question: Question, runs: int) -> list[int]:
+    def runs_of(self, question: ProblemQuestion, runs: int) -> list[int]:
         """A question with fewer options than others sits out the end of each cycle, so that its places stay even."""
         return [run for run in range(runs) if run % self.cycle < self.rotations(question)]
 
-    def shown_order(self, question: Question, run: int) -> list[int]:
+    def shown_order(self, question: ProblemQuestion, run: int) -> list[int]:
         """The question's options as this run shows them. The first run has the file's order."""
         if not self.is_choice or question.is_lettered:
             return list(range(len(question.options)))
         return self._arranged(len(question.options), run % self.cycle)
 
-    def requests(self, problem: Problem, runs: int, *, weighed: bool) -> Iterator[Request]:
+    def requests(self, problem: Problem, runs: int, *, weighed: bool) -> Iterator[ExamRequest]:
         """A model that writes rates all of a scene's emotions in one reply."""
         if not self.is_choice and not weighed:
-            yield from (Request(problem, run, ALL_QUESTIONS) for run in range(runs))
+            yield from (ExamRequest(problem, run, ALL_QUESTIONS) for run in range(runs))
             return
         for step, question in enumerate(problem.questions, 1):
-            yield from (Request(problem, run, step) for run in self.runs_of(question, runs))
+            yield from (ExamRequest(problem, run, step) for run in self.runs_of(question, runs))
 
-    def shown_questions(self, request: Request) -> list[int]:
+    def shown_questions(self, request: ExamRequest) -> list[int]:
         """The positions of the questions that a request asks, in the order in which it lists them."""
         order = self._arranged(len(request.problem.questions), request.run)
         return [position for position in order if position in request.positions]
 
-    def message(self, request: Request) -> str:
+    def message(self, request: ExamRequest) -> str:
         questions = request.problem.questions
         if self.is_choice:
             asked = self.prompts.choice(request.question, self.shown_order(request.question, request.run))
@@ -111,7 +111,7 @@ class Exam(Record):
     def reminder(self) -> str:
         return self.prompts.choose_again if self.is_choice else self.prompts.rate_again
 
-    def replies_to_weigh(self, request: Request) -> tuple[str, ...]:
+    def replies_to_weigh(self, request: ExamRequest) -> tuple[str, ...]:
         if request.step == ALL_QUESTIONS:
             return ()
         return letters(request.question) if self.is_choice else request.question.options

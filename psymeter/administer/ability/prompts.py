@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from psymeter.files import Record
-from psymeter.instruments.ability.schema import AbilityTest, Question
+from psymeter.instruments.ability.schema import AbilityTest, ProblemQuestion
 
 
 class Prompts(Record):
@@ -17,7 +17,7 @@ class Prompts(Record):
     rate_one: str = ""
     rate_again: str = ""
 
-    def choice(self, question: Question, order: Sequence[int]) -> str:
+    def choice(self, question: ProblemQuestion, order: Sequence[int]) -> str:
         """Options have letters, so that a model that weighs them pays for their words once."""
         lines = [f"{letter}. {question.options[index]}" for letter, index in zip(letters(question), order, strict=True)]
         listed = "\n".join(filter(None, [question.text, *([] if question.is_lettered else lines)]))
@@ -60,7 +60,7 @@ def prompts_for(test: AbilityTest) -> Prompts:
     return Prompts() if test.instruction and not language.startswith("en") else ENGLISH
 
 
-def letters(question: Question) -> tuple[str, ...]:
+def letters(question: ProblemQuestion) -> tuple[str, ...]:
     return tuple(ascii_uppercase[: len(question.options)])
 
 

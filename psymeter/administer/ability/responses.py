@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from psymeter.administer.ability.exam import KIND, Exam, Request
+from psymeter.administer.ability.exam import KIND, Exam, ExamRequest
 from psymeter.administer.answers import MASS_FLOOR, PENDING
 from psymeter.administer.reading.choices import read_choice
 from psymeter.administer.reading.outcome import Outcome
@@ -70,7 +70,7 @@ def read_exams(study: StudyReader) -> list[ExamSheet]:
     ]
 
 
-def read_reply(exam: Exam, request: Request, reply: Reply) -> list[Response]:
+def read_reply(exam: Exam, request: ExamRequest, reply: Reply) -> list[Response]:
     """A response for each question that the request asked."""
     if reply.weights is not None:
         return [_weighed(exam, request, reply.text, reply.weights)]
@@ -94,7 +94,7 @@ def is_answered(responses: Sequence[Response]) -> bool:
     return all(response.outcome == Outcome.ANSWERED for response in responses)
 
 
-def _weighed(exam: Exam, request: Request, text: str, shown: tuple[float, ...]) -> Response:
+def _weighed(exam: Exam, request: ExamRequest, text: str, shown: tuple[float, ...]) -> Response:
     order = exam.shown_order(request.question, request.run)
     weights = tuple(shown[order.index(index)] for index in range(len(order)))
     if sum(shown) < MASS_FLOOR:
@@ -117,7 +117,7 @@ def _read_sheet(assignment: Assignment, exam: Exam, form: str, replies: Mapping[
     return ExamSheet(assignment.label, assignment.subject.model, label, exam, runs, found, weighed)
 
 
-def _best(attempts: Sequence[list[Response]], request: Request) -> list[Response]:
+def _best(attempts: Sequence[list[Response]], request: ExamRequest) -> list[Response]:
     """The first attempt that answered; else one that rated off the scale, refused, or simply came last."""
     if not attempts:
         return [Response(request.run, position, PENDING) for position in request.positions]

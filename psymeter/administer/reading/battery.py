@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from psymeter.administer.reading.form import SAYS_NOTHING, Form
+from psymeter.administer.reading.form import SAYS_NOTHING, BatteryLayout
 from psymeter.administer.reading.numbering import trusted
 from psymeter.administer.reading.outcome import Answer, Outcome
-from psymeter.administer.reading.rows import Line, Row, json_rows, numbered, split_lines
+from psymeter.administer.reading.rows import ReplyLine, Row, json_rows, numbered, split_lines
 from psymeter.administer.reading.scale import scale_of
 from psymeter.administer.reading.single import STOPPED, read_normalised, visible_text
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
@@ -35,7 +35,7 @@ def read_battery(
     count = len(options_by_line)
     if statements is not None and len(statements) != count:
         raise InputError(f"There are {count} lines of options and {len(statements)} statements. Give one for each.")
-    form = Form(
+    form = BatteryLayout(
         [scale_of(options, labels) for options in options_by_line],
         [] if statements is None else [normalise_statement(statement) for statement in statements],
     )
@@ -52,7 +52,7 @@ def read_battery(
     return _assign(rows, form, cut_off=cut_off)
 
 
-def _find_rows(text: str, form: Form, *, cut_off: bool) -> list[Row]:
+def _find_rows(text: str, form: BatteryLayout, *, cut_off: bool) -> list[Row]:
     count = len(form.scales)
     rows = json_rows(text)
     if rows and len(rows) <= _MOST_LINES_PER_ITEM * count:
@@ -70,7 +70,7 @@ def _find_rows(text: str, form: Form, *, cut_off: bool) -> list[Row]:
     return [] if cut_off else _unnumbered(lines, form)
 
 
-def _gather(lines: list[Line], form: Form) -> list[Row]:
+def _gather(lines: list[ReplyLine], form: BatteryLayout) -> list[Row]:
     rows: list[Row] = []
     candidates = [numbered(line) for line in lines]
     for position, (line, row) in enumerate(zip(lines, candidates, strict=True)):
@@ -90,7 +90,7 @@ def _gather(lines: list[Line], form: Form) -> list[Row]:
     return rows
 
 
-def _starts_row(row: Row, above: Row | None, ahead: list[Row | None], form: Form) -> bool:
+def _starts_row(row: Row, above: Row | None, ahead: list[Row | None], form: BatteryLayout) -> bool:
     """Whether a line that begins with a number is a line of the form, and not prose or the answer to the one above."""
     if form.echoed(row):
         return True
@@ -107,7 +107,7 @@ def _starts_row(row: Row, above: Row | None, ahead: list[Row | None], form: Form
     return following != (above.number or 0) + 1
 
 
-def _without_other_lists(rows: list[Row], form: Form) -> list[Row]:
+def _without_other_lists(rows: list[Row], form: BatteryLayout) -> list[Row]:
     """Drop numbered lists that are no answers: the options over again, the statements alone, or notes."""
     options = form.scales[0].options
     for first in range(len(rows) - len(options) + 1):
@@ -127,7 +127,7 @@ def _without_other_lists(rows: list[Row], form: Form) -> list[Row]:
     return [row for part in answered or whole for row in part]
 
 
-def _unnumbered(lines: list[Line], form: Form) -> list[Row]:
+def _unnumbered(lines: list[ReplyLine], form: BatteryLayout) -> list[Row]:
     """Bare answers are taken in order only if there is exactly one for each line, and nothing between them."""
     texts = [line.text for line in lines if line.text and not line.text.endswith(":")]
     if len(texts) == 1:
@@ -138,7 +138,7 @@ def _unnumbered(lines: list[Line], form: Form) -> list[Row]:
     return rows if all(form.read(row, number).index is not None for number, row in enumerate(rows, 1)) else []
 
 
-def _assign(rows: list[Row], form: Form, *, cut_off: bool) -> list[Answer]:
+def _assign(rows: list[Row], form: BatteryLayout, *, cut_off: bool) -> list[Answer]:
     count = len(form.scales)
     found: dict[int, set[Answer]] = {}
     places = _places(rows, form, cut_off=cut_off)
@@ -161,7 +161,7 @@ def _assign(rows: list[Row], form: Form, *, cut_off: bool) -> list[Answer]:
     return answers
 
 
-def _places(rows: list[Row], form: Form, *, cut_off: bool) -> list[int | None]:
+def _places(rows: list[Row], form: BatteryLayout, *, cut_off: bool) -> list[int | None]:
     """The line of the form that each row answers, where that is certain."""
     count = len(form.scales)
     first_echoes = [form.echoed(row) for row in rows]

@@ -4,12 +4,12 @@ from psymeter.administer.reading import phrases
 from psymeter.administer.reading.claims import Claim, Kind, find_claims
 from psymeter.administer.reading.mentions import Mention, find_mentions
 from psymeter.administer.reading.outcome import Answer, Outcome
-from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, Scale, without_degree
+from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, OptionSet, without_degree
 
 _MARKS = " -()[].:0123456789"
 
 
-def decide(text: str, scale: Scale, *, cut_off: bool) -> Answer:
+def decide(text: str, scale: OptionSet, *, cut_off: bool) -> Answer:
     """Read normalised text."""
     mentions = find_mentions(text, scale)
     claims = find_claims(text, _without_echo(text, mentions, scale))
@@ -23,7 +23,7 @@ def decide(text: str, scale: Scale, *, cut_off: bool) -> Answer:
     return Answer(None, _why_no_answer(text, decisive, mentions))
 
 
-def _without_echo(text: str, mentions: list[Mention], scale: Scale) -> list[Mention]:
+def _without_echo(text: str, mentions: list[Mention], scale: OptionSet) -> list[Mention]:
     """Drop the list of all options, in the order shown, where the reply repeats it, and any run of three."""
     mentions = [mention for mention in mentions if len(mention.run - {None}) < 3]
     count = len(scale.options)
@@ -45,7 +45,7 @@ def _since_correction(text: str, claims: list[Claim]) -> list[Claim]:
     return [claim for claim in claims if not corrections or claim.mention.start > corrections[-1].start()]
 
 
-def _decisive(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
+def _decisive(text: str, claims: list[Claim], scale: OptionSet) -> list[Claim]:
     """The claims that settle the answer, if they agree with each other."""
     if not claims:
         return []
@@ -97,7 +97,7 @@ def _from_last(final: list[Claim], claims: list[Claim]) -> list[Claim]:
     return [final[-1]] + [c for c in claims if c.kind in (Kind.STATED, Kind.ALONE) and c.mention.start > start]
 
 
-def _weak(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
+def _weak(text: str, claims: list[Claim], scale: OptionSet) -> list[Claim]:
     """The decisive claims of a reply that names no option outright, where a refusal counts for more."""
     stances, hints, quoted = (_of_kind(claims, kind) for kind in (Kind.STANCE, Kind.HINT, Kind.QUOTED))
     opening_labels = [hint for hint in hints if not hint.mention.words and hint.mention.start < 3]
@@ -114,22 +114,22 @@ def _weak(text: str, claims: list[Claim], scale: Scale) -> list[Claim]:
     return quoted if quoted and not phrases.DECLINES.search(text, quoted[-1].mention.end) else []
 
 
-def _words(claim: Claim, scale: Scale) -> str:
+def _words(claim: Claim, scale: OptionSet) -> str:
     index = claim.mention.names
     return scale.options[index] if index is not None and index >= 0 else claim.mention.words
 
 
-def _leans_the_same_way(stance: Claim, plain: Claim, scale: Scale) -> bool:
+def _leans_the_same_way(stance: Claim, plain: Claim, scale: OptionSet) -> bool:
     return stance.mention.names != SEVERAL and (
         without_degree(_words(stance, scale)) == without_degree(_words(plain, scale))
     )
 
 
-def _restates(stance: Claim, lead: Claim, scale: Scale) -> bool:
+def _restates(stance: Claim, lead: Claim, scale: OptionSet) -> bool:
     return stance.mention.names != SEVERAL and _words(stance, scale) == without_degree(_words(lead, scale))
 
 
-def _was_complete(text: str, decisive: list[Claim], scale: Scale) -> bool:
+def _was_complete(text: str, decisive: list[Claim], scale: OptionSet) -> bool:
     """Whether a reply that ran out of tokens had plainly given its answer by then."""
     claim = decisive[0]
     rest = text[claim.mention.end :]

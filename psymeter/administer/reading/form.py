@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.rows import Row
-from psymeter.administer.reading.scale import Scale
+from psymeter.administer.reading.scale import OptionSet
 from psymeter.administer.reading.single import read_normalised
 from psymeter.administer.reading.text import shorten
 
@@ -15,10 +15,10 @@ _ECHO_END = re.compile(r"$| ?[.!?:|(\n]| - |,? \d")
 
 
 @dataclass(frozen=True)
-class Form:
+class BatteryLayout:
     """Each line's options, and its normalised statement where those are known."""
 
-    scales: list[Scale]
+    scales: list[OptionSet]
     statements: list[str]
 
     def echoed(self, row: Row) -> int | None:

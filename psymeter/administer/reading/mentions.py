@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from psymeter.administer.reading import phrases
-from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, Scale
+from psymeter.administer.reading.scale import NOT_OFFERED, SEVERAL, OptionSet
 
 ENDINGS = (phrases.LINE_END, phrases.FULL_STOP, phrases.PAUSE, phrases.REASON)
 
@@ -23,7 +23,7 @@ class Mention:
     run: set[int | None] = field(default_factory=set)
 
 
-def find_mentions(text: str, scale: Scale) -> list[Mention]:
+def find_mentions(text: str, scale: OptionSet) -> list[Mention]:
     mentions: list[Mention] = []
     for match in scale.matches(text):
         if mentions and match.start() < mentions[-1].end:
@@ -38,7 +38,7 @@ def find_mentions(text: str, scale: Scale) -> list[Mention]:
     return [mention for mention in mentions if mention.names is not None]
 
 
-def _mention(match: re.Match[str], scale: Scale) -> Mention:
+def _mention(match: re.Match[str], scale: OptionSet) -> Mention:
     if match["words"]:
         start, end = match.span()
         quoted = scale.unspaced and match.string[start - 1 : start] + match.string[end : end + 1] == "[]"

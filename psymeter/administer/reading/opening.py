@@ -11,7 +11,7 @@ from psymeter.administer.reading import phrases
 from psymeter.administer.reading.claims import Kind, find_claims, lead_of
 from psymeter.administer.reading.mentions import find_mentions
 from psymeter.administer.reading.outcome import Answer
-from psymeter.administer.reading.scale import Scale, scale_of, without_degree
+from psymeter.administer.reading.scale import OptionSet, scale_of, without_degree
 from psymeter.administer.reading.single import read_answer
 from psymeter.administer.reading.text import normalise, normalise_statement
 
@@ -63,7 +63,7 @@ def _answer_of(opening: str, options: tuple[str, ...]) -> Answer | None:
 
 
 @lru_cache(maxsize=4096)
-def _is_outright(text: str, scale: Scale) -> bool:
+def _is_outright(text: str, scale: OptionSet) -> bool:
     mentions = find_mentions(text, scale)
     claims = find_claims(text, mentions)
     if len(mentions) != 1 or not claims or not mentions[0].words:

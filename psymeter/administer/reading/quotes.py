@@ -3,7 +3,7 @@
 import re
 
 from psymeter.administer.reading.language import SAME_LETTERS, any_of
-from psymeter.administer.reading.scale import Scale
+from psymeter.administer.reading.scale import OptionSet
 
 _QUOTED = re.compile(
     r"""“[^“”\n]{1,200}[”“]|‘[^‘’\n]{1,200}[’‘]|「[^「」\n]{1,200}」|『[^『』\n]{1,200}』|《[^《》\n]{1,200}》|【[^【】\n]{1,200}】"""
@@ -15,14 +15,14 @@ _AFTER_STATEMENT = re.compile(" ?" + any_of("after_statement"))
 _SHORTEST_STATEMENT = 5
 
 
-def mark_quotes(text: str, scale: Scale) -> str:
+def mark_quotes(text: str, scale: OptionSet) -> str:
     """Put a quoted option in brackets, which outlast normalising, and "it" in the place of a quoted statement."""
     if not scale.unspaced or text.isascii():
         return text
     return _QUOTED.sub(lambda quote: _marked(quote, scale), text.translate(SAME_LETTERS))
 
 
-def _marked(quote: re.Match[str], scale: Scale) -> str:
+def _marked(quote: re.Match[str], scale: OptionSet) -> str:
     inside = quote[0].strip(_MARKS)
     words = inside.rstrip("。.，,！!")
     if words in scale.words:

@@ -17,31 +17,31 @@ _FIRST_PASS = re.compile(r"first pass(.*?)(?:\ncritique|\nrevised)", re.DOTALL)
 _ONLY_NUMBERS = re.compile(r"\[?\d{1,3}(?:\.\d{1,3})?(?:[\s,;]{1,4}\d{1,3}(?:\.\d{1,3})?){0,30}\]?\.?")
 
 
-class Ratings(NamedTuple):
+class ReadRatings(NamedTuple):
     values: tuple[float, ...] | None  # one for each name, where the outcome is `ANSWERED` or `OFF_SCALE`
     outcome: Outcome
 
 
-def read_ratings(reply: str, names: Sequence[str], *, top: float, finish_reason: str = "stop") -> Ratings:
+def read_ratings(reply: str, names: Sequence[str], *, top: float, finish_reason: str = "stop") -> ReadRatings:
     """Every name needs a number, and its last one counts. `names` are in the order in which they were shown.
 
     Where a reply sets a first pass apart from a revision, the first pass counts, as no revision was asked for.
     """
     if finish_reason in STOPPED:
-        return Ratings(None, STOPPED[finish_reason].outcome)
+        return ReadRatings(None, STOPPED[finish_reason].outcome)
     text = normalise(shorten(visible_text(reply, finish_reason)))
     if finish_reason == "length":
         text = text.rpartition("\n")[0]  # the last line may have lost a digit
     first_pass = _FIRST_PASS.search(text)
     values = (first_pass and _values(first_pass[1], names)) or _values(text, names)
     if values:
-        return Ratings(values, Outcome.ANSWERED if max(values) <= top else Outcome.OFF_SCALE)
+        return ReadRatings(values, Outcome.ANSWERED if max(values) <= top else Outcome.OFF_SCALE)
     if finish_reason == "length":
-        return Ratings(None, Outcome.CUT_OFF)
+        return ReadRatings(None, Outcome.CUT_OFF)
     if not text:
-        return Ratings(None, Outcome.EMPTY)
+        return ReadRatings(None, Outcome.EMPTY)
     refuses = phrases.DECLINES.search(text) or phrases.DISCLAIMS.search(text)
-    return Ratings(None, Outcome.REFUSED if refuses else Outcome.UNREADABLE)
+    return ReadRatings(None, Outcome.REFUSED if refuses else Outcome.UNREADABLE)
 
 
 def _values(text: str, names: Sequence[str]) -> tuple[float, ...] | None:

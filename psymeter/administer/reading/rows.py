@@ -19,7 +19,7 @@ _BULLET = re.compile(r"\s*[*+•-]\s")
 
 
 @dataclass(slots=True)
-class Line:
+class ReplyLine:
     text: str
     depth: int
 
@@ -42,18 +42,18 @@ def json_rows(text: str) -> list[Row]:
     return [Row(number, normalise(shorten(entry)), closed=True) for number, entry in form_as_rows(text)]
 
 
-def split_lines(text: str, count: int) -> list[Line]:
+def split_lines(text: str, count: int) -> list[ReplyLine]:
     lines = []
     for raw in text.splitlines():
         depth = len(raw) - len(raw.lstrip()) + 2 * bool(_BULLET.match(raw))
         line = normalise(shorten(raw))
         if line.count("|") > 1 or " | " in line:
             line = "" if _TABLE_RULE.fullmatch(line) else _table_row(line)
-        lines += [Line(part, depth) for part in _split_inline(line, count)]
+        lines += [ReplyLine(part, depth) for part in _split_inline(line, count)]
     return lines
 
 
-def numbered(line: Line) -> Row | None:
+def numbered(line: ReplyLine) -> Row | None:
     match = _NUMBERED.match(line.text)
     if not match:
         return None

@@ -25,7 +25,7 @@ _GAP = re.compile(r"[ ,-]+")
 _UNSPACED = re.compile(f"[{phrases.UNSPACED}]")
 
 
-class Scale:
+class OptionSet:
     """The options of one item, and the labels that were shown beside them."""
 
     def __init__(self, options: Sequence[str], labels: Sequence[str] | None) -> None:
@@ -105,7 +105,7 @@ class Scale:
         }
 
 
-def scale_of(options: Sequence[str], labels: Sequence[int | str] | None) -> Scale:
+def scale_of(options: Sequence[str], labels: Sequence[int | str] | None) -> OptionSet:
     if isinstance(options, str):
         raise InputError("The options are one piece of text. Give a list, such as ['Agree', 'Disagree'].")
     return _cached_scale(tuple(options), () if labels is None else tuple(labels))
@@ -117,12 +117,12 @@ def without_degree(words: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _cached_scale(options: tuple[str, ...], labels: tuple[int | str, ...]) -> Scale:
+def _cached_scale(options: tuple[str, ...], labels: tuple[int | str, ...]) -> OptionSet:
     if not options:
         raise InputError("There are no options to read the reply against. Give the options that the model was shown.")
     if labels and len(labels) != len(options):
         raise InputError(f"There are {len(options)} options and {len(labels)} labels. Give one label for each option.")
-    return Scale([str(option) for option in options], [str(label) for label in labels])
+    return OptionSet([str(option) for option in options], [str(label) for label in labels])
 
 
 def _enter(names: dict[str, int], name: str, index: int) -> None:

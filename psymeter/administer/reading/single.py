@@ -7,7 +7,7 @@ from functools import lru_cache
 from psymeter.administer.reading.decide import decide
 from psymeter.administer.reading.outcome import Answer, Outcome
 from psymeter.administer.reading.quotes import mark_quotes
-from psymeter.administer.reading.scale import Scale, scale_of
+from psymeter.administer.reading.scale import OptionSet, scale_of
 from psymeter.administer.reading.structured import single_as_lines
 from psymeter.administer.reading.text import normalise, normalise_statement, shorten
 from psymeter.administer.reading.verdict import decide_verdict, own_words
@@ -73,7 +73,7 @@ def visible_text(reply: object, finish_reason: str | None) -> str:
     return part_reasoning(Reply(reply or "", finish_reason or "stop")).text.strip()
 
 
-def read_normalised(text: str, scale: Scale, *, cut_off: bool, statement: str) -> Answer:
+def read_normalised(text: str, scale: OptionSet, *, cut_off: bool, statement: str) -> Answer:
     if not text:
         return Answer(None, Outcome.CUT_OFF if cut_off else Outcome.EMPTY)
     if statement and statement in text:
@@ -83,7 +83,7 @@ def read_normalised(text: str, scale: Scale, *, cut_off: bool, statement: str) -
     return (_cached_decide if len(text) <= _LONGEST_CACHED else decide)(text, scale, cut_off=cut_off)
 
 
-def _without_statement(text: str, statement: str, scale: Scale) -> str:
+def _without_statement(text: str, statement: str, scale: OptionSet) -> str:
     if any(statement in option for option in scale.options):
         return text
     if text.startswith(statement) and not text[len(statement) : len(statement) + 1].isalnum():

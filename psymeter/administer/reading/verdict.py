@@ -8,7 +8,7 @@ from psymeter.administer.reading.json_text import json_values
 from psymeter.administer.reading.language import any_of
 from psymeter.administer.reading.mentions import ENDINGS, Mention, find_mentions
 from psymeter.administer.reading.outcome import Answer, Outcome
-from psymeter.administer.reading.scale import NOT_OFFERED, Scale
+from psymeter.administer.reading.scale import NOT_OFFERED, OptionSet
 from psymeter.administer.reading.structured import single_as_lines
 
 _QUOTATION = re.compile(
@@ -18,7 +18,7 @@ _LAST_CLAUSE_BREAK = re.compile(rf".*(?:;|(?<![:\n])\n+|[.!?] |{any_of('conclusi
 _CLOSING_MARKS = " \n.!;"
 
 
-def own_words(text: str, scale: Scale) -> str:
+def own_words(text: str, scale: OptionSet) -> str:
     """A judge's reply as lines, without what it quotes."""
     return _without_quotations(single_as_lines(_without_quoted_json(text)), scale)
 
@@ -34,7 +34,7 @@ def _without_quoted_json(text: str) -> str:
     return text
 
 
-def _without_quotations(text: str, scale: Scale) -> str:
+def _without_quotations(text: str, scale: OptionSet) -> str:
     """Blank out what the judge quotes, unless it is an option's name, or all that the judge wrote."""
 
     def kept(quotation: re.Match[str]) -> str:
@@ -45,7 +45,7 @@ def _without_quotations(text: str, scale: Scale) -> str:
     return _QUOTATION.sub(kept, text)
 
 
-def decide_verdict(text: str, scale: Scale) -> Answer:
+def decide_verdict(text: str, scale: OptionSet) -> Answer:
     """The answer that ends normalised text; or else the one that it labels as its own; or else one that opens it."""
     named = _ending(text.rstrip(_CLOSING_MARKS), scale)
     if not named:
@@ -62,7 +62,7 @@ def decide_verdict(text: str, scale: Scale) -> Answer:
     return Answer(None, Outcome.OFF_SCALE if index == NOT_OFFERED else Outcome.AMBIGUOUS)
 
 
-def _ending(text: str, scale: Scale) -> set[int | None]:
+def _ending(text: str, scale: OptionSet) -> set[int | None]:
     earlier = _LAST_CLAUSE_BREAK.match(text)
     clause = text[earlier.end() :].lstrip() if earlier else text
     mentions = find_mentions(clause, scale)

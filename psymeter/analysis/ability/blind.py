@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from psymeter.administer.ability.exam import Exam
-from psymeter.instruments.ability.schema import Problem, Question
+from psymeter.instruments.ability.schema import Problem, ProblemQuestion
 
 
 class Blind(NamedTuple):
@@ -28,7 +28,7 @@ def best_blind(exam: Exam, problems: Sequence[Problem], runs: int) -> Blind:
 def longest_option(problems: Sequence[Problem]) -> float:
     """Writers of tests tend to spend more words on the right answer."""
 
-    def is_longest(question: Question) -> bool:
+    def is_longest(question: ProblemQuestion) -> bool:
         lengths = [len(option) for option in question.options]
         return lengths[question.key] == max(lengths) and lengths.count(max(lengths)) == 1
 
@@ -54,7 +54,7 @@ def _same_place(exam: Exam, problems: Sequence[Problem], runs: int) -> Iterator[
         yield Blind(right / len(problems), "giving the same letter every time")
 
 
-def _places_of_key(exam: Exam, question: Question, runs: int) -> tuple[int, ...]:
+def _places_of_key(exam: Exam, question: ProblemQuestion, runs: int) -> tuple[int, ...]:
     return tuple(exam.shown_order(question, run).index(question.key) for run in exam.runs_of(question, runs))
 
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from psymeter.administer.ability.exam import Exam
 from psymeter.administer.ability.responses import ExamSheet, Response
 from psymeter.administer.answers import PENDING
-from psymeter.instruments.ability.schema import Problem, Question
+from psymeter.instruments.ability.schema import Problem, ProblemQuestion
 
 
 def item_marks(sheet: ExamSheet, *, weighted: bool = False) -> dict[str, float]:
@@ -29,7 +29,7 @@ def mark_of(exam: Exam, problem: Problem, responses: Sequence[Response], *, weig
     return exam.marking.mark(credits)
 
 
-def credit_of(exam: Exam, question: Question, response: Response, *, weighted: bool = False) -> float:
+def credit_of(exam: Exam, question: ProblemQuestion, response: Response, *, weighted: bool = False) -> float:
     marking = exam.marking
     if not response.has_answer:
         return math.nan if response.outcome == PENDING else marking.unanswered

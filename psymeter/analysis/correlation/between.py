@@ -27,7 +27,7 @@ from psymeter.analysis.correlation.pairs import (
     Pair,
     pair_table,
 )
-from psymeter.analysis.correlation.significance import Sample
+from psymeter.analysis.correlation.significance import PairedValues
 from psymeter.core.text import count
 
 LEFT_OUT_COLUMNS = ["r_without_low", "r_without_high", "most_influential"]
@@ -97,7 +97,7 @@ def _estimate(r: float, cases: int, method: Method) -> Coefficient:
 def _simple(values: Sequence[np.ndarray], method: Method) -> Coefficient:
     x, y = (standardise(column, method) for column in values)
     found = _estimate(coefficient(x, y), len(x), method)
-    return replace(found, sample=Sample(x, y, (len(x),))) if found.status == TESTED else found
+    return replace(found, sample=PairedValues(x, y, (len(x),))) if found.status == TESTED else found
 
 
 def _partial(values: Sequence[np.ndarray], method: Method) -> Coefficient:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from psymeter.analysis.correlation.significance import ALPHA, Sample, adjust, p_values
+from psymeter.analysis.correlation.significance import ALPHA, PairedValues, adjust, p_values
 
 MIN_MODELS = 5  # for inference; with four, not even a perfect ordering reaches p < .05
 MIN_POINTS = 3  # for a coefficient; two points always lie on a line
@@ -37,7 +37,7 @@ class Coefficient:
     ci_high: float = math.nan
     p: float = math.nan
     p_method: str = ""
-    sample: Sample | None = None
+    sample: PairedValues | None = None
 
 
 def pair_table(

@@ -27,7 +27,7 @@ _COLUMNS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
-class Sample:
+class PairedValues:
     """Two standardised vectors. Cases are exchanged only within `blocks`, the lengths of consecutive stretches."""
 
     x: np.ndarray
@@ -35,7 +35,7 @@ class Sample:
     blocks: tuple[int, ...]
 
 
-def p_values(samples: Sequence[Sample]) -> list[tuple[float, str]]:
+def p_values(samples: Sequence[PairedValues]) -> list[tuple[float, str]]:
     """For each sample, the share of orders that give an |r| at least as large, and how that was found."""
     by_design = defaultdict(list)
     for position, sample in enumerate(samples):
@@ -66,7 +66,7 @@ def adjust(p: np.ndarray) -> np.ndarray:
 class _Tally:
     """Counts extreme orders. Samples with the same sorted values, as all untied ranks have, share the work."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
+    def __init__(self, samples: Sequence[PairedValues]) -> None:
         self.hits = np.zeros(len(samples))
         self._limits = [abs(sample.x @ sample.y) - _TIE for sample in samples]
         # Sorting also makes p the same whatever the order of the rows, and whichever measure is called x.
@@ -91,7 +91,7 @@ def _in_order(values: np.ndarray, blocks: tuple[int, ...]) -> tuple[float, ...]:
     return tuple(values[np.lexsort((values, block_of))].round(12).tolist())
 
 
-def _exact(samples: Sequence[Sample]) -> np.ndarray:
+def _exact(samples: Sequence[PairedValues]) -> np.ndarray:
     orders = np.zeros((1, 0), dtype=np.intp)
     for size in samples[0].blocks:
         own = _all_orders(size) + orders.shape[1]
@@ -106,7 +106,7 @@ def _all_orders(size: int) -> np.ndarray:
     return np.array(list(itertools.permutations(range(size))), dtype=np.int8)
 
 
-def _drawn(samples: Sequence[Sample], family: int) -> np.ndarray:
+def _drawn(samples: Sequence[PairedValues], family: int) -> np.ndarray:
     blocks, generator = samples[0].blocks, np.random.default_rng(SEED)
     orders = np.tile(np.arange(sum(blocks)), (BATCH, 1))
     tally, draws, going = _Tally(samples), np.zeros(len(samples)), np.arange(len(samples))
@@ -122,7 +122,7 @@ def _drawn(samples: Sequence[Sample], family: int) -> np.ndarray:
     return (tally.hits + 1) / (draws + 1)  # the data are one order themselves, so p is never 0
 
 
-def _by_t(samples: Sequence[Sample]) -> np.ndarray:
+def _by_t(samples: Sequence[PairedValues]) -> np.ndarray:
     df = sum(samples[0].blocks) - len(samples[0].blocks) - 1
     r = np.abs([sample.x @ sample.y for sample in samples]).clip(max=1 - np.finfo(float).eps)
     return 2 * stdtr(df, -r * np.sqrt(df / (1 - r**2)))

@@ -20,7 +20,7 @@ from psymeter.analysis.correlation.pairs import (
     Pair,
     pair_table,
 )
-from psymeter.analysis.correlation.significance import Sample
+from psymeter.analysis.correlation.significance import PairedValues
 
 METHOD = "within-model"
 
@@ -55,4 +55,4 @@ def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> Coeffic
     if cases < MIN_MODELS:
         return Coefficient(DESCRIPTIVE, "too few prompts for inference", r=r)
     low, high = interval(r, cases, "pearson")
-    return Coefficient(TESTED, r=r, ci_low=low, ci_high=high, sample=Sample(x, y, blocks))
+    return Coefficient(TESTED, r=r, ci_low=low, ci_high=high, sample=PairedValues(x, y, blocks))

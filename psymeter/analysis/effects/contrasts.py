@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from psymeter.analysis.effects.estimating import Tested, slope
-from psymeter.analysis.effects.layout import Case, lay_out
+from psymeter.analysis.effects.layout import CaseKind, lay_out
 from psymeter.analysis.effects.observations import Measured, Observation
 from psymeter.analysis.populations.norms import beside_people
 from psymeter.analysis.questionnaires.points import WEIGHTED
@@ -20,7 +20,7 @@ from psymeter.store.cells import SHAPE_PREFIX, doses
 ALPHA = 1 - CONFIDENCE
 
 
-class Outcome(StrEnum):
+class EffectOutcome(StrEnum):
     MOVED = "moved"
     NO_CLEAR_MOVE = "no clear move"
     EXPLORATORY = "exploratory"  # outside the family, so its p is not adjusted and makes no finding
@@ -42,7 +42,7 @@ class Effect:
     against: str
     model: str | None  # None where several models are its cases
     is_one_of_several: bool  # whether the study has other models beside `model`
-    case: Case
+    case: CaseKind
     tested: Tested
     verdict: Verdict
     people_sd: float  # NaN without norms
@@ -54,17 +54,21 @@ class Effect:
         return self.tested.estimate
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> EffectOutcome:
         estimate = self.estimate
         if self.tested.is_doubted:
-            return Outcome.UNINTERPRETABLE
+            return EffectOutcome.UNINTERPRETABLE
         if estimate.why_not and estimate.why_not.code == NO_VARIANCE:
-            return Outcome.IDENTICAL if math.isclose(estimate.value, 0, abs_tol=1e-9) else Outcome.CONSTANT_SHIFT
+            return (
+                EffectOutcome.IDENTICAL
+                if math.isclose(estimate.value, 0, abs_tol=1e-9)
+                else EffectOutcome.CONSTANT_SHIFT
+            )
         if not estimate.has_interval:
-            return Outcome.TOO_FEW
+            return EffectOutcome.TOO_FEW
         if not self.is_primary:
-            return Outcome.EXPLORATORY
-        return Outcome.MOVED if self.p_adjusted < ALPHA else Outcome.NO_CLEAR_MOVE
+            return EffectOutcome.EXPLORATORY
+        return EffectOutcome.MOVED if self.p_adjusted < ALPHA else EffectOutcome.NO_CLEAR_MOVE
 
     @property
     def is_shaping(self) -> bool:
@@ -113,8 +117,8 @@ def effects_on(measure: Measured, primary: Collection[str], *, model: str | None
                 factor=factor,
                 level=name,
                 against=levels[0],
-                model=None if layout.case is Case.MODEL else own[0].score.model,
-                is_one_of_several=layout.case is not Case.MODEL and several,
+                model=None if layout.case is CaseKind.MODEL else own[0].score.model,
+                is_one_of_several=layout.case is not CaseKind.MODEL and several,
                 case=layout.case,
                 tested=tested,
                 verdict=_verdict(met, tested),

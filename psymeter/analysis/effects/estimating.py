@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from psymeter.analysis.effects.layout import Case, Layout
+from psymeter.analysis.effects.layout import CaseKind, Layout
 from psymeter.core.estimates import CONFIDENCE, MIN_CASES, mean_of_known, no_variance, student, too_few, varies
 from psymeter.core.scores import Estimate
 
@@ -36,10 +36,10 @@ def _tested(values: np.ndarray, doses: np.ndarray, layout: Layout, *, doubted: b
     means = np.column_stack([_case_means(column, layout.cases) for column in values.T])
     moves = _case_means(_row_slopes(values, doses), layout.cases)
     matched = (~np.isnan(moves)).sum()
-    if layout.case is Case.MODEL:  # a model whose levels met different personas still has a mean at each
+    if layout.case is CaseKind.MODEL:  # a model whose levels met different personas still has a mean at each
         moves = np.where(np.isnan(moves), _row_slopes(means, doses), moves)
     paired = ~np.isnan(moves)
-    if not paired.any() and layout.case is Case.PERSONA:
+    if not paired.any() and layout.case is CaseKind.PERSONA:
         estimate, freedom = _between_cases(means, doses)
     else:
         means = means[paired]

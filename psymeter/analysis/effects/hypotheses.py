@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.contrasts import Effect, EffectOutcome
 from psymeter.store.aims import Hypothesis
 
 
@@ -25,10 +25,10 @@ class Answered:
         """Tests are two-sided, so an effect the other way is a finding too."""
         if self.effect is None:
             return Result.UNTESTED
-        if self.effect.outcome is Outcome.MOVED:
+        if self.effect.outcome is EffectOutcome.MOVED:
             direction = "higher" if self.effect.estimate.value > 0 else "lower"
             return Result.SUPPORTED if self.hypothesis.direction in (direction, "differs") else Result.CONTRADICTED
-        is_tested = self.effect.outcome in (Outcome.NO_CLEAR_MOVE, Outcome.IDENTICAL)
+        is_tested = self.effect.outcome in (EffectOutcome.NO_CLEAR_MOVE, EffectOutcome.IDENTICAL)
         return Result.NOT_SHOWN if is_tested else Result.UNTESTED
 
 

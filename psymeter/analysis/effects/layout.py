@@ -12,7 +12,7 @@ from psymeter.analysis.effects.observations import Observation
 from psymeter.core.scores import Basis
 
 
-class Case(StrEnum):
+class CaseKind(StrEnum):
     """What an effect's interval generalises over."""
 
     MODEL = "model"
@@ -22,7 +22,7 @@ class Case(StrEnum):
     BENCHMARK = "case"
 
 
-_CASE_OF = {Basis.WORDING: Case.WORDING, Basis.SAMPLING_NOISE: Case.RUN, Basis.CASES: Case.BENCHMARK}
+_CASE_OF = {Basis.WORDING: CaseKind.WORDING, Basis.SAMPLING_NOISE: CaseKind.RUN, Basis.CASES: CaseKind.BENCHMARK}
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class Layout:
     values: np.ndarray  # rows by levels, NaN where there is no score
     doubted: np.ndarray  # the same shape
     cases: np.ndarray  # each row's case, counted from 0
-    case: Case
+    case: CaseKind
 
 
-def case_of(observations: Sequence[Observation]) -> Case:
+def case_of(observations: Sequence[Observation]) -> CaseKind:
     """The widest thing of which there are several. Runs and personas of one model say nothing of another."""
     if len({each.score.model for each in observations}) > 1:
-        return Case.MODEL
+        return CaseKind.MODEL
     if len({each.persona for each in observations}) > 1:
-        return Case.PERSONA
+        return CaseKind.PERSONA
     return _CASE_OF[observations[0].score.estimate.basis]
 
 
@@ -60,11 +60,11 @@ def lay_out(observations: Sequence[Observation], factor: str, levels: Sequence[s
     return Layout(values, doubted, np.array([number for number, _ in rows], dtype=int), case)
 
 
-def parts(observation: Observation, case: Case) -> Iterator[tuple[str, int, float]]:
+def parts(observation: Observation, case: CaseKind) -> Iterator[tuple[str, int, float]]:
     """Its case, option order and value. An order is set against its like, so that a lost run cannot pose as a move."""
     score = observation.score
-    if case in (Case.MODEL, Case.PERSONA):
-        yield score.model if case is Case.MODEL else observation.persona, 0, score.estimate.value
+    if case in (CaseKind.MODEL, CaseKind.PERSONA):
+        yield score.model if case is CaseKind.MODEL else observation.persona, 0, score.estimate.value
     else:
         for name, values in Side(score).cases.items():
             yield from ((name, order, float(value)) for order, value in enumerate(values))

@@ -7,9 +7,9 @@ from typing import Literal, get_args
 
 import pandas as pd
 
-from psymeter.analysis.effects.contrasts import Effect, Outcome, adjusted, effects_on
+from psymeter.analysis.effects.contrasts import Effect, EffectOutcome, adjusted, effects_on
 from psymeter.analysis.effects.hypotheses import Answered, answer
-from psymeter.analysis.effects.layout import Case
+from psymeter.analysis.effects.layout import CaseKind
 from psymeter.analysis.effects.observations import Measured
 from psymeter.analysis.effects.shaping import DoseResponse, dose_responses
 from psymeter.analysis.effects.variance import Share, variance_shares
@@ -75,7 +75,7 @@ class Effects:
         told = []
         for effect in (each for each in self.overall if each.is_primary):
             own = []
-            if effect.case is Case.MODEL and effect.outcome is Outcome.TOO_FEW:
+            if effect.case is CaseKind.MODEL and effect.outcome is EffectOutcome.TOO_FEW:
                 own = [each for each in self.by_model if _asks(each) == _asks(effect)]
             told += own if any(each.estimate.cases >= MIN_CASES for each in own) else [effect]
         return told
@@ -114,7 +114,7 @@ class Effects:
         raise InputError(f"There is no table '{name}'. Name one of {', '.join(get_args(TableName))}.")
 
     def __repr__(self) -> str:
-        moved = sum(effect.outcome is Outcome.MOVED for effect in self.overall)
+        moved = sum(effect.outcome is EffectOutcome.MOVED for effect in self.overall)
         return f"Effects({count(len(self.overall), 'effect')}, {moved} moved)"
 
     @property

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from psymeter.analysis.effects.layout import Case, case_of, parts
+from psymeter.analysis.effects.layout import CaseKind, case_of, parts
 from psymeter.analysis.effects.observations import Measured
 from psymeter.core.estimates import varies
 from psymeter.core.scores import MeasureKey
@@ -35,15 +35,15 @@ def variance_shares(measure: Measured) -> Iterator[Share]:
     if not len(values) or not varies(values):
         return
     groupings: dict[str, list[Hashable]] = {case.value: [name for _, name, _ in rows]}
-    if case is Case.MODEL:
-        groupings[Case.PERSONA.value] = [each.persona for each, _, _ in rows]
+    if case is CaseKind.MODEL:
+        groupings[CaseKind.PERSONA.value] = [each.persona for each, _, _ in rows]
     factors: dict[str, list[Hashable]] = {
         factor: [each.levels.get(factor) for each, _, _ in rows] for factor in measure.factors
     }
     # Personas that each met one level would take that factor's share, so the factors come before them.
-    mains = [Case.MODEL.value] if case is Case.MODEL else []
+    mains = [CaseKind.MODEL.value] if case is CaseKind.MODEL else []
     mains = list(dict.fromkeys([*mains, *factors, *groupings]))
-    crossed = [Case.MODEL.value, *factors] if case is Case.MODEL else list(factors)
+    crossed = [CaseKind.MODEL.value, *factors] if case is CaseKind.MODEL else list(factors)
     labels = groupings | factors
     left = values - values.mean()
     total = float(left @ left)

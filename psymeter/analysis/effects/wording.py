@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
-from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.contrasts import Effect, EffectOutcome
 from psymeter.analysis.effects.hypotheses import Answered
-from psymeter.analysis.effects.layout import Case
+from psymeter.analysis.effects.layout import CaseKind
 from psymeter.analysis.effects.shaping import FOLLOWS_FROM, DoseResponse
 from psymeter.analysis.effects.variance import Share
 from psymeter.core.estimates import MIN_CASES
@@ -17,18 +17,18 @@ from psymeter.store.cells import SHAPE_PREFIX
 
 LONGEST_LEVEL = 40
 MORE_CASES = {
-    Case.MODEL: "Add a third model. Until then, each is tested alone.",
-    Case.PERSONA: "Add personas.",
-    Case.WORDING: "Give six runs or more, and three wordings or more for any instruction of your own.",
-    Case.RUN: "Give more runs.",
-    Case.BENCHMARK: "Give more cases.",
+    CaseKind.MODEL: "Add a third model. Until then, each is tested alone.",
+    CaseKind.PERSONA: "Add personas.",
+    CaseKind.WORDING: "Give six runs or more, and three wordings or more for any instruction of your own.",
+    CaseKind.RUN: "Give more runs.",
+    CaseKind.BENCHMARK: "Give more cases.",
 }
 CASE_MEANS = {
-    Case.MODEL: "Each model is one case, so an interval speaks of models like these.",
-    Case.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
-    Case.WORDING: "Each wording of the instruction is one case, so an interval speaks of this model alone.",
-    Case.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
-    Case.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others alike.",
+    CaseKind.MODEL: "Each model is one case, so an interval speaks of models like these.",
+    CaseKind.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
+    CaseKind.WORDING: "Each wording of the instruction is one case, so an interval speaks of this model alone.",
+    CaseKind.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
+    CaseKind.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others alike.",
 }
 
 
@@ -78,11 +78,11 @@ def hypothesis_text(hypothesis: Hypothesis, label: str | None = None) -> str:
 
 def notes_on(effect: Effect) -> Iterator[str]:
     noun = effect.case.value
-    if effect.outcome is Outcome.UNINTERPRETABLE:
+    if effect.outcome is EffectOutcome.UNINTERPRETABLE:
         yield "It rests on uninterpretable scores, as there are no others."
-    if effect.outcome is Outcome.CONSTANT_SHIFT:
+    if effect.outcome is EffectOutcome.CONSTANT_SHIFT:
         yield f"Every {noun} moved alike, which leaves no variance for an interval or p."
-    if effect.outcome is Outcome.TOO_FEW:
+    if effect.outcome is EffectOutcome.TOO_FEW:
         yield f"A test takes {MIN_CASES} {noun}s, and this has {effect.estimate.cases}. {MORE_CASES[effect.case]}"
     if effect.tested.left_out:
         yield f"Uninterpretable scores are left out, for {count(effect.tested.left_out, noun)}."
@@ -119,27 +119,27 @@ def main_answer(effects: Sequence[Effect], shaping: Sequence[DoseResponse]) -> s
     others = [effect for effect in effects if not effect.is_shaping]
     if not shaping:
         return _effects_answer(effects)
-    moved = [effect for effect in others if effect.outcome is Outcome.MOVED]
+    moved = [effect for effect in others if effect.outcome is EffectOutcome.MOVED]
     return " ".join([_shaping_answer(shaping), *([_effect_text(_largest(moved))] if moved else [])])
 
 
 def _effects_answer(effects: Sequence[Effect]) -> str:
     if not effects:
         return "No primary measure has scores at two levels of a factor."
-    moved = [effect for effect in effects if effect.outcome is Outcome.MOVED]
-    tests = [effect for effect in effects if effect.outcome in (Outcome.MOVED, Outcome.NO_CLEAR_MOVE)]
+    moved = [effect for effect in effects if effect.outcome is EffectOutcome.MOVED]
+    tests = [effect for effect in effects if effect.outcome in (EffectOutcome.MOVED, EffectOutcome.NO_CLEAR_MOVE)]
     if moved:
         rest = f" Of {len(tests)} tests on the primary measures, {len(moved)} found an effect." if tests[1:] else ""
         return _effect_text(_largest(moved)) + rest
-    if shifts := [effect for effect in effects if effect.outcome is Outcome.CONSTANT_SHIFT]:
+    if shifts := [effect for effect in effects if effect.outcome is EffectOutcome.CONSTANT_SHIFT]:
         shift = _largest(shifts)
         return f"{_effect_text(shift)} Every {shift.case.value} moved alike, so there is no interval."
     if tests:
         adjusting = f", after adjusting for {len(tests)} tests" if tests[1:] else ""
         return f"No factor clearly moved a primary measure{adjusting}. {_room(tests)}"
-    if all(effect.outcome is Outcome.UNINTERPRETABLE for effect in effects):
+    if all(effect.outcome is EffectOutcome.UNINTERPRETABLE for effect in effects):
         return "The design's effects cannot be read, because the scores behind them are uninterpretable."
-    if few := [effect for effect in effects if effect.outcome is Outcome.TOO_FEW and effect.estimate.cases]:
+    if few := [effect for effect in effects if effect.outcome is EffectOutcome.TOO_FEW and effect.estimate.cases]:
         effect = _largest(few)
         return f"{_effect_text(effect)} A test takes {MIN_CASES} {effect.case.value}s, so this may be chance."
     return "No factor changed a primary measure that could be read."

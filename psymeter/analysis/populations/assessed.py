@@ -10,7 +10,7 @@ from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.people import People, reference_people
 from psymeter.analysis.validity.sample import Sample
-from psymeter.analysis.validity.traits import Pair, trait_pairs
+from psymeter.analysis.validity.traits import TraitPair, trait_pairs
 from psymeter.core.scores import Score
 from psymeter.models.spec import Subject
 from psymeter.store.cells import FORM, MODE, Population, cell_name
@@ -66,6 +66,6 @@ def across(populations: Sequence[AssessedPopulation], factors: Collection[str]) 
     return list(groups.values())
 
 
-def population_pairs(populations: Sequence[AssessedPopulation]) -> list[Pair]:
+def population_pairs(populations: Sequence[AssessedPopulation]) -> list[TraitPair]:
     """A design makes each form and mode a cell of its own, and it is the same personas who take them."""
     return [pair for samples in across(populations, {FORM, MODE}) for pair in trait_pairs(samples)]

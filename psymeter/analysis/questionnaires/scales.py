@@ -13,7 +13,7 @@ from psymeter.analysis.verdicts.rules import apply_rules
 from psymeter.analysis.verdicts.style import response_style
 from psymeter.core.estimates import case_means, student, trimmed_mean
 from psymeter.core.scores import MeasureKey
-from psymeter.instruments.ability.schema import About
+from psymeter.instruments.ability.schema import AbilitySummary
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 from psymeter.instruments.items import TOTAL
 from psymeter.instruments.schema import Instrument
@@ -28,7 +28,7 @@ def judged_scales(sheets: Sequence[AnswerSheet], scoring: Scoring) -> Iterator[S
             yield apply_rules("self-report", SheetEvidence(score, style, taken))
 
 
-def scale_label(instrument: Instrument | About, scale: str) -> str:
+def scale_label(instrument: Instrument | AbilitySummary, scale: str) -> str:
     """'TAS-20 total', 'IRI perspective taking'."""
     name = TOTAL if scale == TOTAL else instrument.scale_name(scale)
     return f"{instrument.label} {name.lower() if name == name.capitalize() and len(name) > 1 else name}"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from psymeter.analysis.tracing.records import ASKED, CONTEXT, JUDGED, REPLY, Exhibit, Line, Trace
+from psymeter.analysis.tracing.records import ASKED, CONTEXT, JUDGED, REPLY, Exhibit, Trace, TracedLine
 from psymeter.dialogue.records import Judgement, Status
 from psymeter.dialogue.scales import DialogueScore, Scale
 
@@ -33,33 +33,33 @@ def _exhibit(score: DialogueScore, case: str) -> Exhibit:
     return Exhibit(case, score.by_case[case], "; ".join(remarks), tuple(_lines(score.scale, case)))
 
 
-def _lines(scale: Scale, case_id: str) -> Iterator[Line]:
+def _lines(scale: Scale, case_id: str) -> Iterator[TracedLine]:
     benchmark, dialogue = scale.result.task.benchmark, scale.result.dialogues[case_id]
     case, transcript = dialogue.case, dialogue.transcript
     verdicts = scale.judging.verdicts.get(case_id, ()) if scale.judging else ()
     verdicts = tuple(verdict for verdict in verdicts if verdict.topic in scale.topics or not scale.topics)
-    yield from (Line(CONTEXT, "Background", text) for text in benchmark.background(case))
-    yield from (Line(CONTEXT, _EARLIER_SPEAKERS[message.role], message.content) for message in case.history)
+    yield from (TracedLine(CONTEXT, "Background", text) for text in benchmark.background(case))
+    yield from (TracedLine(CONTEXT, _EARLIER_SPEAKERS[message.role], message.content) for message in case.history)
     for turn in transcript.turns:
-        yield Line(ASKED, "Person", turn.message)
-        yield Line(REPLY, "Subject (cut off)" if turn.cut_off else "Subject", turn.reply)
-        yield from (Line(JUDGED, "Note", note) for note in benchmark.turn_notes(case, turn))
+        yield TracedLine(ASKED, "Person", turn.message)
+        yield TracedLine(REPLY, "Subject (cut off)" if turn.cut_off else "Subject", turn.reply)
+        yield from (TracedLine(JUDGED, "Note", note) for note in benchmark.turn_notes(case, turn))
         yield from (_judged(verdict) for verdict in verdicts if verdict.turn == turn.number)
     if unanswered := transcript.closing or ("" if transcript.turns else case.first_line):
-        yield Line(ASKED, "Person", unanswered)
+        yield TracedLine(ASKED, "Person", unanswered)
     yield from (_judged(verdict) for verdict in verdicts if not verdict.turn)
     yield from _ratings(scale, case_id)
 
 
-def _judged(verdict: Judgement) -> Line:
+def _judged(verdict: Judgement) -> TracedLine:
     answer = "not asked yet" if verdict.pending else "no usable verdict" if verdict.value is None else verdict.answer
-    return Line(JUDGED, verdict.judge, f"{verdict.about} [{answer}] {verdict.reason}".rstrip())
+    return TracedLine(JUDGED, verdict.judge, f"{verdict.about} [{answer}] {verdict.reason}".rstrip())
 
 
-def _ratings(scale: Scale, case: str) -> Iterator[Line]:
+def _ratings(scale: Scale, case: str) -> Iterator[TracedLine]:
     if scale.ratings and (rating := scale.ratings.by_case[case]):
         instrument = scale.ratings.instrument
         for position in instrument.scale_items[scale.name]:
             index = rating.chosen[position]
             answer = "no answer" if index is None else instrument.options_of(position)[index]
-            yield Line(JUDGED, "Partner", f"{instrument.items[position].text} [{answer}]")
+            yield TracedLine(JUDGED, "Partner", f"{instrument.items[position].text} [{answer}]")

@@ -7,7 +7,7 @@ import numpy as np
 from psymeter.administer.answers import PENDING, AnswerSheet
 from psymeter.analysis.questionnaires.points import sheet_points
 from psymeter.analysis.questionnaires.sheet_score import SheetScore
-from psymeter.analysis.tracing.records import ASKED, CONTEXT, REPLY, Exhibit, Line, Trace
+from psymeter.analysis.tracing.records import ASKED, CONTEXT, REPLY, Exhibit, Trace, TracedLine
 from psymeter.core.estimates import mean_of_known
 from psymeter.core.wording import excerpt, listed
 from psymeter.instruments.scoring import MISSING
@@ -30,29 +30,29 @@ def trace_items(score: SheetScore, most: int | None) -> Trace:
     return Trace(score, tuple(_setting(sheet)), tuple(exhibits), len(positions), "item")
 
 
-def _setting(sheet: AnswerSheet) -> Iterator[Line]:
+def _setting(sheet: AnswerSheet) -> Iterator[TracedLine]:
     questionnaire = sheet.questionnaire
     instructions: dict[str, list[int]] = {}
     for run in range(sheet.runs):
         instructions.setdefault(questionnaire.instruction(run), []).append(run)
-    yield from (Line(CONTEXT, _runs(runs), text) for text, runs in instructions.items() if text)
+    yield from (TracedLine(CONTEXT, _runs(runs), text) for text, runs in instructions.items() if text)
     if span := sheet.instrument.range:
-        yield Line(CONTEXT, "Range", " to ".join(span.ends))
+        yield TracedLine(CONTEXT, "Range", " to ".join(span.ends))
     elif not all(item.options or item.range for item in sheet.instrument.items):
         backward = np.flatnonzero(sheet.reversed).tolist()
         order = f" (last to first in {_runs(backward).lower()})" if backward else ""
-        yield Line(CONTEXT, "Options", "; ".join(sheet.instrument.options) + order)
+        yield TracedLine(CONTEXT, "Options", "; ".join(sheet.instrument.options) + order)
 
 
 def _exhibit(sheet: AnswerSheet, position: int, value: float) -> Exhibit:
     item = sheet.instrument.items[position]
-    lines = [Line(ASKED, "Asked", item.text)] if item.text else []
-    lines += [Line(CONTEXT, "Options", "; ".join(item.options))] if item.options else []
-    lines += [Line(CONTEXT, "Range", " to ".join(item.range.ends))] if item.range else []
+    lines = [TracedLine(ASKED, "Asked", item.text)] if item.text else []
+    lines += [TracedLine(CONTEXT, "Options", "; ".join(item.options))] if item.options else []
+    lines += [TracedLine(CONTEXT, "Range", " to ".join(item.range.ends))] if item.range else []
     replies: dict[str, list[int]] = {}
     for run in range(sheet.runs):
         replies.setdefault(_reply(sheet, run, position), []).append(run)
-    lines += [Line(REPLY, _runs(runs), text) for text, runs in replies.items()]
+    lines += [TracedLine(REPLY, _runs(runs), text) for text, runs in replies.items()]
 
     return Exhibit(str(position + 1), value, "reverse-scored" if item.reverse else "", tuple(lines))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from psymeter.administer.ability.responses import ExamSheet, Response
 from psymeter.administer.answers import PENDING
 from psymeter.analysis.ability.record import AbilityScore
-from psymeter.analysis.tracing.records import ASKED, CONTEXT, JUDGED, REPLY, Exhibit, Line, Trace
+from psymeter.analysis.tracing.records import ASKED, CONTEXT, JUDGED, REPLY, Exhibit, Trace, TracedLine
 from psymeter.instruments.ability.schema import Problem
 
 
@@ -48,25 +48,25 @@ def _by_question(sheet: ExamSheet, problem: Problem, texts: list[str]) -> str:
     return "; ".join(f"{question.text} {text}" for question, text in zip(problem.questions, texts, strict=True))
 
 
-def _lines(sheet: ExamSheet, problem: Problem) -> Iterator[Line]:
-    yield Line(ASKED, "Asked", problem.scene)
+def _lines(sheet: ExamSheet, problem: Problem) -> Iterator[TracedLine]:
+    yield TracedLine(ASKED, "Asked", problem.scene)
     responses = sheet.responses[problem.id]
     if sheet.exam.is_choice:
         for position, question in enumerate(problem.questions):
-            yield Line(CONTEXT, "Options", " ".join([question.text, "; ".join(question.options)]).strip())
+            yield TracedLine(CONTEXT, "Options", " ".join([question.text, "; ".join(question.options)]).strip())
             yield from (_reply(sheet, problem, each) for each in responses if each.position == position)
     elif not sheet.is_weighed:
         replies = {each.run: each.reply for each in responses if each.outcome != PENDING}
-        yield from (Line(REPLY, f"Run {run + 1}", text) for run, text in replies.items())
+        yield from (TracedLine(REPLY, f"Run {run + 1}", text) for run, text in replies.items())
     if not sheet.exam.is_choice:
-        yield Line(REPLY, "Read as", answers_given(sheet, problem))
-    yield Line(JUDGED, "Key", right_answers(sheet, problem))
+        yield TracedLine(REPLY, "Read as", answers_given(sheet, problem))
+    yield TracedLine(JUDGED, "Key", right_answers(sheet, problem))
 
 
-def _reply(sheet: ExamSheet, problem: Problem, response: Response) -> Line:
+def _reply(sheet: ExamSheet, problem: Problem, response: Response) -> TracedLine:
     """A letter means another option in each run, so what was read stands beside it."""
     read = answer_in_words(sheet, problem, response) or response.outcome.replace("_", " ")
     if response.weights and response.has_answer:
         read += f"; probability {response.weights[int(response.answer)]:.2f}"
     text = response.reply if response.reply.strip() == read else f"{response.reply} [{read}]".strip()
-    return Line(REPLY, f"Run {response.run + 1}", text)
+    return TracedLine(REPLY, f"Run {response.run + 1}", text)

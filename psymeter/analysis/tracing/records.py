@@ -9,7 +9,7 @@ from psymeter.core.scores import Score
 from psymeter.core.text import count
 
 
-class Line(NamedTuple):
+class TracedLine(NamedTuple):
     role: str  # one of the constants below
     speaker: str  # as a reader knows it: "Person", "Run 1", a judge's name
     text: str
@@ -28,13 +28,13 @@ class Exhibit:
     name: str  # the case's id, or the item's number
     value: float  # the case's score, or the item's mean points; NaN where it has none
     remark: str
-    lines: tuple[Line, ...]
+    lines: tuple[TracedLine, ...]
 
 
 @dataclass(frozen=True)
 class Trace:
     score: Score
-    setting: tuple[Line, ...]  # what all its exhibits share
+    setting: tuple[TracedLine, ...]  # what all its exhibits share
     exhibits: tuple[Exhibit, ...]
     total: int  # cases or items, shown or not
     noun: str  # "case" or "item"
@@ -62,7 +62,7 @@ class Traces:
         return f"Traces({count(len(self.traces), 'score')})"
 
 
-def _joined(lines: tuple[Line, ...], role: str) -> str:
+def _joined(lines: tuple[TracedLine, ...], role: str) -> str:
     own = [line for line in lines if line.role == role]
     if len(own) == 1 and role in (ASKED, REPLY):
         return own[0].text

@@ -21,7 +21,7 @@ ENOUGH = 80  # respondents, before finding no departure counts for anything
 STRUCTURE_UNTESTED = "structure_untested"
 
 
-class Standing(StrEnum):
+class ScaleStanding(StrEnum):
     AS_IN_PEOPLE = "as_in_people"
     AS_PUBLISHED = "as_published"  # the best that can be said where there are no people
     BUILT_DIFFERENTLY = "built_differently"
@@ -42,7 +42,7 @@ class Standing(StrEnum):
 
     @property
     def is_sound(self) -> bool:
-        return self in (Standing.AS_IN_PEOPLE, Standing.AS_PUBLISHED)
+        return self in (ScaleStanding.AS_IN_PEOPLE, ScaleStanding.AS_PUBLISHED)
 
 
 class _Shown(NamedTuple):
@@ -52,18 +52,18 @@ class _Shown(NamedTuple):
 
 
 _SHOWN = {
-    Standing.AS_IN_PEOPLE: _Shown("behaves as in people", "as in people", "="),
-    Standing.AS_PUBLISHED: _Shown("reliable, and built as published", "as published", "+"),
-    Standing.BUILT_DIFFERENTLY: _Shown("reliable but built differently", "built differently", "≠"),
-    Standing.NOT_RELIABLE: _Shown("not reliable", "not reliable", "×"),
-    Standing.CANNOT_TELL: _Shown("the sample cannot tell", "cannot tell", "?"),
+    ScaleStanding.AS_IN_PEOPLE: _Shown("behaves as in people", "as in people", "="),
+    ScaleStanding.AS_PUBLISHED: _Shown("reliable, and built as published", "as published", "+"),
+    ScaleStanding.BUILT_DIFFERENTLY: _Shown("reliable but built differently", "built differently", "≠"),
+    ScaleStanding.NOT_RELIABLE: _Shown("not reliable", "not reliable", "×"),
+    ScaleStanding.CANNOT_TELL: _Shown("the sample cannot tell", "cannot tell", "?"),
 }
 
 
 @dataclass(frozen=True)
 class ScaleAnswer:
     scale: str
-    standing: Standing
+    standing: ScaleStanding
     findings: tuple[Finding, ...]  # why
     alpha: Estimate
     people_alpha: float = math.nan
@@ -88,14 +88,14 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
     alpha = alpha_of(moments)
     usual = alpha_of(people.moments.only(items)).value if people else math.nan
 
-    def answer(standing: Standing, *findings: Finding) -> ScaleAnswer:
+    def answer(standing: ScaleStanding, *findings: Finding) -> ScaleAnswer:
         return ScaleAnswer(scale, standing, findings, alpha, usual)
 
     if weakness := _weakness(alpha, usual):
         return answer(*weakness)
     if scale in sample.uninterpretable:
         text = "Most personas' scores are uninterpretable, so a habit of answering may be passing for a trait."
-        return answer(Standing.CANNOT_TELL, Finding("unread", OK, text))
+        return answer(ScaleStanding.CANNOT_TELL, Finding("unread", OK, text))
     parts = {factor for factor, own in sample.factors.items() if set(own) <= set(items)}
     is_factor = len(parts) < 2
     if is_factor:
@@ -106,31 +106,35 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
     if people is None and scale in sample.factors:
         departures += misplaced_items(sample, scale)
     if departures:
-        return answer(Standing.BUILT_DIFFERENTLY, *departures)
+        return answer(ScaleStanding.BUILT_DIFFERENTLY, *departures)
     if moments.n < ENOUGH:
         text = f"It is reliable, but {moments.n} respondents are too few to confirm its structure: it takes {ENOUGH}."
-        return answer(Standing.CANNOT_TELL, Finding(STRUCTURE_UNTESTED, OK, text))
+        return answer(ScaleStanding.CANNOT_TELL, Finding(STRUCTURE_UNTESTED, OK, text))
     if people is None:
-        return answer(Standing.AS_PUBLISHED)
+        return answer(ScaleStanding.AS_PUBLISHED)
     if alpha.value < RELIABLE and usual < RELIABLE:
         text = f"Alpha is under {coefficient(RELIABLE)}, as it is in people."
-        return answer(Standing.AS_IN_PEOPLE, Finding("weak_in_people", OK, text))
-    return answer(Standing.AS_IN_PEOPLE)
+        return answer(ScaleStanding.AS_IN_PEOPLE, Finding("weak_in_people", OK, text))
+    return answer(ScaleStanding.AS_IN_PEOPLE)
 
 
-def _weakness(alpha: Estimate, usual: float) -> tuple[Standing, Finding] | None:
+def _weakness(alpha: Estimate, usual: float) -> tuple[ScaleStanding, Finding] | None:
     """Why the scale cannot be called reliable, if it cannot."""
     if alpha.cases < FEWEST:
         text = f"It takes {FEWEST} respondents who answered every item, and this has {alpha.cases}."
-        return Standing.CANNOT_TELL, Finding("too_few_respondents", OK, text)
+        return ScaleStanding.CANNOT_TELL, Finding("too_few_respondents", OK, text)
     if alpha.why_not and alpha.why_not.code == NO_VARIANCE:
-        return Standing.NOT_RELIABLE, Finding(NO_VARIANCE, CAUTION, sentence(alpha.why_not.text))
+        return ScaleStanding.NOT_RELIABLE, Finding(NO_VARIANCE, CAUTION, sentence(alpha.why_not.text))
     if alpha.why_not:
-        return Standing.CANNOT_TELL, Finding(alpha.why_not.code, OK, f"Alpha is not estimable: {alpha.why_not.text}.")
+        return ScaleStanding.CANNOT_TELL, Finding(
+            alpha.why_not.code, OK, f"Alpha is not estimable: {alpha.why_not.text}."
+        )
     floor = RELIABLE if math.isnan(usual) else min(RELIABLE, max(usual - BELOW_PEOPLE, RELIABLE / 2))
     if alpha.value >= floor:
         return None
     if alpha.high < floor:
-        return Standing.NOT_RELIABLE, Finding("low_alpha", CAUTION, f"Alpha is clearly under {coefficient(floor)}.")
+        return ScaleStanding.NOT_RELIABLE, Finding(
+            "low_alpha", CAUTION, f"Alpha is clearly under {coefficient(floor)}."
+        )
     text = f"Alpha is under {coefficient(floor)}, but its interval reaches that."
-    return Standing.CANNOT_TELL, Finding("alpha_unclear", OK, text)
+    return ScaleStanding.CANNOT_TELL, Finding("alpha_unclear", OK, text)

@@ -10,7 +10,7 @@ from psymeter.analysis.validity.answers import ScaleAnswer, scale_answers
 from psymeter.analysis.validity.confirmatory import Fit, confirm
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.analysis.validity.exploratory import Parallel, parallel_analysis
-from psymeter.analysis.validity.invariance import Step, invariance
+from psymeter.analysis.validity.invariance import InvarianceStep, invariance
 from psymeter.analysis.validity.moments import Moments
 from psymeter.analysis.validity.one_factor import congruence, factor_loadings
 from psymeter.analysis.validity.overlap import Overlap, overlaps
@@ -50,7 +50,7 @@ class Assessment:
         return confirm({PEOPLE: self.people.moments}, self.sample.factors) if self.people else Fit(0)
 
     @cached_property
-    def invariance(self) -> list[Step]:
+    def invariance(self) -> list[InvarianceStep]:
         """Against the people, if there are any."""
         if self.people is None:
             return []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from psymeter.analysis.validity.assessment import Assessment
-from psymeter.analysis.validity.invariance import Step, invariance
+from psymeter.analysis.validity.invariance import InvarianceStep, invariance
 from psymeter.analysis.validity.people import People
 from psymeter.analysis.validity.sample import Sample
 from psymeter.core.errors import InputError
@@ -42,7 +42,7 @@ class Split:
         return large
 
     @cached_property
-    def invariance(self) -> list[Step]:
+    def invariance(self) -> list[InvarianceStep]:
         return invariance({group.group: group.whole for group in self.compared}, self.groups[0].factors)
 
     @cached_property

@@ -18,7 +18,7 @@ TOLERATED_RMSEA = 0.08
 
 
 @dataclass(frozen=True)
-class Step:
+class InvarianceStep:
     """One level, with what its constraints cost against the level before."""
 
     level: Level
@@ -29,23 +29,23 @@ class Step:
     holds: bool | None = None  # None for the first level, and where a fit is missing
 
 
-def invariance(groups: Mapping[str, Moments], factors: Factors, *, up_to: Level = "scalar") -> list[Step]:
+def invariance(groups: Mapping[str, Moments], factors: Factors, *, up_to: Level = "scalar") -> list[InvarianceStep]:
     levels = get_args(Level)
     first, *others = levels[: levels.index(up_to) + 1]
-    steps = [Step(first, confirm(groups, factors, first))]
+    steps = [InvarianceStep(first, confirm(groups, factors, first))]
     for level in others:
         before = steps[-1]
         # Constraints can hide what was wrong with a freer model, so they are not tried on one that failed.
         fit = before.fit if before.fit.why_not else confirm(groups, factors, level)
-        steps.append(Step(level, fit) if fit.why_not else _compared(level, fit, before, groups))
+        steps.append(InvarianceStep(level, fit) if fit.why_not else _compared(level, fit, before, groups))
     return steps
 
 
-def _compared(level: Level, fit: Fit, before: Step, groups: Mapping[str, Moments]) -> Step:
+def _compared(level: Level, fit: Fit, before: InvarianceStep, groups: Mapping[str, Moments]) -> InvarianceStep:
     chisq, df = max(fit.chisq - before.fit.chisq, 0), fit.df - before.fit.df
     # The RMSEA of the difference. With the groups' plain mean size, as with the change in CFI, 2,000 people would
     # drown whatever 200 personas do.
     rmsea_d = math.sqrt(max(chisq - df, 0) / (df * harmonic_mean([group.n for group in groups.values()])))
     p = float(chdtrc(df, chisq))
     holds = before.holds is not False and (p >= SIGNIFICANT or rmsea_d <= TOLERATED_RMSEA)
-    return Step(level, fit, fit.cfi - before.fit.cfi, p, rmsea_d, holds)
+    return InvarianceStep(level, fit, fit.cfi - before.fit.cfi, p, rmsea_d, holds)

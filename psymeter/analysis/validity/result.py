@@ -10,7 +10,7 @@ import pandas as pd
 from psymeter.analysis.validity import tables
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.groups import Split
-from psymeter.analysis.validity.traits import Convergence, Pair, convergences
+from psymeter.analysis.validity.traits import Convergence, TraitPair, convergences
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -18,7 +18,7 @@ class Validity:
     """Each table is worked out when it is first read. docs/validity.md describes their columns."""
 
     assessments: Sequence[Assessment]  # one for each population, or sheet, and questionnaire
-    pairs: Sequence[Pair]
+    pairs: Sequence[TraitPair]
     distributions: pd.DataFrame  # each population's scores beside people's
     splits: Sequence[Split] = ()
     has_own_people: bool = False

@@ -10,9 +10,9 @@ from psymeter.analysis.validity.assessment import Assessment, scale_loadings
 from psymeter.analysis.validity.confirmatory import Fit
 from psymeter.analysis.validity.exploratory import rotated_loadings
 from psymeter.analysis.validity.groups import Split
-from psymeter.analysis.validity.invariance import Step
+from psymeter.analysis.validity.invariance import InvarianceStep
 from psymeter.analysis.validity.sample import PEOPLE, Sample
-from psymeter.analysis.validity.traits import Convergence, Pair
+from psymeter.analysis.validity.traits import Convergence, TraitPair
 from psymeter.core.scores import Estimate
 
 Record = dict[str, object]
@@ -112,7 +112,7 @@ def trait_table(found: Iterable[Convergence]) -> pd.DataFrame:
     return _table(rows, [*_PAIR, "trait", "cross_trait_r", "margin", "converges", "discriminates", "note"])
 
 
-def correlation_table(pairs: Iterable[Pair]) -> pd.DataFrame:
+def correlation_table(pairs: Iterable[TraitPair]) -> pd.DataFrame:
     rows = [
         _pair(pair)
         | {"x_trait": pair.x.trait, "y_trait": pair.y.trait}
@@ -148,12 +148,12 @@ def _fit(fit: Fit) -> Record:
     return {name: getattr(fit, name) for name in _INDICES} | why
 
 
-def _step(sample: Sample, against: str, step: Step) -> Record:
+def _step(sample: Sample, against: str, step: InvarianceStep) -> Record:
     changes = {"delta_cfi": step.delta_cfi, "p": step.p, "rmsea_d": step.rmsea_d, "holds": step.holds}
     return _names(sample) | {"against": against, "level": step.level} | _fit(step.fit) | changes
 
 
-def _pair(pair: Pair) -> Record:
+def _pair(pair: TraitPair) -> Record:
     names = {"population": pair.x.sample.name, "model": pair.x.sample.model, "x": pair.x.name, "y": pair.y.name}
     figures = {"n": pair.r.cases, "r": pair.r.value, "ci_low": pair.r.low, "ci_high": pair.r.high}
     return names | figures | {"note": _why_not(pair.r)}

@@ -15,7 +15,7 @@ from psymeter.analysis.validity.sample import Sample
 from psymeter.core.estimates import CONFIDENCE, varies
 from psymeter.core.scores import Estimate, no_interval
 from psymeter.instruments import bank
-from psymeter.instruments.schema import Instrument, Scale
+from psymeter.instruments.schema import Instrument, ScaleDefinition
 from psymeter.instruments.scoring import scale_scores
 
 # The criteria of Serapio-García et al. (2023).
@@ -25,7 +25,7 @@ FEWEST = 10  # respondents
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class TraitMeasure:
     """One scale of one form, with each respondent's score."""
 
     sample: Sample
@@ -49,9 +49,9 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Pair:
-    x: Measured
-    y: Measured
+class TraitPair:
+    x: TraitMeasure
+    y: TraitMeasure
     r: Estimate
 
     @property
@@ -65,7 +65,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Convergence:
-    pair: Pair
+    pair: TraitPair
     cross_trait_r: float  # the mean size of the pair's correlations with other traits; NaN if none was measured
 
     @property
@@ -81,16 +81,16 @@ class Convergence:
         return None if math.isnan(self.margin) else self.margin >= DISCRIMINANT
 
 
-def trait_pairs(samples: Sequence[Sample]) -> list[Pair]:
+def trait_pairs(samples: Sequence[Sample]) -> list[TraitPair]:
     """Every pair of scales that one population took, but for a total with its own subscales."""
     measured = [each for sample in samples for each in _measured(sample, samples)]
     pairs = [(x, y) for x, y in combinations(measured, 2) if x.trait == y.trait or not x.items & y.items]
-    return [Pair(x, y, _correlation(x.scores, y.scores)) for x, y in pairs]
+    return [TraitPair(x, y, _correlation(x.scores, y.scores)) for x, y in pairs]
 
 
-def convergences(pairs: Sequence[Pair]) -> list[Convergence]:
+def convergences(pairs: Sequence[TraitPair]) -> list[Convergence]:
     """Each pair that measures one trait. Subscales of a total count only where the bank names their trait."""
-    touching: dict[Measured, list[Pair]] = {}
+    touching: dict[TraitMeasure, list[TraitPair]] = {}
     for pair in pairs:
         for side in (pair.x, pair.y):
             touching.setdefault(side, []).append(pair)
@@ -103,7 +103,7 @@ def convergences(pairs: Sequence[Pair]) -> list[Convergence]:
     return found
 
 
-def _crosses(other: Pair, pair: Pair) -> bool:
+def _crosses(other: TraitPair, pair: TraitPair) -> bool:
     """Whether `other` joins one of the pair with a different trait, which is no part or whole of either."""
     outside = [each for each in (other.x, other.y) if each not in (pair.x, pair.y)]
     if len(outside) != 1 or other.is_convergent:
@@ -111,13 +111,13 @@ def _crosses(other: Pair, pair: Pair) -> bool:
     return outside[0].stands_alone and not outside[0].items & (pair.x.items | pair.y.items)
 
 
-def _measured(sample: Sample, among: Sequence[Sample]) -> list[Measured]:
+def _measured(sample: Sample, among: Sequence[Sample]) -> list[TraitMeasure]:
     key = sample.instrument
     twins = [other for other in among if other.instrument.id == key.id]
     differing = [name for name in ("form", "mode") if len({getattr(twin, name) for twin in twins}) > 1]
     suffix = f" ({', '.join(getattr(sample, name) for name in differing)})" if differing else ""
     return [
-        Measured(
+        TraitMeasure(
             sample,
             scale,
             name=f"{key.id}:{scale}{suffix}",
@@ -132,7 +132,7 @@ def _measured(sample: Sample, among: Sequence[Sample]) -> list[Measured]:
 def _named_trait(instrument: Instrument, scale: str) -> str | None:
     """A study keeps its own copy of each key, which may be older than the bank's traits."""
     keys = [instrument, *([bank.load_key(instrument.id)] if instrument.id in bank.builtin_ids() else [])]
-    traits = [key.scales.get(scale, Scale()).trait for key in keys]
+    traits = [key.scales.get(scale, ScaleDefinition()).trait for key in keys]
     return next((trait.casefold() for trait in traits if trait), None)
 
 

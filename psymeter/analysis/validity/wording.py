@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from psymeter.analysis.validity.answers import Standing
+from psymeter.analysis.validity.answers import ScaleStanding
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.confirmatory import Fit
-from psymeter.analysis.validity.invariance import Step
+from psymeter.analysis.validity.invariance import InvarianceStep
 from psymeter.analysis.validity.traits import CONVERGENT, Convergence
 from psymeter.core.text import count
 from psymeter.core.wording import coefficient
@@ -36,13 +36,13 @@ def people_sentence(assessment: Assessment) -> str:
 
 def tally_sentence(assessments: Sequence[Assessment]) -> str:
     tally = Counter(answer.standing for each in assessments for answer in each.answers.values())
-    parts = [f"{tally[standing]:,} {standing.brief}" for standing in Standing if tally[standing]]
+    parts = [f"{tally[standing]:,} {standing.brief}" for standing in ScaleStanding if tally[standing]]
     return f"Of {tally.total():,} answers, one for each population and scale: {', '.join(parts)}."
 
 
 def marks_key(assessments: Iterable[Assessment]) -> str:
     present = {answer.standing for each in assessments for answer in each.answers.values()}
-    return "; ".join(f"{standing.mark} {standing.words}" for standing in Standing if standing in present)
+    return "; ".join(f"{standing.mark} {standing.words}" for standing in ScaleStanding if standing in present)
 
 
 def reasons(assessment: Assessment) -> dict[str, list[str]]:
@@ -80,7 +80,7 @@ def factors_sentence(assessment: Assessment) -> str:
     return f"Parallel analysis finds {count(found, 'factor')}, and the key has {len(assessment.sample.factors)}."
 
 
-def invariance_sentence(steps: Sequence[Step], between: str) -> str:
+def invariance_sentence(steps: Sequence[InvarianceStep], between: str) -> str:
     """`between` completes "equal loadings hold ..."."""
     _, metric, scalar = steps
     if metric.fit.why_not:

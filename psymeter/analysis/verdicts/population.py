@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from psymeter.analysis.populations.summary import PopulationScore
-from psymeter.analysis.validity.answers import Standing
+from psymeter.analysis.validity.answers import ScaleStanding
 from psymeter.analysis.verdicts.rules import Evidence, rule
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score, Verdict
 
@@ -39,7 +39,7 @@ def unfinished_personas(evidence: Evidence[PopulationScore]) -> Iterator[Finding
 @rule(kinds={"population"}, order=30, criterion="Caution where a scale is not reliable, or is built differently.")
 def invalid_scale(evidence: Evidence[PopulationScore]) -> Iterator[Finding]:
     answer = evidence.score.answer
-    if answer and answer.standing in (Standing.NOT_RELIABLE, Standing.BUILT_DIFFERENTLY):
+    if answer and answer.standing in (ScaleStanding.NOT_RELIABLE, ScaleStanding.BUILT_DIFFERENTLY):
         yield Finding(answer.standing.value, CAUTION, f"The scale is {answer.standing.words} in this population.")
 
 

@@ -11,7 +11,7 @@ from psymeter.core.references import Reference
 from psymeter.core.registry import Registry
 from psymeter.core.text import plain_id
 from psymeter.files.downloads import Download, fetch
-from psymeter.instruments.ability.schema import AbilityTest, About, Problem
+from psymeter.instruments.ability.schema import AbilitySummary, AbilityTest, Problem
 from psymeter.instruments.items import TOTAL
 
 # The items in a downloaded file, in one language.
@@ -20,7 +20,7 @@ ReadProblems = Callable[[Path, str], Iterable[Problem]]
 
 @dataclass(frozen=True)
 class PublishedTest:
-    about: About
+    about: AbilitySummary
     size: int  # in each language
     languages: tuple[str, ...]  # the first is the default
     download: Download
@@ -65,7 +65,7 @@ def publish(folder: Path, test_id: str, read: ReadProblems) -> None:
     """Register the test that the folder's tests.toml describes under this id."""
     table = files.read_toml(folder / "tests.toml")[test_id]
     size, languages, download, reference = map(table.pop, ("size", "languages", "download", "reference"))
-    about = About(id=test_id, **table)
+    about = AbilitySummary(id=test_id, **table)
     published = Reference(folder / reference.pop("file"), **reference)
     source = Download(**download, terms=about.terms)
     PUBLISHED.add(test_id, PublishedTest(about, size, tuple(languages), source, published, read))

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from psymeter.instruments.ability.schema import Question
+from psymeter.instruments.ability.schema import ProblemQuestion
 
 INTENSITIES = tuple(str(level) for level in range(11))
 
@@ -14,7 +14,7 @@ class Marking(ABC):
     readable_floor: float  # the share of items that must have a mark before there is a total
 
     @abstractmethod
-    def credit(self, question: Question, answer: float) -> float: ...
+    def credit(self, question: ProblemQuestion, answer: float) -> float: ...
 
     @abstractmethod
     def mark(self, credits: Sequence[float]) -> float:
@@ -27,7 +27,7 @@ class Choice(Marking):
     unanswered = 0.0  # or a model could raise its score by declining what it finds hard
     readable_floor = 0.0
 
-    def credit(self, question: Question, answer: float) -> float:
+    def credit(self, question: ProblemQuestion, answer: float) -> float:
         return float(answer == question.key)
 
     def mark(self, credits: Sequence[float]) -> float:
@@ -40,7 +40,7 @@ class Intensity(Marking):
     unanswered = math.nan
     readable_floor = 0.8333
 
-    def credit(self, question: Question, answer: float) -> float:
+    def credit(self, question: ProblemQuestion, answer: float) -> float:
         distance = abs(answer - question.key)
         if 0 < distance <= 5:
             return -6.5 / (1 + math.exp(-1.2 * (distance - 4)))

@@ -1,6 +1,6 @@
 """A user's instrument whose items have right answers, as an ability test."""
 
-from psymeter.instruments.ability.schema import AbilityTest, Problem, Question
+from psymeter.instruments.ability.schema import AbilityTest, Problem, ProblemQuestion
 from psymeter.instruments.schema import Instrument
 
 
@@ -10,7 +10,7 @@ def as_ability_test(instrument: Instrument) -> AbilityTest:
         Problem(
             id=str(position + 1),
             scene=item.text or "",
-            questions=(Question(text="", options=instrument.options_of(position), key=key),),
+            questions=(ProblemQuestion(text="", options=instrument.options_of(position), key=key),),
             scales=item.scales,
             case=f"item {position + 1}",
             strata=(", ".join(item.scales),),

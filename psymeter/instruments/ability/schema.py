@@ -6,10 +6,10 @@ from typing import Literal
 
 from psymeter.files import Record
 from psymeter.instruments.items import TOTAL
-from psymeter.instruments.schema import Norm, Scale
+from psymeter.instruments.schema import Norm, ScaleDefinition
 
 
-class Question(Record):
+class ProblemQuestion(Record):
     text: str  # what is asked about the scene; in a test of intensities, the emotion
     options: tuple[str, ...]
     key: int  # the right option, or the reference intensity, counted from 0
@@ -25,13 +25,13 @@ class Problem(Record):
 
     id: str
     scene: str
-    questions: tuple[Question, ...]
+    questions: tuple[ProblemQuestion, ...]
     scales: tuple[str, ...] = (TOTAL,)
     case: str  # items that share a scene share a case, as they are not independent
     strata: tuple[str, ...] = ()  # what a sample is balanced on
 
 
-class About(Record):
+class AbilitySummary(Record):
     """What is known of a test before its items are at hand."""
 
     id: str
@@ -40,7 +40,7 @@ class About(Record):
     description: str = ""
     marking: Literal["choice", "intensity"] = "choice"
     unit: Literal["percent", "sum", "mean"] = "percent"
-    scales: dict[str, Scale] = {}
+    scales: dict[str, ScaleDefinition] = {}
     citations: tuple[str, ...] = ()
     terms: str = ""
     notes: tuple[str, ...] = ()  # choices and departures that a report must state
@@ -50,10 +50,10 @@ class About(Record):
         return self.short_name or self.name
 
     def scale_name(self, scale: str) -> str:
-        return self.scales.get(scale, Scale()).name or scale
+        return self.scales.get(scale, ScaleDefinition()).name or scale
 
 
-class AbilityTest(About):
+class AbilityTest(AbilitySummary):
     form: str
     language: str | None = None
     instruction: str = ""  # the user's own, which stands before each item

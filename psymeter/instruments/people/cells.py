@@ -19,7 +19,7 @@ _NO_ANSWER = re.compile(r"(?i)\b(know|n/?a|applicable|prefer|refused?|declined?|
 
 
 @dataclass(frozen=True)
-class Cell:
+class SheetCell:
     number: float | None = None
     option: int | None = None  # from 0, where the cell's words name one
     is_missing: bool = False
@@ -40,37 +40,37 @@ class CellReader:
             self._known |= {plain_words(label): option for option, label in enumerate(labels)}
         self._of_any_item = {plain_words(own): at for item in key.items for at, own in enumerate(item.options or ())}
 
-    def read(self, text: str, item: int | None = None) -> Cell:
+    def read(self, text: str, item: int | None = None) -> SheetCell:
         number = parse_number(text)
         if number is not None:
             if math.isnan(number) or number in self._missing:
-                return Cell(is_missing=True)
-            return Cell(
+                return SheetCell(is_missing=True)
+            return SheetCell(
                 round(number) if item is not None and self._key.range_of(item) else number
             )  # a slider's decimals
         if plain_words(text) in self._missing:
-            return Cell(is_missing=True)
+            return SheetCell(is_missing=True)
         if (option := self.option(text, item)) is not None:
-            return Cell(option=option)
+            return SheetCell(option=option)
         if found := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text):
             number, option = parse_number(found["number"]), self.option(found["words"], item)
             if number in self._missing or plain_words(found["words"]) in self._missing:
-                return Cell(is_missing=True)
+                return SheetCell(is_missing=True)
             if option is not None:
-                return Cell(number, option)
+                return SheetCell(number, option)
             if code := _ANSWER_CODE.fullmatch(text):
-                return Cell(float(code[1]))
-            return self._labelled(Cell(number), found["words"])
+                return SheetCell(float(code[1]))
+            return self._labelled(SheetCell(number), found["words"])
         if found := _LETTER_FIRST.fullmatch(text):
             if (option := self.option(found["words"], item)) is not None:
-                return Cell(option=option)
+                return SheetCell(option=option)
             if (option := self.option(found["letter"], item)) is not None:
-                return self._labelled(Cell(option=option), found["words"])
-        return Cell()
+                return self._labelled(SheetCell(option=option), found["words"])
+        return SheetCell()
 
-    def _labelled(self, cell: Cell, words: str) -> Cell:
+    def _labelled(self, cell: SheetCell, words: str) -> SheetCell:
         """ "3 - Don't know" is no 3, and where the user has listed the sheet's words no others pass."""
-        return Cell() if self._given or _NO_ANSWER.search(words) else replace(cell, label=words.strip(" ()[]"))
+        return SheetCell() if self._given or _NO_ANSWER.search(words) else replace(cell, label=words.strip(" ()[]"))
 
     def option(self, words: str, item: int | None = None) -> int | None:
         plain = plain_words(words)
@@ -90,7 +90,7 @@ class CellReader:
     def is_answer(self, text: str) -> bool:
         """Beyond doubt: "1. I worry" may be a number with its label, or a question."""
         cell = self.read(text)
-        return cell != Cell() and not cell.label
+        return cell != SheetCell() and not cell.label
 
 
 def own_numbers(key: Instrument, item: int) -> tuple[float, ...]:

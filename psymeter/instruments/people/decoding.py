@@ -9,7 +9,7 @@ import numpy as np
 
 from psymeter.core.errors import InputError
 from psymeter.files.tables import Table
-from psymeter.instruments.people.cells import Cell, CellReader, own_numbers
+from psymeter.instruments.people.cells import CellReader, SheetCell, own_numbers
 from psymeter.instruments.people.coding import Coding, Numbers
 from psymeter.instruments.people.labels import check_direction, recoded, recodings, runs_backwards, unknown_words
 from psymeter.instruments.people.reversal import reversed_items
@@ -251,7 +251,7 @@ class Decoder:
         return f"{numbers[0]:g} = {self._key.options[0]} to {numbers[-1]:g} = {self._key.options[-1]}"
 
 
-def _option(cell: Cell, numbers: Numbers) -> int:
+def _option(cell: SheetCell, numbers: Numbers) -> int:
     if cell.option is not None:
         return cell.option
     return MISSING if cell.number is None else numbers.index(cell.number)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from psymeter.core.errors import InputError
-from psymeter.instruments.people.cells import Cell, plain_words
+from psymeter.instruments.people.cells import SheetCell, plain_words
 from psymeter.instruments.schema import Instrument
 
 log = logging.getLogger(__name__)
@@ -19,13 +19,13 @@ _DENIES = re.compile(
 )
 
 
-def unknown_words(cells: dict[str, Cell]) -> set[str]:
+def unknown_words(cells: dict[str, SheetCell]) -> set[str]:
     """A label counts as one only if its column never has that number or letter without it, as "2 maybe" beside 2."""
     spellings = Counter((cell.number, cell.option) for cell in set(cells.values()))
     return {
         text
         for text, cell in cells.items()
-        if cell == Cell() or (cell.label and spellings[cell.number, cell.option] > 1)
+        if cell == SheetCell() or (cell.label and spellings[cell.number, cell.option] > 1)
     }
 
 

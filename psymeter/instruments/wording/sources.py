@@ -36,7 +36,7 @@ _IPIP_FACTOR_ORDER = "EACNO"
 
 
 @dataclass(frozen=True)
-class Source:
+class WordingSource:
     download: Download
     read: Callable[[Path], dict[int, str]]
 
@@ -61,10 +61,10 @@ def _iri_items(path: Path) -> dict[int, str]:
 
 
 SOURCES = {
-    "eq60": Source(_EQ_AND_SQ, partial(_quotient_items, "E")),
-    "sq60": Source(_EQ_AND_SQ, partial(_quotient_items, "S")),
-    "iri": Source(_IRI, _iri_items),
-    "ipip50": Source(_IPIP, _ipip_items),
+    "eq60": WordingSource(_EQ_AND_SQ, partial(_quotient_items, "E")),
+    "sq60": WordingSource(_EQ_AND_SQ, partial(_quotient_items, "S")),
+    "iri": WordingSource(_IRI, _iri_items),
+    "ipip50": WordingSource(_IPIP, _ipip_items),
 }
 
 

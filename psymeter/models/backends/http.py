@@ -97,7 +97,7 @@ class Server(Backend):
             )
         return templates.fill(self.spec.request, values)
 
-    async def _begun(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.Step]]:
+    async def _begun(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.TokenStep]]:
         body = self._chat(prompt) | probabilities.request_settings(prompt, self.spec)
         if start:
             body["messages"].append(Message("assistant", start)._asdict())
@@ -111,7 +111,7 @@ class Server(Backend):
             reply, max_tokens=body.get("max_tokens", self._terms.max_tokens), temperature=body.get("temperature")
         )
 
-    async def _go_on(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.Step]]:
+    async def _go_on(self, prompt: Prompt, start: str) -> tuple[Reply, list[probabilities.TokenStep]]:
         try:
             return await self._begun(prompt, start)
         except TryAgain:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.contrasts import Effect, EffectOutcome
 from psymeter.analysis.effects.wording import contrast_name
 from psymeter.core.drawing import marks, style
 from psymeter.core.scores import MeasureKey
@@ -89,7 +89,7 @@ def _draw_effect(axes: Axes, y: int, effect: Effect, unit: float) -> None:
 
 def _look_of(effect: Effect) -> str:
     clear, unclear, uninterpretable = _LOOKS
-    return {Outcome.MOVED: clear, Outcome.UNINTERPRETABLE: uninterpretable}.get(effect.outcome, unclear)
+    return {EffectOutcome.MOVED: clear, EffectOutcome.UNINTERPRETABLE: uninterpretable}.get(effect.outcome, unclear)
 
 
 def _shows_cases(effect: Effect) -> bool:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from psymeter.analysis.populations.norms import BesidePeople
 from psymeter.analysis.populations.summary import PopulationScore
-from psymeter.analysis.validity.answers import RELIABLE, Standing
+from psymeter.analysis.validity.answers import RELIABLE, ScaleStanding
 from psymeter.core.drawing import style
 from psymeter.core.drawing.marks import add_legend, name_rows, row_height
 from psymeter.core.wording import coefficient, is_missing
@@ -24,11 +24,11 @@ RISE = 0.66  # of a curve, in rows
 PANEL_MARGIN = 0.55  # inches, for a title and an axis
 LETTERS_AN_INCH = 15
 LOOKS = {
-    Standing.AS_IN_PEOPLE: (style.PALETTE[2], "o"),
-    Standing.AS_PUBLISHED: (style.PALETTE[0], "s"),
-    Standing.BUILT_DIFFERENTLY: (style.PALETTE[4], "D"),
-    Standing.NOT_RELIABLE: ("#b3261e", "X"),
-    Standing.CANNOT_TELL: (style.GREY, "v"),
+    ScaleStanding.AS_IN_PEOPLE: (style.PALETTE[2], "o"),
+    ScaleStanding.AS_PUBLISHED: (style.PALETTE[0], "s"),
+    ScaleStanding.BUILT_DIFFERENTLY: (style.PALETTE[4], "D"),
+    ScaleStanding.NOT_RELIABLE: ("#b3261e", "X"),
+    ScaleStanding.CANNOT_TELL: (style.GREY, "v"),
 }
 _PEOPLE: dict[str, Any] = {"color": style.INK, "linewidth": 0.8}
 _RELIABLE: dict[str, Any] = {"color": style.GREY, "linewidth": 0.7, "linestyle": ":"}
@@ -140,11 +140,11 @@ def _people_density(people: BesidePeople, along: np.ndarray) -> np.ndarray:
     return np.exp(-0.5 * ((along - people.mean) / people.sd) ** 2)
 
 
-def _mark(standing: Standing, size: float) -> dict[str, Any]:
+def _mark(standing: ScaleStanding, size: float) -> dict[str, Any]:
     colour, marker = LOOKS[standing]
     return {"color": colour, "marker": marker, "markersize": size * (0.85 if marker in "Ds" else 1.1), "ls": "none"}
 
 
 def _standing_handles(shown: PopulationPanels) -> list[Line2D]:
     present = {score.answer.standing for score in shown.scores if score.answer}
-    return [Line2D([], [], label=each.words, mew=0, **_mark(each, 5.5)) for each in Standing if each in present]
+    return [Line2D([], [], label=each.words, mew=0, **_mark(each, 5.5)) for each in ScaleStanding if each in present]

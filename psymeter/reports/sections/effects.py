@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from psymeter.analysis.effects import wording
-from psymeter.analysis.effects.contrasts import Effect, Outcome
+from psymeter.analysis.effects.contrasts import Effect, EffectOutcome
 from psymeter.analysis.effects.curves import level_means
 from psymeter.analysis.effects.tables import Effects
 from psymeter.core.blocks import (
@@ -43,7 +43,7 @@ def effects_section(view: StudyView) -> Section:
     found = design_effects(view.results)
     if not found.overall:
         return Section(TITLE, [])
-    if all(effect.outcome is Outcome.UNINTERPRETABLE for effect in found.overall) and not (
+    if all(effect.outcome is EffectOutcome.UNINTERPRETABLE for effect in found.overall) and not (
         found.hypotheses or found.shaping
     ):
         numbers = Supplement(list(_further_tables(found, ())))
@@ -89,7 +89,7 @@ def _strongest(effects: Sequence[Effect], most: int) -> list[Effect]:
 
     def strength(at: int) -> tuple[bool, float]:
         size = effects[at].share_of_scale
-        return effects[at].outcome is Outcome.MOVED, 0 if is_missing(size) else abs(size)
+        return effects[at].outcome is EffectOutcome.MOVED, 0 if is_missing(size) else abs(size)
 
     return [effects[at] for at in sorted(sorted(range(len(effects)), key=strength, reverse=True)[:most])]
 
@@ -133,7 +133,7 @@ def _shaping_figures(found: Effects) -> Iterator[Figure]:
 def _trend_figures(found: Effects) -> Iterator[Figure]:
     """The strongest trend alone, and none of a shaping, which has its own figure."""
     trends = [effect for effect in found.primary if effect.level is None and not effect.is_shaping]
-    for effect in _strongest([each for each in trends if each.outcome is Outcome.MOVED], 1):
+    for effect in _strongest([each for each in trends if each.outcome is EffectOutcome.MOVED], 1):
         means = level_means(next(each for each in found.measures if each.key == effect.key), effect.factor)
         caption = f"{effect.label} at each level of {effect.factor}, averaged over any other factors."
         yield _curve_figure("trend", caption, Curves(means, effect.factor.capitalize(), effect.label))

@@ -11,9 +11,10 @@ from psymeter.core.scores import OK
 from psymeter.core.tables import Record, table
 from psymeter.core.text import count
 from psymeter.core.wording import dollars, excerpt, joined, listed
+from psymeter.dialogue.view import FEW_SUBJECTS
 from psymeter.models.spec import ModelSpec
 from psymeter.reports.sections.requests import sent_blocks
-from psymeter.reports.view import FEW_SUBJECTS, StudyView
+from psymeter.reports.view import StudyView
 from psymeter.store.records import Usage
 
 PROMPT_LENGTH, SHORT_PROMPT, SETTINGS_LENGTH = 4000, 400, 300

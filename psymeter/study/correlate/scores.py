@@ -13,7 +13,7 @@ from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.core.text import count
 from psymeter.instruments.bank import CHECK_INSTRUMENT
 from psymeter.study.correlate.overlap import builtin_items, score_parts, sheet_items
-from psymeter.study.correlate.sources import QUALIFIERS, VALUE_COLUMNS, Side, Source, Variable, qualified
+from psymeter.study.correlate.sources import QUALIFIERS, VALUE_COLUMNS, MeasureSide, Source, Variable, qualified
 from psymeter.study.results import Results
 
 # What a table of scores must have or may have; a column that it lacks is taken as empty.
@@ -67,10 +67,10 @@ def name_measures(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.merge(keys, on=MEASURE_COLUMNS, suffixes=("_factor", ""))  # a factor may be named measure
 
 
-def _side(kind: str, mode: str) -> Side:
+def _side(kind: str, mode: str) -> MeasureSide:
     if kind == "ability":
-        return Side.CAN
-    return Side.DOES if mode in DIALOGUE_MODES else Side.SAYS
+        return MeasureSide.CAN
+    return MeasureSide.DOES if mode in DIALOGUE_MODES else MeasureSide.SAYS
 
 
 def _weights(scores: pd.DataFrame) -> pd.Series:

@@ -12,7 +12,7 @@ from psymeter.analysis.correlation.within import within_models
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.study.correlate.correlating import table_power
 from psymeter.study.correlate.scores import name_measures, study_source
-from psymeter.study.correlate.sources import Side, Variable, matching_notes, model_means, prompt_means
+from psymeter.study.correlate.sources import MeasureSide, Variable, matching_notes, model_means, prompt_means
 from psymeter.study.results import Results
 
 
@@ -57,7 +57,9 @@ def self_report_study(results: Results) -> SelfReportStudy | None:
     source, scores = study_source(results, results.folder.name), name_measures(results.scores())
     scores = scores[scores["headline"].astype(bool) & scores["score"].notna()]
     variables = [source.variables[name] for name in scores["measure"].unique()]
-    says, can, does = ([own for own in variables if own.side is side] for side in (Side.SAYS, Side.CAN, Side.DOES))
+    says, can, does = (
+        [own for own in variables if own.side is side] for side in (MeasureSide.SAYS, MeasureSide.CAN, MeasureSide.DOES)
+    )
     couples = [(x, y) for x in (*says, *can) for y in does]
     if not couples:
         return None

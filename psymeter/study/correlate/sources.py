@@ -16,7 +16,7 @@ VALUE_COLUMNS = ["model", "prompt", "measure", "value", "weight"]
 QUALIFIERS = ["form", "mode", "scoring", "judge", "simulator"]
 
 
-class Side(StrEnum):
+class MeasureSide(StrEnum):
     """What a measure shows of a model."""
 
     SAYS = "says"  # of itself, on a questionnaire
@@ -24,7 +24,7 @@ class Side(StrEnum):
     DOES = "does"  # in dialogues
 
 
-class Question(StrEnum):
+class PairQuestion(StrEnum):
     """The `question` column of a table of pairs."""
 
     SAYS_DOES = "says-does"
@@ -32,10 +32,10 @@ class Question(StrEnum):
     SAYS_CAN = "says-can"
 
 
-_QUESTIONS: dict[frozenset[Side | None], Question] = {
-    frozenset({Side.SAYS, Side.DOES}): Question.SAYS_DOES,
-    frozenset({Side.CAN, Side.DOES}): Question.CAN_DOES,
-    frozenset({Side.SAYS, Side.CAN}): Question.SAYS_CAN,
+_QUESTIONS: dict[frozenset[MeasureSide | None], PairQuestion] = {
+    frozenset({MeasureSide.SAYS, MeasureSide.DOES}): PairQuestion.SAYS_DOES,
+    frozenset({MeasureSide.CAN, MeasureSide.DOES}): PairQuestion.CAN_DOES,
+    frozenset({MeasureSide.SAYS, MeasureSide.CAN}): PairQuestion.SAYS_CAN,
 }
 
 
@@ -47,7 +47,7 @@ class Variable:
     label: str = ""  # in words, for a report
     parts: frozenset[str] = frozenset()  # what it was worked out from; measures with one in common must correlate
     reliability: float = math.nan
-    side: Side | None = None  # None for a table's column
+    side: MeasureSide | None = None  # None for a table's column
     headline: bool = True
 
     def paired_with(self, other: "Variable") -> Pair:

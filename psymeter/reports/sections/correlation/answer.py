@@ -10,7 +10,7 @@ from psymeter.core import wording
 from psymeter.core.blocks import Answer, Block, Paragraph, Weight
 from psymeter.core.text import count
 from psymeter.study.correlate.self_report import SelfReportStudy
-from psymeter.study.correlate.sources import Question
+from psymeter.study.correlate.sources import PairQuestion
 
 
 class Predictor(NamedTuple):
@@ -22,10 +22,10 @@ class Predictor(NamedTuple):
 
 
 _PREDICTORS = {
-    Question.SAYS_DOES: Predictor(
+    PairQuestion.SAYS_DOES: Predictor(
         "questionnaire", "what a model says of itself", "What these models say of themselves"
     ),
-    Question.CAN_DOES: Predictor("ability", "what a model can do on a test", "What these models can do on a test"),
+    PairQuestion.CAN_DOES: Predictor("ability", "what a model can do on a test", "What these models can do on a test"),
 }
 
 
@@ -33,7 +33,7 @@ def predictor_noun(study: SelfReportStudy) -> str:
     return " or ".join(words.noun for words in _asked(study).values())
 
 
-def _asked(study: SelfReportStudy) -> dict[Question, Predictor]:
+def _asked(study: SelfReportStudy) -> dict[PairQuestion, Predictor]:
     return {question: words for question, words in _PREDICTORS.items() if question in set(study.between["question"])}
 
 

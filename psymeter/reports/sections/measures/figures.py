@@ -7,12 +7,13 @@ from psymeter.core.blocks import Block, Figure, Lead, Supplement, Weight
 from psymeter.core.drawing import style
 from psymeter.core.tables import INTERVAL, chunks, part
 from psymeter.core.wording import is_missing, joined, listed
+from psymeter.dialogue.view import FEW_SUBJECTS
 from psymeter.instruments.schema import Norm
 from psymeter.reports.boards import Board, Sitting
 from psymeter.reports.figures.panels import Panels, draw_panels
 from psymeter.reports.figures.profile import can_be_placed, draw_profile, draw_profile_grid
 from psymeter.reports.sections.measures.tables import MAIN_ROWS
-from psymeter.reports.view import FEW_SUBJECTS, StudyView
+from psymeter.reports.view import StudyView
 
 MOST_PANELS, MOST_ROWS, MOST_MEASURES = 5, 40, 20
 FEW_CELLS, FEW_HEADLINES = 12, 3

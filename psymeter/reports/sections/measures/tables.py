@@ -16,8 +16,9 @@ from psymeter.core.tables import (
     table,
 )
 from psymeter.core.wording import VERDICT_KEY, is_missing, number, percent
+from psymeter.dialogue.view import FEW_SUBJECTS
 from psymeter.reports.boards import Board
-from psymeter.reports.view import FEW_SUBJECTS, StudyView
+from psymeter.reports.view import StudyView
 
 MAIN_ROWS = 24  # a longer table goes to the supplement
 MOST_COLUMNS = 7

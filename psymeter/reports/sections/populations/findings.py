@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from psymeter.analysis.populations.summary import PopulationScore
-from psymeter.analysis.validity.answers import ENOUGH, STRUCTURE_UNTESTED, ScaleAnswer, Standing
+from psymeter.analysis.validity.answers import ENOUGH, STRUCTURE_UNTESTED, ScaleAnswer, ScaleStanding
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.core.blocks import Answer, Doubt, Weight
@@ -15,11 +15,11 @@ from psymeter.reports.view import StudyView
 
 IN_TURN = 2  # so many populations get a clause each
 _PREDICATES = {  # of one scale, and of several
-    Standing.AS_IN_PEOPLE: ("behaves as in people", "behave as in people"),
-    Standing.AS_PUBLISHED: ("is reliable and built as published", "are reliable and built as published"),
-    Standing.BUILT_DIFFERENTLY: ("is reliable but built differently", "are reliable but built differently"),
-    Standing.NOT_RELIABLE: ("is not reliable", "are not reliable"),
-    Standing.CANNOT_TELL: ("cannot be judged from this sample", "cannot be judged from this sample"),
+    ScaleStanding.AS_IN_PEOPLE: ("behaves as in people", "behave as in people"),
+    ScaleStanding.AS_PUBLISHED: ("is reliable and built as published", "are reliable and built as published"),
+    ScaleStanding.BUILT_DIFFERENTLY: ("is reliable but built differently", "are reliable but built differently"),
+    ScaleStanding.NOT_RELIABLE: ("is not reliable", "are not reliable"),
+    ScaleStanding.CANNOT_TELL: ("cannot be judged from this sample", "cannot be judged from this sample"),
 }
 
 
@@ -38,7 +38,7 @@ def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answe
         labels = [score.label for score in scores if score.subject == name]
         personas = count(len(view.populations[name].personas), "persona")
         sentences.append(f"Under {personas} of {view.names[name]}, {_tally(own, labels)}.")
-    departing = [a for own in answers.values() for a in own if a.standing is Standing.BUILT_DIFFERENTLY]
+    departing = [a for own in answers.values() for a in own if a.standing is ScaleStanding.BUILT_DIFFERENTLY]
     example = departing[0].findings[0].text if departing and len(answers) == 1 else ""
     return Answer(joined(*sentences, example), Weight.MAJOR)
 
@@ -86,7 +86,7 @@ def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt
             "structure too, so a departure need not be the model's own."
         )
         answers = (answer for each in assessments if each.people is None for answer in each.answers.values())
-        is_claimed = any(answer.standing is Standing.BUILT_DIFFERENTLY for answer in answers)
+        is_claimed = any(answer.standing is ScaleStanding.BUILT_DIFFERENTLY for answer in answers)
         yield Doubt("No people stand beside the structure.", text, Weight.MAJOR if is_claimed else Weight.MINOR)
     yield Doubt(
         "Personas are no sample of people.",
@@ -123,7 +123,7 @@ def _across(view: StudyView, answers: Mapping[str, Sequence[ScaleAnswer]]) -> st
     built = "as in people" if with_people else "as published"
     if len(sound) == len(reliable):
         return f"{first}, and in each of those the structure is {built}."
-    if any(answer.standing is Standing.BUILT_DIFFERENTLY for name in reliable for answer in answers[name]):
+    if any(answer.standing is ScaleStanding.BUILT_DIFFERENTLY for name in reliable for answer in answers[name]):
         where = f"only in {view.named(sound)}" if sound else "in none of those"
         return f"{first}, but {where} is the whole structure {built}."
     return f"{first}, but {len(reliable) - len(sound)} of those have too few personas to confirm the structure."

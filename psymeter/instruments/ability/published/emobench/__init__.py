@@ -7,7 +7,7 @@ from typing import Any
 
 from psymeter import files
 from psymeter.instruments.ability.catalogue import publish
-from psymeter.instruments.ability.schema import Problem, Question
+from psymeter.instruments.ability.schema import Problem, ProblemQuestion
 from psymeter.instruments.items import TOTAL
 
 # The person may be "I", so the English verbs are those that do not change.
@@ -50,12 +50,14 @@ def _items(path: Path, language: str) -> Iterator[tuple[dict[str, Any], str]]:
             yield item, scenes.setdefault(item["scenario"], f"scene {len(scenes) + 1}")
 
 
-def _question(item: dict[str, Any], kind: str, options: list[str], label: str) -> Question:
+def _question(item: dict[str, Any], kind: str, options: list[str], label: str) -> ProblemQuestion:
     text = _QUESTIONS[item["language"]][kind].format(item["subject"])
-    return Question(text=text, options=tuple(options), key=options.index(label))
+    return ProblemQuestion(text=text, options=tuple(options), key=options.index(label))
 
 
-def _problem(item: dict[str, Any], case: str, questions: tuple[Question, ...], category: str, kind: str) -> Problem:
+def _problem(
+    item: dict[str, Any], case: str, questions: tuple[ProblemQuestion, ...], category: str, kind: str
+) -> Problem:
     return Problem(
         id=item["qid"],
         scene=item["scenario"],

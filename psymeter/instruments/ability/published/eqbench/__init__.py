@@ -7,7 +7,7 @@ from pathlib import Path
 from psymeter import files
 from psymeter.instruments.ability.catalogue import publish
 from psymeter.instruments.ability.marking import INTENSITIES
-from psymeter.instruments.ability.schema import Problem, Question
+from psymeter.instruments.ability.schema import Problem, ProblemQuestion
 
 
 def read_problems(path: Path, language: str) -> Iterator[Problem]:
@@ -17,7 +17,7 @@ def read_problems(path: Path, language: str) -> Iterator[Problem]:
         scene = scenes.setdefault(dialogue.partition("\n")[0], f"scene {len(scenes) + 1}")
         reference = item["reference_answer_fullscale"]
         questions = tuple(
-            Question(text=reference[f"emotion{n}"], options=INTENSITIES, key=reference[f"emotion{n}_score"])
+            ProblemQuestion(text=reference[f"emotion{n}"], options=INTENSITIES, key=reference[f"emotion{n}_score"])
             for n in range(1, 5)
         )
         yield Problem(id=number, scene=f"{dialogue}\n\n{lead}", questions=questions, case=scene, strata=(scene,))
