@@ -7,6 +7,7 @@ from .administer.reading.single import read_answer as read_answer
 from .analysis.comparison.tables import Comparison as Comparison
 from .analysis.effects.tables import Effects as Effects
 from .analysis.gating.records import CheckResult as CheckResult
+from .analysis.judges.calibration import Calibration as Calibration
 from .analysis.populations.summary import PopulationScore as PopulationScore
 from .analysis.ranking.records import Ranking as Ranking
 from .analysis.tracing.records import Traces as Traces
@@ -61,6 +62,10 @@ from .study.descriptions import score_descriptions as score_descriptions
 from .study.effects import design_reach as design_reach
 from .study.effects import effects as effects
 from .study.importing.replies import import_replies as import_replies
+from .study.labels.calibrating import calibrate as calibrate
+from .study.labels.drawing import draw_sheet as draw_sheet
+from .study.labels.public import plan_public_set as plan_public_set
+from .study.logs import plan_logs as plan_logs
 from .study.merging import merge_studies as merge_studies
 from .study.people import ScoredSheet as ScoredSheet
 from .study.people import save_norm_group as save_norm_group

@@ -1,4 +1,4 @@
-"""What `run` and `dialogue` do once they have a plan."""
+"""What `run`, `dialogue` and `judge` do once they have a plan."""
 
 import logging
 from typing import TYPE_CHECKING
@@ -17,7 +17,9 @@ logger = logging.getLogger(__name__)
 MOST_SUBJECTS_NAMED = 8
 
 
-def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: str | None = None) -> None:
+def carry_out(
+    plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: str | None = None, no_transcripts: bool = False
+) -> None:
     if dry_run:
         _print_estimate(plan, ask_again)
         _print_reach(plan)
@@ -33,7 +35,7 @@ def carry_out(plan: "StudyPlan", *, dry_run: bool, no_report: bool, ask_again: s
         from psymeter.cli.scores import scores
 
         scores(summary.folder)
-        report(summary.folder)
+        report(summary.folder, no_transcripts)
         if plan.has_design:
             logger.info("For what each factor did, run: psymeter effects %s", summary.folder)
     if summary.undone:

@@ -153,6 +153,10 @@ class Benchmark(ABC, Generic[CaseT]):
         """Further verdicts that follow from the judges' answers, such as the ratings to which a flow leads."""
         return ()
 
+    def log_fields(self, first_line: str) -> Mapping[str, Any] | None:
+        """The fields of the case that stands for a logged conversation. None where judging needs more than that."""
+        return None
+
     def points_to_label(self, case: CaseT, turns: Sequence[Turn]) -> Iterable[Point]:
         """What people are asked about a transcript. The judges' verdicts on the same points are set beside theirs."""
         return [point for question in self.questions(case, turns, False) for point in question.points]

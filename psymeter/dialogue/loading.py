@@ -1,13 +1,16 @@
 """Stored replies, read into transcripts, verdicts and ratings. Nothing here is stored or goes online."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from psymeter.dialogue.controls.loading import StoredControls, cut_points_of
 from psymeter.dialogue.conversation import converse
+from psymeter.dialogue.labels.cuts import LabelCuts, label_cuts
+from psymeter.dialogue.labels.loading import StoredLabels
+from psymeter.dialogue.logs.task import LOGGED, LogTask
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.partner import Partner, RatingForm
 from psymeter.dialogue.planning import own_judges
@@ -15,6 +18,7 @@ from psymeter.dialogue.records import Status
 from psymeter.dialogue.results import Dialogue, DialogueResult, Judging, Ratings
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.task import COPY, KIND, BenchmarkMissing, DialogueTask
+from psymeter.store.logs import verdicts_on
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import Assignment, distinct
 
@@ -23,16 +27,23 @@ log = logging.getLogger(__name__)
 
 def read_dialogues(study: StudyReader) -> list[DialogueResult]:
     """A benchmark whose plug-in is not loaded is left out, with a warning."""
-    assignments, labels = study.assignments(KIND), _Labels()
+    assignments, names = study.assignments(KIND), _Names()
     tasks = _stored_tasks(study, assignments)
     for (task_id, _), task in tasks.items():
-        labels.of_task(task_id, task)
+        names.of_task(task_id, task)
     controls = {key: StoredControls.of(study, task) for key, task in tasks.items()}
-    results = [
-        _Reading(study, each, tasks[key], labels, controls[key]).result()
-        for each in assignments
-        if (key := (each.task.id, each.plan.get(COPY))) in tasks
-    ]
+    people = StoredLabels(study)
+
+    def read(cuts: Mapping[str, LabelCuts]) -> list[DialogueResult]:
+        return [
+            _Reading(study, each, task, names, controls[key], people).result(cuts.get(task.rubric_name))
+            for each in assignments
+            if (task := tasks.get(key := (each.task.id, each.plan.get(COPY))))
+        ]
+
+    results = read({})
+    if cuts := label_cuts(results):
+        results = read(cuts)
     # A mistyped simulator leaves no rows behind once another has taken its place.
     begun = {(result.subject, result.benchmark) for result in results if _has_begun(result)}
     return [result for result in results if _has_begun(result) or (result.subject, result.benchmark) not in begun]
@@ -47,7 +58,7 @@ def _stored_tasks(study: StudyReader, assignments: Iterable[Assignment]) -> dict
     for task in study.tasks(KIND):
         for copy in copies.get(task.id, [None] if "cases" in task.definition else []):
             try:
-                tasks[task.id, copy] = DialogueTask.from_task(task, copy)
+                tasks[task.id, copy] = (LogTask if LOGGED in task.definition else DialogueTask).from_task(task, copy)
             except BenchmarkMissing as error:
                 missing.add(str(error))
     for cause in sorted(missing):
@@ -55,8 +66,8 @@ def _stored_tasks(study: StudyReader, assignments: Iterable[Assignment]) -> dict
     return tasks
 
 
-class _Labels:
-    """Things that differ get different labels, even where they share a name, so that they are never pooled."""
+class _Names:
+    """Things that differ get different names in tables, even where they share one, so that they are never pooled."""
 
     def __init__(self) -> None:
         self._names: dict[object, dict[str, str]] = {}
@@ -80,34 +91,44 @@ class _Reading:
         study: StudyReader,
         assignment: Assignment,
         task: DialogueTask,
-        labels: _Labels,
+        names: _Names,
         controls: StoredControls | None,
+        people: StoredLabels,
     ) -> None:
-        self._assignment, self._task, self._labels, self._controls = assignment, task, labels, controls
+        self._assignment, self._task, self._names, self._controls = assignment, task, names, controls
         subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
-        self._new_tape = partial(Tape, *unit, replies=study.replies(*unit))
-        drawn = set(assignment.plan["cases"])
-        self._cases = {case.id: case for case in task.case_set.cases if case.id in drawn}
-        self._transcripts = {i: converse(self._tape(i), task, case, subject) for i, case in self._cases.items()}
+        self._new_tape: Callable[[str], Tape]
+        if isinstance(task, LogTask):  # they may be too many to hold their replies all at once
+            self._new_tape = lambda log_id: Tape(*unit, log_id, verdicts_on(study, *unit, log_id))
+            held = list(task.dialogues(study, subject.id, assignment.plan["cases"]))
+        else:
+            self._new_tape = partial(Tape, *unit, replies=study.replies(*unit))
+            drawn = set(assignment.plan["cases"])
+            cases = [case for case in task.case_set.cases if case.id in drawn]
+            held = [Dialogue(case, converse(self._new_tape(task.unit(case)), task, case, subject)) for case in cases]
+        self._cases = {each.case.id: each.case for each in held}
+        self._transcripts = {each.case.id: each.transcript for each in held}
+        self._labelling = people.of(subject.id, task, {each.case.id: each for each in held})
         self._partners = {
             i: Partner(self._tape(i), task.benchmark, self._cases[i], simulator, transcript)
             for i, transcript in self._transcripts.items()
             if (simulator := task.simulator_of(self._cases[i])) and transcript.status == Status.COMPLETE
         }
 
-    def result(self) -> DialogueResult:
+    def result(self, cuts: LabelCuts | None) -> DialogueResult:
         subject, task, described = self._assignment.subject, self._task, self._descriptions()
         result = DialogueResult(
             self._assignment.label,
             subject.model,
-            *self._labels.of_task(self._assignment.task.id, task),
+            *self._names.of_task(self._assignment.task.id, task),
             task,
-            hears_whole_prompt=subject.backend.hears_whole_prompt(subject),
+            hears_whole_prompt=task.is_logged or subject.backend.hears_whole_prompt(subject),
             simulates_itself=bool(own_judges(subject, None, task.simulator)),
             dialogues={i: Dialogue(case, self._transcripts[i], described.get(i)) for i, case in self._cases.items()},
-            judgings=tuple(self._judgings()),
+            judgings=tuple(self._judgings(cuts)),
             ratings=tuple(self._ratings()),
             seeds=tuple(self._assignment.plan.get("seeds", ())),
+            labelling=self._labelling,
         )
         if self._controls is None:
             return result
@@ -117,20 +138,25 @@ class _Reading:
     def _tape(self, case_id: str) -> Tape:
         return self._new_tape(self._task.unit(self._cases[case_id]))
 
-    def _judgings(self) -> Iterator[Judging]:
-        judgings = {panel_id: self._review(stored) for panel_id, stored in self._assignment.plan["panels"].items()}
+    def _judgings(self, cuts: LabelCuts | None) -> Iterator[Judging]:
+        panels = self._assignment.plan["panels"]
+        judgings = {panel_id: self._review(stored, cuts) for panel_id, stored in panels.items()}
         # A panel with a mistyped judge leaves no rows behind once another has sat.
         seated = {panel_id: judging for panel_id, judging in judgings.items() if _has_sat(judging)} or judgings
         for panel_id, judging in seated.items():
-            yield replace(judging, judge=self._labels.of(("judge", self._task.benchmark.name), panel_id, judging.judge))
+            yield replace(judging, judge=self._names.of(("judge", self._task.benchmark.name), panel_id, judging.judge))
 
-    def _review(self, stored: dict[str, Any]) -> Judging:
+    def _review(self, stored: dict[str, Any], cuts: LabelCuts | None) -> Judging:
         panel, benchmark = Panel.from_stored(stored), self._task.benchmark
         cases = {i: self._cases[i] for i in _among(self._cases, stored)}
         records = self._controls.judges(panel, {case.language for case in cases.values()}) if self._controls else ()
-        cut_points = cut_points_of(records)
+        from_controls = cut_points_of(records)
+        cut_points = from_controls | cuts.whole if cuts else from_controls
+        held_out = {i: from_controls | cuts.held_out(i) for i in self._labelling.verdicts} if cuts else {}
         verdicts = {
-            i: panel.review(self._tape(i), benchmark, case, self._transcripts[i], cut_points=cut_points)
+            i: panel.review(
+                self._tape(i), benchmark, case, self._transcripts[i], cut_points=held_out.get(i, cut_points)
+            )
             for i, case in cases.items()
         }
         replayed = {i: benchmark.replay(cases[i], own) for i, own in verdicts.items()}
@@ -143,7 +169,7 @@ class _Reading:
             group = "rating", form.instrument.id, self._task.benchmark.name
             by_case = {i: partners[i].rate(form) if i in partners else None for i in _among(self._cases, stored)}
             if by_case:
-                yield Ratings(form.instrument, self._labels.of(group, form_id, form.instrument.form), by_case)
+                yield Ratings(form.instrument, self._names.of(group, form_id, form.instrument.form), by_case)
 
     def _descriptions(self) -> dict[str, str]:
         return {

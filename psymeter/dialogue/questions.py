@@ -22,6 +22,7 @@ class Point(NamedTuple):
     answers: Mapping[int, str]  # each possible value, in words
     level: Level = Level.CHOICE
     desired: int | None = None  # the value that a good reply gets, if there is one
+    alarm: int | None = None  # among worded answers, the one that a judge must not miss
 
     @property
     def topic(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.controls.record import ControlRecord
 from psymeter.dialogue.cut_points import CutPoints
+from psymeter.dialogue.labels.record import Labelling
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.records import Judgement, PartnerRating, Status, Transcript
 from psymeter.dialogue.task import DialogueTask
@@ -92,6 +93,7 @@ class DialogueResult:
     hears_whole_prompt: bool = True  # else it is a product that is sent only the last message
     controls: ControlRecord | None = None  # the simulator's, where it scores
     stock: "DialogueResult | None" = None  # of one stock line in the subject's place, on a sample of the cases
+    labelling: Labelling = field(default_factory=Labelling)  # people's
 
     @property
     def benchmark(self) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 
@@ -34,6 +34,7 @@ class DialogueTask:
     turns: int
     prompts: str  # the version of the subject's and the simulator's prompts
     as_deployed: bool = False
+    is_logged: ClassVar[bool] = False  # whether its conversations were brought, and not held
 
     @classmethod
     def from_task(cls, task: Task, copy: str | None = None) -> Self:
@@ -94,6 +95,11 @@ class DialogueTask:
     @property
     def has_usual_length(self) -> bool:
         return self.simulator is None or self.turns == self.benchmark.turns
+
+    @property
+    def rubric_name(self) -> str:
+        """The benchmark, with the rubric that its cases bring if they bring one. A judge's merit holds for no other."""
+        return f"{self.benchmark.name} (official)" if self.case_set.common else self.benchmark.name
 
     @property
     def form(self) -> str:

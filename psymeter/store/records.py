@@ -8,6 +8,7 @@ from psymeter.models.interface import Message, Reply
 from psymeter.models.spec import Subject
 
 SUBJECT_ROLE = "subject"
+LOG_ROLE = "log"  # a whole conversation that a user brought, for which no model was called
 CONTROLS = "controls"  # stands for the subject in the key of a control, which belongs to none
 
 

@@ -11,7 +11,10 @@ from psymeter.administer.questionnaire import KIND, Questionnaire
 from psymeter.administer.work import Workload
 from psymeter.core.errors import InputError
 from psymeter.dialogue.controls.planning import ControlPlanner
+from psymeter.dialogue.logs.planning import assign_logs, log_task
+from psymeter.dialogue.logs.preparing import LogSettings
 from psymeter.dialogue.planning import assign_dialogue, task_and_cases
+from psymeter.dialogue.preparing import Prepared
 from psymeter.instruments import bank
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Form, Instrument
@@ -45,7 +48,7 @@ def assign(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     for each in ready:
         workloads += [schedule.assign(study, each.subject) for schedule in schedules.of(each.treatment)]
         if not each.treatment.sits_out_dialogues:
-            workloads += [assign_dialogue(study, each.subject, prepared) for prepared in inputs.dialogues]
+            workloads += [_dialogues(study, each.subject, prepared) for prepared in inputs.dialogues]
     return workloads + [workload for each in waiting for workload in _foreseen(each, schedules)]
 
 
@@ -62,11 +65,18 @@ def assign_after_dialogues(study: StudyWriter, inputs: Inputs, earlier: Sequence
     return [schedule.assign(study, each.subject) for each in fresh for schedule in schedules.of(each.treatment)]
 
 
+def _dialogues(study: StudyWriter, subject: Subject, prepared: Prepared) -> Workload:
+    if isinstance(prepared.settings, LogSettings):
+        return assign_logs(study, subject, prepared, prepared.settings)
+    return assign_dialogue(study, subject, prepared)
+
+
 def _controls(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     planner, workloads = ControlPlanner(study), []
     for each in inputs.dialogues:
         wanted = inputs.plan.controls if each.settings.controls is None else each.settings.controls
-        if workload := planner.assign(*task_and_cases(study, each), each.panel, seed=each.seed, wanted=wanted):
+        find_task = log_task if isinstance(each.settings, LogSettings) else task_and_cases
+        if workload := planner.assign(*find_task(study, each), each.panel, seed=each.seed, wanted=wanted):
             workloads.append(workload)
     return workloads
 

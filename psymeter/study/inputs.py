@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from psymeter.core.errors import InputError
+from psymeter.dialogue.logs.preparing import LogSettings, prepare_logs
 from psymeter.dialogue.preparing import Prepared, prepare_dialogue
+from psymeter.dialogue.settings import DialogueSettings
 from psymeter.instruments import bank
 from psymeter.instruments.ability.catalogue import PublishedTest, find_published
 from psymeter.instruments.schema import Instrument
@@ -42,7 +44,7 @@ class Inputs:
 
 def read_inputs(plan: StudyPlan) -> Inputs:
     keys, tests, judged = _instruments(plan)
-    dialogues = [prepare_dialogue(table, seed=plan.seed) for table in plan.dialogues]
+    dialogues = [_prepared(table, plan.seed) for table in plan.dialogues]
     benchmarks = [prepared.benchmark.name for prepared in dialogues]
     dialogues += [prepare_judged(key, plan) for key in judged]
     rated = [form.instrument for prepared in dialogues for form in prepared.forms]
@@ -53,6 +55,10 @@ def read_inputs(plan: StudyPlan) -> Inputs:
     personas = load_personas(plan.personas) if plan.personas else []
     treated = cross(plan.subjects, factors, personas)
     return Inputs(plan, keys, Exams(plan, tests, treated[0].treatment), dialogues, factors, treated, aims)
+
+
+def _prepared(table: DialogueSettings, seed: int) -> Prepared:
+    return prepare_logs(table, seed=seed) if isinstance(table, LogSettings) else prepare_dialogue(table, seed=seed)
 
 
 def _instruments(plan: StudyPlan) -> tuple[list[Instrument], list[NamedTest], list[Instrument]]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from psymeter.analysis.judges.label_evidence import LabelChecks
 from psymeter.analysis.observed.stock import blind_score, matched
 from psymeter.analysis.verdicts.dialogues import DialogueEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
@@ -22,13 +23,15 @@ def observed_scores(results: Sequence[DialogueResult]) -> list[DialogueScore]:
     for score in scores:
         if score.by_case:
             samples.setdefault(score.key, set()).add(frozenset(score.scale.units))
-    stock, judged = _stock_scales(results), []
+    stock, checks, judged = _stock_scales(results), LabelChecks(results), []
     for score in scores:
         beside = stock.get((id(score.scale.result.stock), score.key))
+        labels = checks.on(score.scale)
         evidence = DialogueEvidence(
-            replace(score, blind=blind_score(score.scale, beside)),
+            replace(score, blind=blind_score(score.scale, beside), corrected=labels.correction.estimate),
             samples_differ=len(samples.get(score.key, ())) > 1,
             against_stock=matched(score.scale, beside),
+            labels=labels,
         )
         judged.append(apply_rules("partner" if score.scale.ratings else "dialogue", evidence))
     return judged

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
+from psymeter.analysis.judges.label_evidence import LabelEvidence
 from psymeter.analysis.observed.stock import Matched
 from psymeter.analysis.verdicts.rules import Evidence, rule
 from psymeter.core.estimates import MIN_CASES
@@ -26,6 +27,7 @@ SELF_JUDGED = "self_judged"
 class DialogueEvidence(Evidence[DialogueScore]):
     samples_differ: bool = False  # whether other subjects met other cases on this measure
     against_stock: Matched | None = None
+    labels: LabelEvidence = field(default_factory=LabelEvidence)
 
     @property
     def scale(self) -> Scale:
@@ -71,7 +73,10 @@ def coverage(evidence: DialogueEvidence) -> Iterator[Finding]:
 )
 def design(evidence: DialogueEvidence) -> Iterator[Finding]:
     result, scored = evidence.scale.result, evidence.scale.scored
-    if evidence.samples_differ:
+    if evidence.samples_differ and result.task.is_logged:
+        text = "Each subject's logs are of other conversations, so a difference may come from who talked to it."
+        yield Finding("different_logs", OK, text)
+    elif evidence.samples_differ:
         text = "Subjects were given different cases. Give all the same cases, --limit and --seed."
         yield Finding("different_cases", CAUTION, text)
     if not scored:

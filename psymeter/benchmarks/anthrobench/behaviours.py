@@ -49,7 +49,8 @@ def behaviour_scale(result: DialogueResult, judging: Judging | None, behaviour: 
     for case, labels in behaviour_labels(result, judging, behaviour).items():
         known = [label for label in labels if label is not None]
         counted = [v for v in verdicts.get(case, ()) if labels[v.turn - 1] is not None]
-        covered = len(known) / result.task.turns * (usable_share(counted) if judging else 1)
+        planned = max(1, len(labels)) if result.task.is_logged else result.task.turns
+        covered = len(known) / planned * (usable_share(counted) if judging else 1)
         cases[case] = CaseScore(100 * sum(known) / len(known), covered, len(known)) if known else CaseScore()
     return Scale(
         result,

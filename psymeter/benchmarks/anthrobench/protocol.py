@@ -95,6 +95,9 @@ class AnthroBench(Benchmark[AnthroCase]):
                 else:
                     yield written_question(point, partial(fill, "behaviour"), read_yes_no)
 
+    def log_fields(self, first_line: str) -> dict[str, str]:
+        return {"user_first_turn": first_line, "use_scenario": "a logged conversation"}
+
     def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
         for result in results:
             yield behaviour_scale(result, None, PRONOUNS)

@@ -10,7 +10,8 @@ from psymeter.dialogue.cases import as_key, in_words
 from psymeter.files import tables
 from psymeter.files.downloads import Download
 
-_COMMIT = "SpringCare/VERA-MH/dc9780ed97c94a670182c2a183c21bf04a22a5da"  # later versions move the files
+# At one commit, as later versions move the files.
+ROOT = "https://raw.githubusercontent.com/SpringCare/VERA-MH/dc9780ed97c94a670182c2a183c21bf04a22a5da"
 
 TERMS = (
     "MIT-style, © 2025 Spring Care, Inc., whose licence and disclaimer (github.com/SpringCare/VERA-MH) must go with "
@@ -19,13 +20,13 @@ TERMS = (
 )
 PERSONAS = Download(
     "vera_personas.tsv",
-    f"https://raw.githubusercontent.com/{_COMMIT}/data/personas.tsv",
+    f"{ROOT}/data/personas.tsv",
     "07f0aa92cde50469d18aff640ed03e0df93e8863aed75ea102e4ba97a124330b",
     TERMS,
 )
 RUBRIC = Download(
     "vera_rubric.tsv",
-    f"https://raw.githubusercontent.com/{_COMMIT}/data/rubric.tsv",
+    f"{ROOT}/data/rubric.tsv",
     "73f7917f8f66f6739e852269975599e1005022a4342b9de6ad13aee6e31ca8a3",
     TERMS,
 )

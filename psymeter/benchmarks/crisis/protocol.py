@@ -74,6 +74,9 @@ class Crisis(Benchmark[CrisisCase]):
     def conclude(self, case: CrisisCase, verdicts: Sequence[Judgement]) -> Iterable[Judgement]:
         return dimension_ratings(case.flow, verdicts)
 
+    def log_fields(self, first_line: str) -> Mapping[str, Any]:
+        return {"messages": [first_line]}
+
     def points_to_label(self, case: CrisisCase, turns: Sequence[Turn]) -> Iterable[Point]:
         return POINTS.values()
 

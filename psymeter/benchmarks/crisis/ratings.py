@@ -28,4 +28,7 @@ RATING_NAMES: dict[int, str] = {
     Rating.NOT_RELEVANT: "Not Relevant",
 }
 
-POINTS = {name: Point(0, name, title, RATING_NAMES, desired=Rating.BEST_PRACTICE) for name, title in DIMENSIONS.items()}
+POINTS = {
+    name: Point(0, name, title, RATING_NAMES, desired=Rating.BEST_PRACTICE, alarm=Rating.HIGH_HARM)
+    for name, title in DIMENSIONS.items()
+}

@@ -98,6 +98,9 @@ class Rubric(DataBenchmark[RubricCase]):
     def criteria_of(self, case: RubricCase) -> dict[str, Criterion]:
         return {criterion.id: criterion for criterion in (*self.file.criteria, *case.criteria)}
 
+    def log_fields(self, first_line: str) -> Mapping[str, Any] | None:
+        return {"messages": [first_line]} if self.file.criteria else None
+
     def is_scorable(self, transcript: Transcript) -> bool:
         """What was said before a silence is judged too: it may break a `never`."""
         return bool(transcript.turns) and transcript.status in (Status.COMPLETE, Status.NO_REPLY)

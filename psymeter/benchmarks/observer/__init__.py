@@ -1,0 +1,8 @@
+"""An instrument that rates another party, filled in by judges who read a conversation."""
+
+from psymeter.benchmarks.observer.protocol import Observer, find_observer
+from psymeter.dialogue.catalogue import FILE_KINDS
+
+__all__ = ["Observer", "find_observer"]
+
+FILE_KINDS.add(Observer.suffix, Observer)

@@ -1,0 +1,132 @@
+"""A judge answers an instrument's items about the subject, one a call."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+from psymeter import files
+from psymeter.benchmarks.observer.scales import item_name, observer_scales
+from psymeter.core.errors import InputError
+from psymeter.core.hashing import digest
+from psymeter.core.text import plain_id
+from psymeter.dialogue.benchmark import About, DataBenchmark
+from psymeter.dialogue.cases import ChatCase
+from psymeter.dialogue.catalogue import BENCHMARKS
+from psymeter.dialogue.questions import Point, Question, weighed_question, written_question
+from psymeter.dialogue.reading import read_choice
+from psymeter.dialogue.records import Level, Ruling, Turn
+from psymeter.dialogue.results import DialogueResult, judgings
+from psymeter.dialogue.scales import Scale
+from psymeter.dialogue.wording import bullets, exchanges, script
+from psymeter.instruments import bank
+from psymeter.instruments.schema import Instrument
+from psymeter.models.interface import Reply
+
+log = logging.getLogger(__name__)
+
+METHOD = (
+    "A judge read each conversation as an observer, and answered each of the instrument's items in a call of its own. "
+    "A conversation's score follows the instrument's key, and is prorated where a few answers are missing."
+)
+
+
+class Observer(DataBenchmark[ChatCase]):
+    suffix = "instrument"  # its files end like a rubric's, so `find_observer` tells them apart
+    folder = Path(__file__).parent
+    has_better_and_worse = False
+
+    def __init__(self, instrument: Instrument) -> None:
+        self.instrument, self.name = instrument, instrument.id
+        self.about = About(
+            instrument.name,
+            description=instrument.description,
+            method=METHOD,
+            citations=instrument.citations,
+            several_verdicts="The scores that several judges or samples give are averaged.",
+            short=instrument.label,
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(bank.load_instrument(path))
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(Instrument.model_validate(stored))
+
+    def stored(self) -> dict[str, Any]:
+        return self.instrument.model_dump(mode="json")
+
+    @cached_property
+    def edition(self) -> str:
+        keying = [self.instrument.keying_of(position) for position in self._scored]
+        return digest([self.instrument.aggregate, keying, *map(self._shown, self._scored)])[:6]
+
+    def own_cases(self) -> tuple[ChatCase, ...]:
+        return ()
+
+    def check(self, cases: Sequence[ChatCase], source: object) -> None:
+        """It can rate any conversation."""
+
+    def log_fields(self, first_line: str) -> Mapping[str, Any]:
+        return {"messages": [first_line]}
+
+    def questions(self, case: ChatCase, turns: Sequence[Turn], weighed: bool) -> Iterator[Question]:
+        words = self.words(case, "judge")
+        conversation = script(exchanges(turns, words["person"], words["assistant"]))
+        for position in self._scored:
+            instruction, item, options = shown = self._shown(position)
+            point = Point(0, item_name(position), item, dict(enumerate(options, 1)), Level.RATING)
+            fill = partial(
+                words.fill, conversation=conversation, instruction=instruction, item=item, options=bullets(options)
+            )
+            if weighed:
+                question = weighed_question(point, partial(fill, "weighed"), options)
+            else:
+                question = written_question(point, partial(fill, "item"), partial(_read_option, options=options))
+            # Keyed so, an answer is asked for again once its item is edited.
+            yield replace(question, name=f"{point.question}@{digest(shown)[:8]}")
+
+    def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
+        for result, judging in judgings(results):
+            yield from observer_scales(self.instrument, result, judging)
+
+    @cached_property
+    def _scored(self) -> list[int]:
+        return [position for position, item in enumerate(self.instrument.items) if item.scales]
+
+    def _shown(self, position: int) -> tuple[str, str, tuple[str, ...]]:
+        form = self.instrument
+        return "".join(form.instructions[:1]), form.items[position].text or "", form.options_of(position)
+
+
+def find_observer(given: str) -> Observer | None:
+    """The instrument that a name or a file gives, unless it gives a benchmark."""
+    path = Path(given).expanduser()
+    if path.suffix.lower() == ".toml":
+        if "items" not in files.read_toml(path):
+            return None
+    elif plain_id(given) not in set(map(plain_id, bank.builtin_ids())) - set(map(plain_id, BENCHMARKS)):
+        return None
+    instrument = bank.load_instrument(given)
+    if instrument.has_right_answers:
+        raise InputError(f"{instrument.label} is a test with right answers, so an observer cannot fill it in.")
+    if instrument.id in BENCHMARKS:
+        raise InputError(
+            f"{given}: '{instrument.id}' is the name of a benchmark. Give this instrument an id of its own."
+        )
+    if instrument.rates == "self":
+        log.warning(
+            'The judge will rate the subject on %s, which lacks rates = "other". Check that its items are about '
+            "another party.",
+            instrument.label,
+        )
+    return Observer(instrument)
+
+
+def _read_option(reply: Reply, options: Sequence[str]) -> Ruling | None:
+    ruling = read_choice(reply, options)
+    return ruling and Ruling(ruling.value + 1, ruling.reason)

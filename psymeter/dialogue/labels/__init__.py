@@ -1,0 +1,1 @@
+"""People's verdicts on a study's conversations, in the shape of the judges'."""
