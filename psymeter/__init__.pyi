@@ -54,6 +54,8 @@ from .reports.build import write_reports as write_reports
 from .reports.export import export_study as export_study
 from .study.check import check as check
 from .study.compare import compare as compare
+from .study.controls import ControlResults as ControlResults
+from .study.controls import control_results as control_results
 from .study.correlate import Correlations as Correlations
 from .study.correlate import correlate as correlate
 from .study.cost import ModelCost as ModelCost
