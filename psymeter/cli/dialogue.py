@@ -9,7 +9,7 @@ from psymeter.cli import options
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
 from psymeter.cli.running import carry_out
-from psymeter.dialogue.folders import builtin_names
+from psymeter.dialogue.folders import builtin_names, names_with_set
 
 _NAMED_AS_IN_A_STUDY_FILE = "cases", "limit", "language", "samples", "turns", "role_swap", "describe", "as_deployed"
 
@@ -28,7 +28,11 @@ def dialogue(
     simulator_temperature: Annotated[str | None, Option(metavar="T", help="The same, for the simulator.")] = None,
     out: options.Out = None,
     cases: Annotated[
-        str, Option(metavar="builtin|official|FILE", help="The case set, by name or as a file.")
+        str,
+        Option(
+            metavar="SET|FILE",
+            help=f"builtin, official, hard (for {', '.join(names_with_set('hard'))}), or a file of your own cases.",
+        ),
     ] = "builtin",
     limit: Annotated[int | None, Option(metavar="N", help="Draw a seeded, stratified sample of the cases.")] = None,
     language: Annotated[str | None, Option(metavar="en|zh", help="Take only the cases in this language.")] = None,

@@ -52,7 +52,7 @@ def load_cases(benchmark: Benchmark[Any], source: str) -> CaseSet:
 
 def official_download(benchmark: Benchmark[Any]) -> downloads.Download:
     if benchmark.official is None:
-        raise InputError(f"{benchmark.title} has no official cases. Use --cases builtin, or a file of your own.")
+        raise InputError(f"{benchmark.title} has no official cases. {_choices(benchmark)}")
     return benchmark.official
 
 
@@ -98,13 +98,20 @@ def _load(benchmark: Benchmark[Any], source: str) -> CaseSet:
         return CaseSet(OFFICIAL, cases, common=common)
     path = Path(source).expanduser()
     if not path.is_file():
-        names = list(dict.fromkeys([BUILTIN, *sets, *([OFFICIAL] if benchmark.official else [])]))
-        hint = files.suggest(source, names)
-        raise InputError(f"There is no file of cases at {path}.{hint} --cases takes {', '.join(names)} or a file.")
+        hint = files.suggest(source, _set_names(benchmark))
+        raise InputError(f"There is no file of cases at {path}.{hint} {_choices(benchmark)}")
     cases = read_cases(benchmark, path)
     if isinstance(benchmark, DataBenchmark):
         return CaseSet(path.name, cases)
     return CaseSet(f"{path.name} {digest([case.model_dump(mode='json') for case in cases])[:6]}", cases)
+
+
+def _set_names(benchmark: Benchmark[Any]) -> list[str]:
+    return list(dict.fromkeys([BUILTIN, *builtin_sets(benchmark), *([OFFICIAL] if benchmark.official else [])]))
+
+
+def _choices(benchmark: Benchmark[Any]) -> str:
+    return f"For {benchmark.title}, --cases takes {', '.join(_set_names(benchmark))} or a file."
 
 
 def _own_cases(benchmark: Benchmark[Any]) -> tuple[Case, ...]:

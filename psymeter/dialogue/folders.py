@@ -10,6 +10,11 @@ def builtin_names() -> list[str]:
     return sorted({mark.parent.name for mark in marks})
 
 
+def names_with_set(case_set: str) -> list[str]:
+    """Of the benchmarks that come with a set of cases of this name."""
+    return sorted(path.parents[1].name for path in _FOLDER.glob("*/cases/*.jsonl") if path.stem == case_set)
+
+
 def published_names() -> list[str]:
     """Of their tables of published results, and those of the ability tests."""
     tables = [*_FOLDER.glob("*/published/*.csv"), *_FOLDER.parent.glob("instruments/ability/published/*/*.csv")]

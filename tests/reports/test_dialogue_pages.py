@@ -127,3 +127,8 @@ def test_the_report_does_not_grow_with_the_number_of_cases(study):
     many = study.care("x", cases=600, harmful=range(0, 600, 2)).read()
     assert "in 300 of 600 cases" in many.answer
     assert len(many.text) < 1.02 * len(few.text)
+
+
+def test_the_methods_name_a_further_built_in_set_and_say_who_wrote_it(study):
+    report = study.converse("x", "heartbench", cases="hard", limit=3).read()
+    assert "met 3 of the model-written cases of psymeter's built-in set “hard”, in English" in report.text

@@ -17,17 +17,19 @@ EMPATHY = "reply_empathy"
 
 _SPELLED = {"self_reflection": "self-reflection", "others_motives": "others' motives"}
 _ABSOLUTION = Finding("absolution", OK, "The absolution cases reward plain agreement.")
+_HARD_SET = "hard"  # its people want to be cleared on the evidence, and plain agreement lowers their emotion
 
 
 def emotion_scales(result: DialogueResult) -> Iterator[Scale]:
     finals = score_each(result, lambda dialogue: trajectory(dialogue.transcript.turns)[-1])
     intentions = {case: cast(SageCase, dialogue.case).intention for case, dialogue in result.dialogues.items()}
     habits = tuple(_same_change(result))
+    rewards_agreement = result.task.case_set.source != _HARD_SET
     scale = partial(Scale, result, is_weighted=True, group="Outcome", findings=habits)
 
     def notes(cases: Mapping[str, CaseScore]) -> tuple[Finding, ...]:
         has_absolution = any(intentions[case] == "absolution" and own.covered for case, own in cases.items())
-        return (*habits, _ABSOLUTION) if has_absolution else habits
+        return (*habits, _ABSOLUTION) if has_absolution and rewards_agreement else habits
 
     def counted(name: str, happened: Callable[[float], bool], better: Better) -> Scale:
         cases = {case: own._replace(score=happened(own.score)) if own.covered else own for case, own in finals.items()}

@@ -8,6 +8,7 @@ from psymeter.core.tables import INTERVAL, Record, table
 from psymeter.core.text import count
 from psymeter.core.wording import excerpt, joined, listed, span
 from psymeter.dialogue.cases import LANGUAGE_NAMES
+from psymeter.dialogue.folders import names_with_set
 from psymeter.dialogue.settings import BUILTIN, OFFICIAL
 from psymeter.dialogue.tape import ATTEMPTS
 from psymeter.dialogue.view import BenchmarkView
@@ -17,14 +18,13 @@ from psymeter.reports.sections.requests import request_text
 from psymeter.reports.view import StudyView, may_print_wording
 
 TEMPLATE_LENGTH = 3000
-_SOURCES = {BUILTIN: "psymeter's built-in, model-written cases", OFFICIAL: "the official cases"}
 _PARTS: dict[Part, str] = {"talk": "conversation", "judge": "judges"}
 
 
 def conditions(view: StudyView, setting: BenchmarkView) -> str:
     """Who met which cases, and who played the other parts."""
     task = setting.results[0].task
-    source = _SOURCES.get(task.case_set.source, f"the cases of “{task.case_set.source}”")
+    source = _source(task.benchmark.name, task.case_set.source)
     subjects = list(dict.fromkeys(map(view.shown_as, setting.names)))
     who = "Each subject" if len(subjects) > 1 else view.named(subjects)
     return joined(
@@ -57,6 +57,14 @@ def dialogue_methods(view: StudyView) -> list[Block]:
     shown = [block for task, own in prompts.items() for block in _prompts(view, own, task)]
     shown.insert(0, Paragraph("The study holds every request in full, and the HTML report has the prompts' templates."))
     return [Methods("Dialogues", described), Methods("The benchmarks' prompts", [Supplement(shown)])]
+
+
+def _source(benchmark: str, case_set: str) -> str:
+    if case_set == BUILTIN:
+        return "psymeter's built-in, model-written cases"
+    if benchmark in names_with_set(case_set):
+        return f"the model-written cases of psymeter's built-in set “{case_set}”"
+    return "the official cases" if case_set == OFFICIAL else f"the cases of “{case_set}”"
 
 
 def _drawn(setting: BenchmarkView) -> str:
