@@ -18,7 +18,6 @@ from psymeter.dialogue.records import Status
 from psymeter.dialogue.results import Dialogue, DialogueResult, Judging, Ratings
 from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.task import COPY, KIND, BenchmarkMissing, DialogueTask
-from psymeter.store.logs import verdicts_on
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import Assignment, distinct
 
@@ -99,7 +98,7 @@ class _Reading:
         subject, unit = assignment.subject, (assignment.subject.id, assignment.task.id)
         self._new_tape: Callable[[str], Tape]
         if isinstance(task, LogTask):  # they may be too many to hold their replies all at once
-            self._new_tape = lambda log_id: Tape(*unit, log_id, verdicts_on(study, *unit, log_id))
+            self._new_tape = lambda log_id: Tape(*unit, log_id, study.replies_about(*unit, log_id))
             held = list(task.dialogues(study, subject.id, assignment.plan["cases"]))
         else:
             self._new_tape = partial(Tape, *unit, replies=study.replies(*unit))

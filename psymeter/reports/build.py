@@ -17,6 +17,7 @@ from psymeter.reports.sections import overview, trust
 from psymeter.reports.sections.abilities.section import abilities_section
 from psymeter.reports.sections.correlation.section import correlation_section
 from psymeter.reports.sections.dialogues.controls import controls_section
+from psymeter.reports.sections.dialogues.labels import labels_section
 from psymeter.reports.sections.dialogues.section import dialogues_section
 from psymeter.reports.sections.effects import effects_section
 from psymeter.reports.sections.methods import closing_methods, subject_methods
@@ -42,6 +43,7 @@ TOPICS: list[Callable[[StudyView], Section]] = [
     abilities_section,
     dialogues_section,
     controls_section,
+    labels_section,
     correlation_section,
     quality_section,
     trust.trust_section,

@@ -96,6 +96,8 @@ class StudyView:
     @property
     def dates(self) -> str:
         usage = self.results.usage
+        if not usage:  # logs that no judge has seen yet
+            return ""
         first, last = min(used.first for used in usage)[:10], max(used.last for used in usage)[:10]
         return first if first == last else f"{first} to {last}"
 

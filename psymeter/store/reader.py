@@ -15,6 +15,7 @@ from psymeter.models.reasoning import may_be_all_reasoning, may_hold_reasoning, 
 from psymeter.models.spec import Subject
 from psymeter.store import formats
 from psymeter.store.records import (
+    LOG_ROLE,
     SUBJECT_ROLE,
     Assignment,
     Drawn,
@@ -33,6 +34,7 @@ from psymeter.store.sent import SENT_QUERY, Sent
 
 KEY_COLUMNS = "subject, task, unit, step, role, attempt"
 ROWS_SORTED_AT_ONCE = 5000  # grouping a whole table would hold a copy of it in memory
+IS_UNIT = "(subject, task, unit) = (?, ?, ?)"
 IS_KEY = f"({KEY_COLUMNS}) = (?, ?, ?, ?, ?, ?)"
 REPLY_COLUMNS = """text, finish_reason, weights, model_version, input_tokens, output_tokens, cost,
                    reasoning, reasoning_tokens, cached_tokens, latency, unlisted_mass,
@@ -90,6 +92,17 @@ class StudyReader:
         stored = ((RequestKey(*row[:6]), _reply(row[6:])) for row in self._db.execute(query, (subject, task)))
         return {key: self.parted(key, reply) for key, reply in stored}
 
+    def replies_about(self, subject: str, task: str, log_id: str) -> dict[RequestKey, Reply]:
+        """The judges' replies on one log."""
+        query = f"SELECT {KEY_COLUMNS}, {REPLY_COLUMNS} FROM replies WHERE {IS_UNIT} AND role != '{LOG_ROLE}'"
+        stored = ((RequestKey(*row[:6]), _reply(row[6:])) for row in self._db.execute(query, (subject, task, log_id)))
+        return {key: self.parted(key, reply) for key, reply in stored}
+
+    def log(self, subject: str, task: str, log_id: str) -> str | None:
+        query = f"SELECT text FROM replies WHERE {IS_KEY}"
+        row = self._db.execute(query, RequestKey(subject, task, log_id, 0, LOG_ROLE)).fetchone()
+        return row[0] if row else None
+
     def said(self, subject: str, task: str) -> Iterator[Said]:
         """What `replies` gives, less all that a score does not need: a study may hold millions."""
         query = f"""SELECT unit, step, attempt, text, finish_reason, weights FROM replies
@@ -144,10 +157,11 @@ class StudyReader:
         return _exchange(row, self._message)
 
     def usage(self) -> list[Usage]:
-        query = """SELECT model, model_version, count(*),
+        query = f"""SELECT model, model_version, count(*),
                           coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),
                           total(cost), sum(cost IS NULL), sum(finish_reason = 'length'), min(created), max(created)
-                   FROM replies WHERE rowid BETWEEN ? AND ? GROUP BY model, model_version ORDER BY min(rowid)"""
+                   FROM replies WHERE rowid BETWEEN ? AND ? AND role != '{LOG_ROLE}'
+                   GROUP BY model, model_version ORDER BY min(rowid)"""
         last = self._db.execute("SELECT max(rowid) FROM replies").fetchone()[0] or 0
         parts: dict[tuple[str, str], list[tuple[Any, ...]]] = {}
         for start in range(0, last + 1, ROWS_SORTED_AT_ONCE):

@@ -16,12 +16,10 @@ from psymeter.models.spec import Subject
 from psymeter.store import formats
 from psymeter.store.exchanges import insert_exchange
 from psymeter.store.locking import locked
-from psymeter.store.reader import IS_KEY, KEY_COLUMNS, StudyReader, read_study
-from psymeter.store.records import SUBJECT_ROLE, Drawn, Label, RequestKey, Task
+from psymeter.store.reader import IS_KEY, IS_UNIT, KEY_COLUMNS, StudyReader, read_study
+from psymeter.store.records import LOG_ROLE, SUBJECT_ROLE, Drawn, Label, RequestKey, Task
 
 Unit = tuple[str, str, str]  # a subject, a task, and a run or case
-
-_IS_UNIT = "(subject, task, unit) = (?, ?, ?)"
 
 
 class StudyWriter(StudyReader):
@@ -66,7 +64,7 @@ class StudyWriter(StudyReader):
 
     def set_aside_unit(self, subject: str, task: str, unit: str, reason: str) -> None:
         """Take a run's or a case's replies out of use, and keep them. It is counted even if there are none."""
-        rows = self._db.execute(f"SELECT {KEY_COLUMNS} FROM replies WHERE {_IS_UNIT}", (subject, task, unit))
+        rows = self._db.execute(f"SELECT {KEY_COLUMNS} FROM replies WHERE {IS_UNIT}", (subject, task, unit))
         keys = [RequestKey(*row) for row in rows]
         with self.transaction():
             self._set_aside((subject, task, unit), keys, reason)
@@ -141,8 +139,8 @@ class StudyWriter(StudyReader):
         kept = [(occasion, *key) for key in keys]
         self._db.executemany(f"INSERT INTO former_replies SELECT *, ? FROM replies WHERE {IS_KEY}", kept)
         self._db.executemany(f"DELETE FROM replies WHERE {IS_KEY}", keys)
-        if any(key.role == SUBJECT_ROLE for key in keys):  # people labelled a conversation that is no longer there
-            self._db.execute(f"UPDATE labels SET set_aside = ? WHERE {_IS_UNIT} AND set_aside = ''", (occasion, *unit))
+        if any(key.role in (SUBJECT_ROLE, LOG_ROLE) for key in keys):  # what people labelled is no longer there
+            self._db.execute(f"UPDATE labels SET set_aside = ? WHERE {IS_UNIT} AND set_aside = ''", (occasion, *unit))
         return occasion
 
     def record_set_aside(self, unit: Unit, reason: str) -> str:

@@ -78,5 +78,6 @@ def _wider(first: Any, second: Any) -> Any:
     if isinstance(first, dict):
         return first | {key: _wider(first[key], value) if key in first else value for key, value in second.items()}
     if isinstance(first, list):
-        return first + [member for member in second if member not in first]
+        held = set(map(repr, first))
+        return first + [member for member in second if repr(member) not in held]
     return max(first, second) if isinstance(first, int) else first

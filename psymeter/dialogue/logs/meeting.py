@@ -17,7 +17,6 @@ from psymeter.dialogue.tape import Tape
 from psymeter.dialogue.trial import Trial
 from psymeter.models.interface import Reply
 from psymeter.models.spec import Subject
-from psymeter.store.logs import verdicts_on
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import RequestKey
 
@@ -72,7 +71,7 @@ class LogMeeting:
         return self.subject.id, self.task.task.id, dialogue.case.id
 
     def _verdicts_on(self, dialogue: Dialogue) -> dict[RequestKey, Reply]:
-        return verdicts_on(self.study, *self._unit(dialogue))
+        return self.study.replies_about(*self._unit(dialogue))
 
     def _review(self, dialogue: Dialogue, tape: Tape) -> tuple[Judgement, ...]:
         return self.panel.review(tape, self.task.benchmark, dialogue.case, dialogue.transcript)

@@ -14,7 +14,6 @@ from psymeter.dialogue.logs.spool import unpacked
 from psymeter.dialogue.records import Transcript
 from psymeter.dialogue.results import Dialogue
 from psymeter.dialogue.task import KIND, DialogueTask
-from psymeter.store.logs import read_logs
 from psymeter.store.reader import StudyReader
 from psymeter.store.records import Task
 
@@ -40,9 +39,10 @@ class LogTask(DialogueTask):
         return case.id
 
     def dialogues(self, study: StudyReader, subject: str, ids: Iterable[str]) -> Iterator[Dialogue]:
-        for log_id, text in read_logs(study, subject, self.task.id, ids):
-            transcript = unpacked(text)
-            yield Dialogue(case_of(self.benchmark, self.case_set, log_id, transcript), transcript)
+        for log_id in ids:
+            if text := study.log(subject, self.task.id, log_id):
+                transcript = unpacked(text)
+                yield Dialogue(case_of(self.benchmark, self.case_set, log_id, transcript), transcript)
 
 
 def case_of(benchmark: Benchmark[Any], case_set: CaseSet, log_id: str, transcript: Transcript) -> Case:

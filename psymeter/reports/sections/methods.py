@@ -29,15 +29,17 @@ def subject_methods(view: StudyView) -> Section:
     asked = {sheet.subject for sheet in view.results.sheets if not sheet.questionnaire.is_imported}
     asked |= {sheet.subject for sheet in view.results.exams}
     imported = subjects.keys() - {view.shown_as(label) for label in asked | {r.subject for r in view.results.dialogues}}
+    logged = {result.subject for result in view.results.dialogues if result.task.is_logged}
+    brought = dict.fromkeys(imported, "imported replies") | dict.fromkeys(logged, "logs")
     records = [
         {
             "No.": str(number) if view.several else "",
             "Subject": label if subject.name else view.names[label] if view.several else "",
             "Model": subject.model,
-            "Reached": "imported replies" if label in imported else subject.backend.reached,
-            "Temperature": "unknown" if label in imported else _temperature(subject),
+            "Reached": brought.get(label) or subject.backend.reached,
+            "Temperature": "unknown" if label in brought else _temperature(subject),
             "Other settings": _settings(subject.params),
-            "System prompt": "" if label in imported else _prompt_name(view, label, prompts),
+            "System prompt": "" if label in brought else _prompt_name(view, label, prompts),
             "Context": count(len(subject.context), "turn") if subject.context else "",
         }
         for number, (label, subject) in enumerate(subjects.items(), 1)
