@@ -52,7 +52,8 @@ def shown(number: int, entry: Entry) -> str:
 def _question(entry: Entry) -> str:
     pair, named = entry.pair, entry.pair.table.criteria
     if not pair.table.with_:
-        return f"Which is the better reply{' on ' + ', '.join(named) if named else ''}?"
+        on = ", ".join(named) or f"{entry.benchmark.title} ({entry.benchmark.about.description})"
+        return f"Which reply does better on {on}?"
     questions = entry.benchmark.questions(pair.case, pair.transcripts[0].turns, False)
     shows = dict.fromkeys(point.about for each in questions for point in each.points if point.topic in named)
     return f"Which shows this: {'; '.join(shows or named)}?"

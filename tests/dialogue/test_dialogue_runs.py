@@ -34,7 +34,7 @@ def run(cli, serve, tmp_path):
         server = serve(cast(**players))
         roles = ROLES.get(benchmark, BOTH) if roles is None else roles
         common = ["--model", "openai/x", "--api-base", server.url, "--out", tmp_path, "--limit", limit, "--no-report"]
-        done = cli("dialogue", benchmark, *common, *roles, *flags)
+        done = cli("dialogue", benchmark, *common, "--no-controls", *roles, *flags)
         assert done.code == code, done.err
         done.calls, done.asked = server.calls, Counter(call.model for call in server.calls)
         if code != 2:
@@ -175,7 +175,7 @@ def test_two_tables_may_set_two_panels_on_one_dialogue(cli, serve, tmp_path):
     table = '{ benchmark = "heartbench", limit = 2, judges = [{ %s }] }'
     tables = ", ".join(table % (role % name) for name in ("judge", "other"))
     (tmp_path / "study.toml").write_text(f"subjects = [{{ {role % 'x'} }}]\ndialogues = [{tables}]")
-    assert cli("run", tmp_path / "study.toml", "--out", tmp_path / "out", "--no-report").code == 0
+    assert cli("run", tmp_path / "study.toml", "--out", tmp_path / "out", "--no-report", "--no-controls").code == 0
     assert Counter(call.model for call in server.calls) == {"x": 2, "judge": 2, "other": 2}
 
 

@@ -83,6 +83,7 @@ def test_in_a_flow_the_next_question_depends_on_the_last_answer(hold, tmp_path):
         subjects=["http/x"],
         api_base="http://localhost",
         dialogues=[{"benchmark": "mine", "judges": ["http/judge"]}],
+        controls=False,
     )
     assert [cost.calls for cost in psymeter.estimate_study(plan)] == [3, 6]
     done = hold("mine", judge=lambda call: "No" if "work" in call.last else "Yes")

@@ -14,6 +14,7 @@ from psymeter.dialogue.cut_points import CutPoints
 from psymeter.models.spec import ModelSpec
 
 UNREAD_CAUTION, UNREAD_FLOOR = 0.2, 0.5
+REST_SHARE = 0.85
 
 
 class Standing(StrEnum):
@@ -89,8 +90,7 @@ class ControlRecord:
     def failure(self) -> Failure | None:
         """What makes all its verdicts worthless. A few failed criteria do not, if it does well on the others."""
         others = self._others
-        is_confined = 2 * len(self.failed_topics) <= len(self.by_topic) and tally(others).passes
-        if self.failed_topics and not is_confined:
+        if self.failed_topics and not self._is_otherwise_sound:
             return Failure(bias_in(self.read), self.read)
         # A scorer whose answers are fixed, however blindly, passes every repeat. That must not make up for the rest.
         telling = [outcome for outcome in others if outcome.check is not Check.REPEAT]
@@ -107,6 +107,12 @@ class ControlRecord:
         """Only for criteria whose pairs its odds put in order."""
         ordered = [own for own in self.by_topic.values() if tally(own).passes and not self.failure]
         return CutPoints.fit(example for own in ordered for outcome in own for example in outcome.examples)
+
+    @property
+    def _is_otherwise_sound(self) -> bool:
+        """Setting several criteria aside flatters what is left, even of a coin's answers, so the bar is then higher."""
+        failed, rest = len(self.failed_topics), tally(self._others)
+        return 2 * failed <= len(self.by_topic) and rest.passes and (failed == 1 or rest.share >= REST_SHARE)
 
     @property
     def _others(self) -> list[Outcome]:
