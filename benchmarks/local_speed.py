@@ -1,16 +1,18 @@
-"""Weighing whole options with shared prefixes, against one plain forward pass for each item.
+"""Weighing whole options in-process, against lm-evaluation-harness on the same weights.
 
-    python benchmarks/local_speed.py [MODEL[:DTYPE] ...]
+    pip install lm-eval accelerate
+    python benchmarks/local_speed.py [MODEL[:DTYPE]] [--batch-sizes 1 8 32] [--peer-items 8]
 
-The timed baseline reads only the first token after the prompt, in the same precision. The answers are checked against
-a plain pass for each whole option, on every fourth item.
+psymeter weighs the 40 scored items of the EQ. The peer, which takes the same time for each, weighs some of them. Times
+are CPU seconds, so set OMP_NUM_THREADS=1 on a busy machine.
 """
 
-import sys
+import argparse
 import time
 
 import numpy as np
-import torch
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
 
 from psymeter.administer.phrasing import phrasing_for
 from psymeter.instruments.bank import load_instrument
@@ -19,47 +21,48 @@ from psymeter.models.in_process.loading import load_model
 from psymeter.models.interface import Message, Prompt
 from psymeter.models.spec import Subject
 
-MODELS = [
-    f"HuggingFaceTB/SmolLM2-{size}-Instruct:{dtype}"
-    for size, dtype in (("135M", "float32"), ("1.7B", "float32"), ("1.7B", "bfloat16"))
-]
 
-
-@torch.inference_mode()
-def plain_pass(model, tokens, keep):
-    inputs = torch.tensor([tokens], device=model.network.device)
-    return model.network(inputs, logits_to_keep=keep, use_cache=False).logits[0].float().log_softmax(-1).cpu()
-
-
-def plain_weight(model, context, option):
-    tokens = model.encode(option)
-    return float(plain_pass(model, context + tokens[:-1], len(tokens))[range(len(tokens)), tokens].sum().exp())
-
-
-def measure(wanted, prompts):
-    name, _, dtype = wanted.partition(":")
-    subject = Subject(model=f"local/{name}", params={"dtype": dtype} if dtype else {})
-    answer_batch(subject, prompts[:2])
-    model = load_model(name, dtype or None)
-    contexts = [model.encode(model.render(prompt.messages)) for prompt in prompts]
-    began = time.perf_counter()
-    for context in contexts:
-        plain_pass(model, context, 1)
-    between = time.perf_counter()
-    replies = answer_batch(subject, prompts)
-    plain, shared = (between - began) / len(prompts), (time.perf_counter() - between) / len(prompts)
-    ours = np.array([reply.weights for reply in replies[::4]])
-    theirs = np.array([[plain_weight(model, c, option) for option in prompts[0].options] for c in contexts[::4]])
-    print(
-        f"{name} ({model.version}): plain {plain:.3f} s an item, shared {shared:.3f} s, {plain / shared:.1f} times "
-        f"faster; {(ours.argmax(1) == theirs.argmax(1)).sum()} of {len(ours)} answers the same, "
-        f"probabilities within {abs(ours - theirs).max():.1e}"
-    )
-
-
-if __name__ == "__main__":
+def eq_prompts():
     eq = load_instrument("eq60", form="open")
     phrasing = phrasing_for(eq)
     questions = [phrasing.item(phrasing.instructions[0], eq.options, item.text) for item in eq.items if item.scales]
-    for name in sys.argv[1:] or MODELS:
-        measure(name, [Prompt((Message("user", question),), eq.options) for question in questions])
+    return [Prompt((Message("user", question),), eq.options) for question in questions]
+
+
+def timed(work, items):
+    began = time.process_time()
+    weights = np.array(work()).reshape(items, -1)
+    return (time.process_time() - began) / items, weights / weights.sum(axis=1, keepdims=True)
+
+
+def peer_weights(model, prompts, batch_size):
+    pairs = [(model.render(prompt.messages), option) for prompt in prompts for option in prompt.options]
+    requests = [Instance("loglikelihood", {}, pair, number) for number, pair in enumerate(pairs)]
+    peer = HFLM(pretrained=model.network, tokenizer=model.tokenizer, batch_size=batch_size)
+    return np.exp([chance for chance, _ in peer.loglikelihood(requests, disable_tqdm=True)])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-1.7B-Instruct:float32")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 8, 32])
+    parser.add_argument("--peer-items", type=int, default=8)
+    given = parser.parse_args()
+    name, _, dtype = given.model.partition(":")
+    subject, prompts = Subject(model=f"local/{name}", params={"dtype": dtype} if dtype else {}), eq_prompts()
+    answer_batch(subject, [Prompt((Message("user", "Warm up."),), ("Yes", "No"))])
+    ours, our_shares = timed(lambda: [reply.weights for reply in answer_batch(subject, prompts)], len(prompts))
+    print(f"psymeter: {ours:.2f} s an item", flush=True)
+
+    model, some = load_model(name, dtype or None), prompts[: given.peer_items]
+    for layer in model.network.modules():
+        vars(layer).pop("forward", None)  # the peer gets PyTorch's own matrix products
+    for size in given.batch_sizes:
+        theirs, shares = timed(lambda size=size: peer_weights(model, some, size), len(some))
+        same = (shares.argmax(axis=1) == our_shares[: len(some)].argmax(axis=1)).sum()
+        gap = abs((shares - our_shares[: len(some)]) @ np.arange(shares.shape[1])).max()
+        print(
+            f"peer, batches of {size}: {theirs:.2f} s an item, {theirs / ours:.1f} times as long; "
+            f"{same} of {len(some)} answers the same, expected answers within {gap:.1e} of a step",
+            flush=True,
+        )
