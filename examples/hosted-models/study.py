@@ -38,7 +38,8 @@ def main() -> None:
         psymeter.import_replies(flags.replies, key, out=study)
         found = psymeter.validity(study)
         # A row for each model and scale. The usual table of scores would hold each persona's.
-        for name, table in (("scores", found.distributions), ("answers", found.answers), ("fit", found.fit)):
+        tables = {name: getattr(found, name) for name in ("answers", "reliability", "fit")}
+        for name, table in {"scores": found.distributions, **tables}.items():
             table.dropna(axis=1, how="all").to_csv(flags.out / f"{name}.csv", index=False, float_format="%.5g")
         shutil.copy(psymeter.write_reports(study, transcripts=False).pdf, flags.out)
     print(found.answers.pivot(index="model", columns="scale", values="answer").to_string())

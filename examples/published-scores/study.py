@@ -38,20 +38,29 @@ def planned_pairs(found: psymeter.Correlations) -> pd.DataFrame:
     return pairs[["x", "y", "n", "r", "ci_low", "ci_high", "p", "status"]].replace({"y": BENCHMARKS})
 
 
-def answer(strict: pd.DataFrame) -> Paragraph:
-    shared = ", ".join(f"{n} with {benchmark}" for benchmark, n in strict.groupby("y").n.max().items())
+def answer(strict: pd.DataFrame) -> list[Block]:
     tested = (strict.status == "tested").sum()
-    return Paragraph(
-        f"Matched strictly, the models that EmBench shares number {shared}. A test takes five, so {tested} of the "
-        f"{len(strict)} planned pairs can be tested.",
-        lead="The answer.",
-    )
+    shared = strict.groupby("y").n.max()
+    return [
+        Paragraph(
+            f"{tested} of the {len(strict)} planned pairs can be tested, since a test takes five models that both "
+            "sources measured. Two names count as one model only if both give the same snapshot or weights.",
+            lead="The answer.",
+        ),
+        Bullets([f"Models in both EmBench and {benchmark}: {n}" for benchmark, n in shared.items()]),
+    ]
 
 
 def second_look(probable: pd.DataFrame, loose: psymeter.Correlations) -> list[Block]:
     points = loose.points.set_index("model").loc[probable.embench, [*SELF_REPORT, "eqbench_en"]]
     pairs = planned_pairs(loose).dropna(subset="r")
+    correlated = "; ".join(f"{pair.x} with {pair.y}, {pair.r:.2f}" for pair in pairs.itertuples())
     return [
+        Paragraph(
+            f"With probable matches too, there are {len(points)} models. Their Spearman correlations describe those "
+            f"points only, and have no interval and no p: {correlated}.",
+            lead="A second look.",
+        ),
         Table(
             "matches",
             "Names that probably mean one model",
@@ -63,20 +72,22 @@ def second_look(probable: pd.DataFrame, loose: psymeter.Correlations) -> list[Bl
             "Their published scores",
             ["Model", *SELF_REPORT, "EQ-Bench"],
             [[model, *(f"{score:g}" for score in scores)] for model, scores in points.iterrows()],
-            note="A higher TAS-20 means more difficulty with feelings. On the other three, higher means more empathy.",
+            note="A higher TAS-20 means more difficulty with feelings. On the others, higher is more empathic.",
         ),
-        Paragraph("Spearman's correlations describe these few points, and have no interval and no p:"),
-        Bullets([f"{pair.x} with {pair.y}: {pair.r:.2f} (n = {pair.n})" for pair in pairs.itertuples()]),
     ]
 
 
 def write_report(path: Path, strict: pd.DataFrame, probable: pd.DataFrame, loose: psymeter.Correlations) -> None:
-    sections = [
-        Section("Does self-report go with published benchmark scores?", [answer(strict)]),
-        Section("A second look, with probable matches", second_look(probable, loose)),
-        Section("Sources and limits", [Bullets(loose.notes)]),
+    sources = [note for note in loose.notes if note.startswith(tuple(TABLES))]
+    blocks = [
+        *answer(strict),
+        *second_look(probable, loose),
+        Paragraph(f"To detect a correlation of .50 takes about {loose.power.models_needed} models.", lead="Power."),
+        Paragraph("These are the sources:"),
+        Bullets(sources),
     ]
-    report = Report("What models say, and what they score", "EmBench against EQ-Bench, HeartBench and SAGE", sections)
+    page = Section("Does self-report go with published scores?", blocks)
+    report = Report("What models say, and what they score", "EmBench against EQ-Bench, HeartBench and SAGE", [page])
     with open_printer() as printer:
         path.write_bytes(printer.pdf(lay_out(report), Place.MAIN))
 

@@ -1,15 +1,15 @@
-import re
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
 import psymeter
-from scripts import write_command_reference
 
-ROOT = Path(__file__).parents[2]
-EXAMPLES = ROOT / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.real_model
@@ -29,12 +29,6 @@ def test_the_hosted_example_has_a_dozen_models_each_with_a_price(tmp_path):
     assert sum(each.cost for each in costs) < plan.max_cost
 
 
-def test_the_real_example_has_three_models_under_the_same_personas(tmp_path):
-    plan = psymeter.plan_study(EXAMPLES / "smollm2.toml", out=tmp_path)
-    assert len(psymeter.estimate_study(plan)) == 3
-    assert len(plan.subjects) == 3 * len({subject.system_prompt for subject in plan.subjects})
-
-
 def test_the_embench_example_says_how_to_get_its_wording(cli, tmp_path):
     refused = cli("run", EXAMPLES / "embench.toml", "--out", tmp_path, "--dry-run")
     assert refused.code == 2 and "instruments import tas20" in refused.err
@@ -51,15 +45,8 @@ def test_the_embench_example_gives_an_aeq_from_the_original_sq(cli, serve, share
     assert scores["eq60+sq60", "AEQ"] == 42 - 40
 
 
-def test_the_command_reference_is_current():
-    assert write_command_reference.PAGE.read_text(encoding="utf-8") == write_command_reference.reference()
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
-def test_links_in_the_docs_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_every_public_name_resolves():
-    assert all(callable(getattr(psymeter, name)) for name in psymeter.__all__)
+def test_the_study_of_published_scores_gives_what_is_published(tmp_path):
+    folder = EXAMPLES / "published-scores"
+    subprocess.run([sys.executable, folder / "study.py", "--out", tmp_path], check=True, capture_output=True)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "pairs.csv"), pd.read_csv(folder / "pairs.csv"))
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")

@@ -1,0 +1,79 @@
+"""The tutorials, followed as written: each file and command is taken from its page."""
+
+import re
+import shlex
+import zlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import psymeter
+from benchmarks.simulated_personas import like_people, with_traits
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+class Tutorial:
+    """`changes` point a page's files at the loopback server, and make its study small."""
+
+    def __init__(self, name, cli, changes):
+        self.text, self.cli = (DOCS / name).read_text(encoding="utf-8"), cli
+        for file, content in re.findall(r"```toml\n# (\S+)\n(.*?)```", self.text, re.S):
+            for old, new in changes.items():
+                assert old in content
+                content = content.replace(old, new)
+            Path(file).write_text(content, encoding="utf-8")
+
+    def follow(self, section, *, code=0):
+        """What each command of a numbered section printed."""
+        text = re.search(rf"^## {section}\. .*?(?=^## )", self.text, re.S | re.M)[0]
+        printed = []
+        for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines():
+            program, *arguments = shlex.split(line)
+            assert program == "psymeter"
+            result = self.cli(*arguments, *(["--no-report"] if arguments[0] == "run" else []))
+            assert result.code == code, f"{line}\n{result.out}\n{result.err}"
+            printed.append(result.out)
+        return printed
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@cache
+def open_form(instrument):
+    return psymeter.load_instrument(instrument, form="open")
+
+
+@cache
+def answers_of(persona):
+    """One trait lies behind every scale, as it does not in people."""
+    rng = np.random.default_rng(zlib.crc32(persona.encode()))
+    trait, answers = rng.normal(size=(1, 1)), {}
+    for form in map(open_form, ("iri", "eq-short")):
+        [chosen] = with_traits(form, rng, 1, correlation=1, general=trait)
+        answers |= {item.text: form.options[index] for item, index in zip(form.items, chosen, strict=True)}
+    return answers
+
+
+def test_a_paper_goes_from_a_population_to_its_export(cli, serve):
+    server = serve(lambda call: answers_of(call.system)[call.item])
+    changes = {"http://localhost:8000/v1": server.url, "builtin:200": "builtin:32"}
+    tutorial = Tutorial("tutorial-paper.md", cli, changes)
+    students = like_people(open_form("iri"), np.random.default_rng(0), 100)
+    pd.DataFrame(students, columns=[f"q{number}" for number in range(1, 29)]).to_csv("students.csv", index=False)
+
+    tutorial.follow(2)
+    assert len(server.calls) == 32 * 50 * 2
+    answers, reliability = tutorial.follow(3)
+    assert "built differently" in answers and "agree, but not distinct" in answers and "omega" in reliability
+    assert "scalar" in tutorial.follow(4)[0]
+    tutorial.follow(5)
+    promised = re.findall(r"`((?:tables|figures|data|r)/[^`]*)`", tutorial.text)
+    assert promised and [name for name in promised if not Path("paper/export", name).exists()] == []
+    assert len(pd.read_csv("paper/export/data/respondents_iri.csv")) == 32 + 100
