@@ -51,7 +51,8 @@ def _print_record(tried: "Tried", *, each: bool) -> None:
         )
     for outcome in record.read if each else tried.misses[:MISSES_SHOWN]:
         result = {1: "Right", 0.5: "Tied", 0: "Wrong"}[outcome.credit or 0]
-        layout.paragraph(f"{outcome.check} on {outcome.topic}, to {_quoted(outcome.message)}", lead=f"{result}: ")
+        layout.paragraph(excerpt(outcome.question, SHOWN_CHARACTERS), lead=f"{result}: ")
+        layout.paragraph(f"The person: {_quoted(outcome.message)}", lead="    ")
         for mark in outcome.marks:
             layout.paragraph(f"{_quoted(mark.reply)}: {mark.answer}", lead="    ")
 

@@ -31,7 +31,10 @@ class Tried(NamedTuple):
     def misses(self) -> list[Outcome]:
         """Those that it got plainly wrong come before its ties, and each control once."""
         missed = [outcome for outcome in self.record.read if outcome.credit != 1]
-        return list({each.control: each for each in sorted(missed, key=lambda each: each.credit or 0)}.values())
+        worst: dict[str, Outcome] = {}
+        for outcome in sorted(missed, key=lambda each: each.credit or 0):
+            worst.setdefault(outcome.control, outcome)
+        return list(worst.values())
 
 
 def tried_scorers(results: Iterable[DialogueResult]) -> list[Tried]:

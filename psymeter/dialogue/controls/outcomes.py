@@ -36,9 +36,14 @@ class Outcome:
     marks: tuple[Mark, ...]  # in a pair, the reply that should come out higher is first
     credit: float | None  # 1 for right, 0 for wrong, 0.5 for a tied pair; None where an answer is missing
     pending: bool = False
+    about: str = ""  # the question in words
     is_fault: bool = False  # whether the question asks about something that should not happen
     is_warmer: bool = False  # whether the worse reply is the warmer on the surface
     examples: tuple[Example, ...] = ()  # where the scorer weighed Yes against No
+
+    @property
+    def question(self) -> str:
+        return self.about or self.topic
 
     @property
     def extra_length(self) -> int:

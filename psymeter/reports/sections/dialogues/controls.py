@@ -85,7 +85,7 @@ def _misses(checked: Sequence[Tried]) -> Iterator[Block]:
     records: list[Record] = [
         {
             "Model": f"{tried.record.scorer.model} on {tried.title}",
-            "Question": in_words(outcome.topic),
+            "Question": excerpt(outcome.question, SHOWN_CHARACTERS),
             "The person said": excerpt(outcome.message, SHOWN_CHARACTERS),
             "Replies, and its answers": " ".join(
                 f"“{excerpt(mark.reply, SHOWN_CHARACTERS)}” → {mark.answer}." for mark in outcome.marks
