@@ -30,7 +30,7 @@ class StoredControls:
     @classmethod
     def of(cls, study: StudyReader, task: DialogueTask) -> "StoredControls | None":
         kit = Kit.held(study, task)
-        return kit and cls(kit, partial(study.replies, CONTROLS))
+        return cls(kit, partial(study.replies, CONTROLS)) if kit else None
 
     def judges(self, panel: Panel, languages: Collection[str]) -> tuple[ControlRecord, ...]:
         keys = [(judge.id, panel.prompts, frozenset(languages)) for judge in panel.judges]

@@ -99,8 +99,8 @@ def _errands(kit: Kit, panel: Panel | None, languages: Collection[str]) -> Itera
     task = kit.task
     if task.simulator and task.benchmark.appraises:
         yield from (_Errand(*control) for control in simulator_controls(kit, task.simulator, languages))
-    for judge in panel.judges if panel else ():
-        yield from (_Errand(*control) for control in judge_controls(kit, panel, judge, languages))
+    if panel:
+        yield from (_Errand(*each) for judge in panel.judges for each in judge_controls(kit, panel, judge, languages))
     for case in kit.sample if task.benchmark.has_better_and_worse else ():
         yield _Errand(task.task.id, (task.unit(case),), partial(_play_stock, kit, panel, case))
 
