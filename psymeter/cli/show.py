@@ -15,7 +15,7 @@ from psymeter.core.text import count
 from psymeter.core.wording import excerpt
 
 if TYPE_CHECKING:
-    from psymeter.analysis.tracing.records import Trace
+    from psymeter.analysis.tracing.records import Trace, TracedLine
 
 LONGEST_TEXT = 4000  # characters; csv and json hold the whole
 

@@ -80,7 +80,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class ShownTurn:
+class Turn:
     speaker: str
     text: str
     notes: Sequence[str] = ()  # set beside the turn: a judge's verdict, a simulated person's thoughts
@@ -88,11 +88,11 @@ class ShownTurn:
 
 
 @dataclass(frozen=True)
-class ShownTranscript:
+class Transcript:
     """Opens on a click in HTML, and is abridged on paper. A report without transcripts leaves it out."""
 
     title: str
-    turns: Sequence[ShownTurn]
+    turns: Sequence[Turn]
     summary: str = ""  # shown beside the title while it is closed
     notes: Sequence[str] = ()  # on the whole dialogue, after its last turn
     anchor: str = ""
@@ -174,7 +174,7 @@ class Quoting:
 
 
 Container = Section | Collapsible | Lead | Supplement | Methods | Quoting
-Block = Container | Paragraph | Bullets | Verbatim | References | Table | Figure | ShownTranscript | Answer | Doubt
+Block = Container | Paragraph | Bullets | Verbatim | References | Table | Figure | Transcript | Answer | Doubt
 
 
 @dataclass(frozen=True)

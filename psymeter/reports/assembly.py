@@ -17,9 +17,9 @@ from psymeter.core.blocks import (
     Quoting,
     References,
     Section,
-    ShownTranscript,
     Supplement,
     Table,
+    Transcript,
     Weight,
     walk,
 )
@@ -111,7 +111,7 @@ def _rewritten(blocks: Sequence[Block], rule: Callable[[Block], Sequence[Block]]
 
 
 def _unquoted(block: Block) -> Sequence[Block]:
-    return [] if isinstance(block, ShownTranscript | Quoting) else [block]
+    return [] if isinstance(block, Transcript | Quoting) else [block]
 
 
 def _settled(block: Block) -> Sequence[Block]:

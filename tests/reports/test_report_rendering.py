@@ -16,10 +16,10 @@ from psymeter.core.blocks import (
     References,
     Report,
     Section,
-    ShownTranscript,
-    ShownTurn,
     Supplement,
     Table,
+    Transcript,
+    Turn,
     Verbatim,
 )
 from psymeter.core.drawing import style
@@ -43,7 +43,7 @@ def draw_title(text):
 @pytest.fixture(scope="module")
 def document():
     m = MARKUP
-    talk = [ShownTranscript(f"Talk {n} {m}", [ShownTurn(m, f"Said {n}", [m], True)], m, [m]) for n in (1, 2)]
+    talk = [Transcript(f"Talk {n} {m}", [Turn(m, f"Said {n}", [m], True)], m, [m]) for n in (1, 2)]
     blocks = [
         Paragraph(f"{m} \x1b[31m", lead=m),
         Paragraph(SCRIPTS),

@@ -28,7 +28,8 @@ CASE_MEANS = {
     CaseKind.PERSONA: "Each persona is one case, so an interval speaks of this model alone, under personas like these.",
     CaseKind.WORDING: "Each wording of the instruction is one case, so an interval speaks of this model alone.",
     CaseKind.RUN: "Each run is one case, so an interval shows only this model's sampling noise.",
-    CaseKind.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, on others alike.",
+    CaseKind.BENCHMARK: "Each dialogue or item is one case, so an interval speaks of this model alone, "
+    "on others alike.",
 }
 
 
