@@ -61,7 +61,12 @@ def test_groups_are_listed_and_removed(cli, sheet):
 
 @pytest.mark.parametrize(
     "flags",
-    [("--by", "sex"), ("--save-norms", " "), ("--save-norms", "x", "--where", "sex=m"), ("--save-norms", "French-speaking Belgian students")],
+    [
+        ("--by", "sex"),
+        ("--save-norms", " "),
+        ("--save-norms", "x", "--where", "sex=m"),
+        ("--save-norms", "French-speaking Belgian students"),
+    ],
 )
 def test_what_cannot_be_a_norm_group_is_refused(cli, sheet, flags):
     assert cli("score", "tas20", sheet, *flags).code == 2
