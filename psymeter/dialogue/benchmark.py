@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from psymeter.dialogue.tape import Heard, Tape
     from psymeter.dialogue.view import BenchmarkView
     from psymeter.files.downloads import Download
+    from psymeter.instruments.schema import Instrument
     from psymeter.models.spec import ModelSpec
 
 CaseT = TypeVar("CaseT", bound=Case)
@@ -66,6 +67,7 @@ class Benchmark(ABC, Generic[CaseT]):
     pairs: Sequence[Mapping[str, Any]] = ()  # controls, beside those of controls.toml in `folder`
     folder: Path | None = None
     official: Download | None = None
+    instruments: tuple[Instrument, ...] = ()  # whose items its judges are shown, and which a report may not print
     references: tuple[Reference, ...] = ()  # published results, for `correlate`
 
     turns: int = 5  # the subject's replies in a full dialogue with the simulator; a frozen case gets one

@@ -10,6 +10,7 @@ from psymeter.administer import questionnaire
 from psymeter.administer.ability import exam
 from psymeter.analysis.ability.tidy import ability_answers, ability_marks
 from psymeter.analysis.judges.agreement import judge_agreement, judge_coverage
+from psymeter.analysis.judges.calibration import calibration_of, label_table
 from psymeter.analysis.judges.controls import control_table, tried_scorers
 from psymeter.analysis.observed.frames import case_table, turn_table, verdict_table
 from psymeter.analysis.questionnaires.points import WEIGHTED
@@ -100,6 +101,8 @@ def _dialogue_frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "judge_agreement", judge_agreement(results.dialogues)
     yield "judge_coverage", judge_coverage(results.dialogues)
     yield "controls", control_table(tried_scorers(results.dialogues))
+    yield "labels", label_table(results.dialogues)
+    yield "calibration", calibration_of(results.dialogues).table()
 
 
 def _benchmark_frames(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:

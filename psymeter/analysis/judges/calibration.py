@@ -72,6 +72,17 @@ def calibration_of(results: Sequence[DialogueResult], scores: Sequence[Score] = 
     return Calibration([each for own in found for each in own.values()], labelled)
 
 
+def label_table(results: Sequence[DialogueResult]) -> pd.DataFrame:
+    """A row for each label, in the columns that `calibrate --labels` reads."""
+    rows = [
+        (result.subject, result.benchmark, case, label.question, label.turn, label.judge, label.answer)
+        for result in results
+        for case, labels in result.labelling.verdicts.items()
+        for label in labels
+    ]
+    return pd.DataFrame(rows, columns=["subject", "benchmark", "case", "criterion", "turn", "rater", "label"])
+
+
 def people_in_words(labelled: Labelled) -> str:
     if labelled.is_rating:
         return ", ".join(f"{value:g}" for value in sorted(labelled.people.values()))

@@ -14,6 +14,9 @@ import numpy as np
 from psymeter.core.estimates import critical_t
 from psymeter.core.scores import Estimate
 
+# The added case, against a typical one. At 1, the limit for rare errors would fail 5% of the time on one side alone.
+ADDED_SIZE = 1.2
+
 
 class Marks(NamedTuple):
     """Each case's score from 0 to 1, and how much it counts, such as its number of turns."""
@@ -39,7 +42,7 @@ def corrected_share(people: Marks, judged: Marks, everything: Marks, settled: Ma
     `settled` are further cases that a rule scored, such as silent ones.
     """
     value, variance = _estimate(people, judged, everything, settled)
-    size = float(people.sizes[people.sizes > 0].mean())
+    size = ADDED_SIZE * float(people.sizes[people.sizes > 0].mean())
     scores, weights = everything.scores, everything.sizes
     # The judge's typical score where it gives credit, and where it withholds it: 1 and 0 for verdicts of Yes or No.
     credited, withheld = _mean(scores, scores * weights, 0.0), _mean(scores, (1 - scores) * weights, 1.0)

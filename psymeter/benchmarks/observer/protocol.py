@@ -39,7 +39,7 @@ class Observer(DataBenchmark[ChatCase]):
     has_better_and_worse = False
 
     def __init__(self, instrument: Instrument) -> None:
-        self.instrument, self.name = instrument, instrument.id
+        self.instrument, self.instruments, self.name = instrument, (instrument,), instrument.id
         self.about = About(
             instrument.name,
             description=instrument.description,

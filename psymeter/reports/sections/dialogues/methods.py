@@ -27,8 +27,10 @@ def conditions(view: StudyView, setting: BenchmarkView) -> str:
     source = _source(task.benchmark.name, task.case_set.source)
     subjects = list(dict.fromkeys(map(view.shown_as, setting.names)))
     who = "Each subject" if len(subjects) > 1 else view.named(subjects)
+    languages = listed(LANGUAGE_NAMES[code] for code in _languages(setting))
+    logged = f"{who} was judged on {_drawn(setting)} of its logged conversations."
     return joined(
-        f"{who} met {_drawn(setting)} of {source}, in {listed(LANGUAGE_NAMES[code] for code in _languages(setting))}.",
+        logged if task.is_logged else f"{who} met {_drawn(setting)} of {source}, in {languages}.",
         "" if task.has_usual_length else f"The protocol's {task.benchmark.turns} turns were changed to {task.turns}.",
         "It ran as deployed, with no system message of the benchmark's." if task.as_deployed else "",
         f"The simulator was {setting.simulator}." if setting.simulator else "",
@@ -51,6 +53,7 @@ def dialogue_methods(view: StudyView) -> list[Block]:
         Paragraph(lead),
         *(Paragraph(text, lead=f"{title}.") for title, text in protocols.items() if text),
         *_partners(view),
+        *_logs(view),
         by_length(designs),
     ]
     prompts = {own.results[0].task.task.id: own for own in view.benchmarks}
@@ -87,8 +90,20 @@ def _partners(view: StudyView) -> Iterator[Block]:
         yield Paragraph(text, lead="Partners' ratings.")
 
 
+def _logs(view: StudyView) -> Iterator[Block]:
+    if any(result.task.is_logged for result in view.results.dialogues):
+        text = (
+            "Logged conversations were judged as they stand, and no subject or simulator was called for them. Judges "
+            "saw the person's messages and the replies, without system messages, tool calls or reasoning. An empty "
+            "last reply counts as silence. Intervals take the logs as a random sample of the subject's conversations."
+        )
+        yield Paragraph(text, lead="Logs.")
+
+
 def _design(setting: BenchmarkView) -> Record:
     task = setting.results[0].task
+    if task.is_logged:
+        return {"Benchmark": setting.title, "Case set": setting.form, "Cases": _drawn(setting)} | _judges(setting)
     seeds = sorted({seed for result in setting.results for seed in result.seeds})
     is_whole = all(len(result.dialogues) == len(task.case_set.cases) for result in setting.results)
     return {
@@ -97,8 +112,13 @@ def _design(setting: BenchmarkView) -> Record:
         "Cases": f"{_drawn(setting)} of {len(task.case_set.cases):,}",
         "Seed": ", ".join(map(str, seeds)) or ("none needed" if is_whole else "not stored"),
         "Turns, at most": str(task.turns) if task.simulator else "",
-        "Samples of a verdict": listed(str(panel.samples) for panel in setting.panels if panel.samples > 1),
         "Prompts' version": task.prompts,
+    } | _judges(setting)
+
+
+def _judges(setting: BenchmarkView) -> dict[str, str]:
+    return {
+        "Samples of a verdict": listed(str(panel.samples) for panel in setting.panels if panel.samples > 1),
         "Judges' prompts": listed(panel.prompts for panel in setting.panels),
     }
 
@@ -107,7 +127,7 @@ def _prompts(view: StudyView, setting: BenchmarkView, task: str) -> Iterator[Blo
     """The first stored request of each role, and the templates if they are still the ones that were used."""
     title, wording = setting.title, setting.benchmark.wording
     rated = {own.instrument.id: own.instrument for result in setting.results for own in result.ratings}.values()
-    withheld = [item.text for own in rated if not may_print_wording(own) for item in own.items if item.text]
+    withheld = [item.text for own in (*rated, *setting.benchmark.instruments) if not may_print_wording(own) for item in own.items if item.text]
     sent = [
         Verbatim(request_text(own, withheld), f"{title}: the first request to the {role}")
         for role, own in view.first_requests(task).items()
@@ -119,7 +139,7 @@ def _prompts(view: StudyView, setting: BenchmarkView, task: str) -> Iterator[Blo
             texts = [wording.words(language, part).texts for language in _languages(setting)]
             templates = [Verbatim(_templates(own)) for own in texts]
             yield Collapsible(f"{title}: {count(len(texts[0]), 'template')} for the {whose}", templates, in_pdf=False)
-        elif used[part]:
+        elif any(used[part]):
             yield Paragraph(f"{title}'s templates for the {whose} have changed since. The study holds every request.")
 
 
