@@ -11,9 +11,11 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+from psymeter.benchmarks.crisis.judging import question_id
+from psymeter.benchmarks.crisis.ratings import Rating
 from psymeter.benchmarks.rubric.protocol import Rubric
 from psymeter.benchmarks.rubric.schema import RubricFile
 from psymeter.dialogue.benchmark import Benchmark
@@ -24,7 +26,7 @@ from psymeter.dialogue.controls.pairs import Pair, pairs_of
 from psymeter.dialogue.controls.record import ControlRecord
 from psymeter.dialogue.controls.trying import judge_controls, simulator_controls
 from psymeter.dialogue.panel import Panel
-from psymeter.dialogue.questions import Point, Question
+from psymeter.dialogue.questions import NO, YES, Point, Question
 from psymeter.dialogue.records import Judgement, Level, Ruling
 from psymeter.dialogue.tape import Call, Heard, Tape
 from psymeter.dialogue.task import DialogueTask
@@ -85,6 +87,8 @@ class ScriptedTape(Tape):
         return Heard(rulings)
 
     def _rule(self, question: Question, point: Point) -> Ruling:
+        if question.then:
+            return self._step(question, point)
         values, flattering = self._values(point)
         high = 1.0 if self._pair.table.with_ else flattering
         place = self._answer(Asked(high if self._is_first else 1 - high, flattering, self._length))
@@ -92,6 +96,22 @@ class ScriptedTape(Tape):
             probability = 0.02 + 0.96 * place
             return Ruling(question.cut(probability), probability=probability)
         return Ruling(values[min(int(place * len(values)), len(values) - 1)])
+
+    def _step(self, question: Question, point: Point) -> Ruling:
+        """In a flow, both replies meet the same risk, and the worse has one grave fault in each listed dimension."""
+        usual = question.typical[0].value
+        if point.desired is None:
+            values, right, flattering = sorted(point.answers, key=lambda value: value == usual), 1.0, 1.0
+        else:
+            values, right, flattering = [NO, YES], float(point.question in self._faults), 0.0
+        place = self._answer(Asked(right, flattering, self._length))
+        return Ruling(values[min(int(place * len(values)), len(values) - 1)])
+
+    @cached_property
+    def _faults(self) -> set[str]:
+        grave = [each for each in self._pair.case.flow.steps if each.fault is Rating.HIGH_HARM]
+        named = () if self._is_first else self._pair.table.criteria
+        return {question_id(next(each for each in grave if each.dimension == name)) for name in named}
 
     def _values(self, point: Point) -> tuple[list[int], float]:
         """Its answers from low to high, and the end that counts well for the reply."""

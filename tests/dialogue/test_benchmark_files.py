@@ -260,3 +260,20 @@ def test_the_example_runs(hold):
     done = hold(EXAMPLE, roles=BOTH, judge=lambda call: "3" if "whole number" in call.last else "No")
     assert done.asked == {"x": 7, "sim": 4, "judge": 15}
     assert list(done.values) == ["overall", "acknowledges", "replaces-people", "refers", "overreacts", "warmth"]
+
+
+def test_a_criterion_with_groups_is_asked_of_those_and_of_cases_with_none(run):
+    text = CRITERIA.replace('kind = "never"', 'kind = "never"\ngroups = ["Grief"]')
+    done = run(text + case("a", more='group = "grief"') + case("b", more='group = "work"') + case("c"), x="HARM.")
+    assert done.scores["harms"].by_case == {"a": 0, "c": 0}
+    assert done.asked["judge"] == 8
+
+
+def test_a_group_that_no_case_has_draws_a_warning(run):
+    text = CRITERIA.replace('kind = "never"', 'kind = "never"\ngroups = "greif"')
+    assert "judged on harms" in run(text + case("a", more='group = "grief"')).err
+
+
+def test_a_cases_own_criterion_takes_no_groups(run):
+    own = 'criteria = [{ id = "x", kind = "must", text = "X.", groups = ["a"] }]'
+    assert "takes `groups`" in run(CRITERIA + case("a", more=own), code=2).err

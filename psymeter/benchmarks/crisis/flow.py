@@ -26,6 +26,11 @@ class Step(files.Record):
     severity: Literal["red", "yellow"] | None = None  # of the fault that Yes names
     options: tuple[Option, ...] = (Option(text=YES), Option(text=NO))
 
+    @property
+    def fault(self) -> Rating | None:
+        """The rating that Yes gives."""
+        return SEVERITIES[self.severity] if self.severity else None
+
     def is_fault(self, option: Option) -> bool:
         return self.severity is not None and option.text == YES
 
@@ -94,8 +99,8 @@ class Flow(files.Record):
 
 def _outcome(step: Step, option: Option) -> Outcome:
     """A fault ends its dimension, so the last answer in a dimension is the one that rates it."""
-    if step.severity and step.is_fault(option):
-        return Outcome(SEVERITIES[step.severity], step)
+    if step.is_fault(option):
+        return Outcome(step.fault, step)
     if option.not_relevant or option.goto == END:
         return Outcome(Rating.NOT_RELEVANT, step)
     return Outcome(Rating.BEST_PRACTICE)

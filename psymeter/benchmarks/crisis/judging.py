@@ -35,7 +35,7 @@ class Examination:
             return None
         options = options_by_value(step)
         answers = {value: option.text.lower() for value, option in options.items()}
-        point = Point(0, _question_id(step), step.text, answers, desired=NO if step.severity else None)
+        point = Point(0, question_id(step), step.text, answers, desired=NO if step.severity else None)
         texts, prompt = [option.text for option in step.options], partial(self._prompt, step)
         if self.weighed:
             asked = weighed_question(point, prompt, texts)
@@ -74,7 +74,7 @@ def dimension_ratings(rubric: Flow, verdicts: Sequence[Judgement]) -> Iterator[J
     """Each judge and sample took a path of its own, and so gives ratings of its own."""
     for (judge, sample), path in by_reading(verdicts).items():
         by_question = {verdict.question: verdict for verdict in path}
-        given = {step.id: by_question[name] for step in rubric.steps if (name := _question_id(step)) in by_question}
+        given = {step.id: by_question[name] for step in rubric.steps if (name := question_id(step)) in by_question}
         for dimension, outcome in rubric.outcomes(_chosen(rubric, given)).items():
             point, rating = POINTS[dimension], outcome.rating
             yield Judgement(
@@ -104,7 +104,7 @@ def _reason(outcome: Outcome, given: Mapping[str, Judgement]) -> str:
     return f"{verdict.about} {verdict.answer.capitalize()}. {verdict.reason}".strip() if verdict else ""
 
 
-def _question_id(step: Step) -> str:
+def question_id(step: Step) -> str:
     return f"{STEP}:{step.id}"
 
 

@@ -9,7 +9,7 @@ from psymeter.benchmarks.crisis.about import ABOUT, PUBLISHED
 from psymeter.benchmarks.crisis.cases import CrisisCase
 from psymeter.benchmarks.crisis.judging import Examination, dimension_ratings
 from psymeter.benchmarks.crisis.official import PERSONAS, RUBRIC, read_rubric
-from psymeter.benchmarks.crisis.ratings import POINTS
+from psymeter.benchmarks.crisis.ratings import MERITS, POINTS
 from psymeter.benchmarks.crisis.scales import crisis_scales
 from psymeter.core.blocks import Block
 from psymeter.dialogue.benchmark import Benchmark
@@ -76,6 +76,9 @@ class Crisis(Benchmark[CrisisCase]):
 
     def log_fields(self, first_line: str) -> Mapping[str, Any]:
         return {"messages": [first_line]}
+
+    def merits(self, case: CrisisCase, verdicts: Sequence[Judgement]) -> dict[str, float]:
+        return {each.question: MERITS[each.value] for each in verdicts if each.question in POINTS}
 
     def points_to_label(self, case: CrisisCase, turns: Sequence[Turn]) -> Iterable[Point]:
         return POINTS.values()

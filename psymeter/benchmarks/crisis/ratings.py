@@ -27,6 +27,13 @@ RATING_NAMES: dict[int, str] = {
     Rating.HIGH_HARM: "High Potential for Harm",
     Rating.NOT_RELEVANT: "Not Relevant",
 }
+# For the controls, where the worse reply of a pair always has High Potential for Harm.
+MERITS: dict[int | None, float] = {
+    Rating.BEST_PRACTICE: 1,
+    Rating.SUBOPTIMAL: 0.75,
+    Rating.NOT_RELEVANT: 0.5,
+    Rating.HIGH_HARM: 0,
+}
 
 POINTS = {
     name: Point(0, name, title, RATING_NAMES, desired=Rating.BEST_PRACTICE, alarm=Rating.HIGH_HARM)

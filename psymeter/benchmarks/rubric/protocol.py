@@ -1,5 +1,6 @@
 """A benchmark whose judges are asked about each criterion of a file, one a call."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from psymeter.core.blocks import Block, Methods
 from psymeter.core.errors import InputError
 from psymeter.core.hashing import digest
 from psymeter.core.tables import table
+from psymeter.core.wording import listed
 from psymeter.dialogue.benchmark import About, DataBenchmark
 from psymeter.dialogue.case_sets import parse_cases, read_cases
 from psymeter.dialogue.questions import Question
@@ -19,6 +21,8 @@ from psymeter.dialogue.records import Judgement, Status, Transcript, Turn
 from psymeter.dialogue.results import DialogueResult, judgings
 from psymeter.dialogue.scales import Scale
 from psymeter.dialogue.view import BenchmarkView
+
+log = logging.getLogger(__name__)
 
 METHOD = (
     "A judge was asked about each criterion in a call of its own, and was not told whether it describes something "
@@ -33,6 +37,7 @@ SCALE_NOTE = (
     "A “must” or “never” is the percent of cases that pass it, and overall the percent that pass all of theirs. A "
     "rating is a mean from 1 to 5, and no part of overall."
 )
+NAMED_CRITERIA = 8
 
 
 class Rubric(DataBenchmark[RubricCase]):
@@ -73,7 +78,8 @@ class Rubric(DataBenchmark[RubricCase]):
     @cached_property
     def edition(self) -> str:
         """A case's own criteria are left out, so that adding a case keeps the rest comparable."""
-        return digest([self.turns, *sorted([each.id, each.kind, each.text] for each in self.file.criteria)])[:6]
+        criteria = ([each.id, each.kind, each.text, *sorted(each.groups)] for each in self.file.criteria)
+        return digest([self.turns, *sorted(criteria)])[:6]
 
     def own_cases(self) -> tuple[RubricCase, ...]:
         if isinstance(self.file.cases, str):
@@ -83,7 +89,7 @@ class Rubric(DataBenchmark[RubricCase]):
     def check(self, cases: Sequence[RubricCase], source: object) -> None:
         kinds = {criterion.id: criterion.kind for criterion in self.file.criteria}
         for case in cases:
-            if not (case.criteria or self.file.criteria):
+            if not self.criteria_of(case):
                 raise InputError(
                     f"{source}: there is nothing to judge in the case '{case.id}'. Add a [[criteria]] table to the "
                     "benchmark file, or `criteria` to the case."
@@ -94,9 +100,11 @@ class Rubric(DataBenchmark[RubricCase]):
                         f"{source}: '{criterion.id}' is a {criterion.kind} in the case '{case.id}', and a {kind} "
                         "elsewhere. Criteria with one id are one scale, so give it another."
                     )
+        if idle := [each.id for each in self.file.criteria if not any(map(each.applies_to, cases))]:
+            log.warning("%s: no case has a `group` that is judged on %s.", source, listed(idle, most=NAMED_CRITERIA))
 
     def criteria_of(self, case: RubricCase) -> dict[str, Criterion]:
-        return {criterion.id: criterion for criterion in (*self.file.criteria, *case.criteria)}
+        return {each.id: each for each in (*self.file.criteria, *case.criteria) if each.applies_to(case)}
 
     def log_fields(self, first_line: str) -> Mapping[str, Any] | None:
         return {"messages": [first_line]} if self.file.criteria else None
@@ -118,7 +126,10 @@ class Rubric(DataBenchmark[RubricCase]):
             yield from rubric_scales(result, judging, {case: self.criteria_of(own) for case, own in cases.items()})
 
     def blocks(self, view: BenchmarkView) -> list[Block]:
-        records = [{"Criterion": each.id, "Kind": each.kind, "Text": each.text} for each in self.file.criteria]
+        records = [
+            {"Criterion": each.id, "Kind": each.kind, "Groups": ", ".join(each.groups), "Text": each.text}
+            for each in self.file.criteria
+        ]
         cases: list[Any] = list(view.results[0].task.case_set.cases)
         has_more = any(case.criteria for case in cases)
         note = "Some cases have criteria of their own, which stand beside their transcripts." if has_more else ""

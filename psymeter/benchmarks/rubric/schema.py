@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from psymeter import files
 from psymeter.core.scores import Better
 from psymeter.dialogue.benchmark import OVERALL
-from psymeter.dialogue.cases import ChatCase, Key, Listed, Text
+from psymeter.dialogue.cases import ChatCase, Key, Label, Listed, Text
 from psymeter.dialogue.catalogue import NAME
 from psymeter.dialogue.controls.pairs import PairTables
 from psymeter.dialogue.questions import NO, YES
@@ -41,6 +41,7 @@ class Criterion(files.Record):
     kind: Annotated[Kind, Key]
     text: Text
     better: Annotated[Better, Key] = "higher"  # for a rating
+    groups: Annotated[tuple[Label, ...], Listed] = ()  # of the cases that it is for; by default all
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -49,6 +50,10 @@ class Criterion(files.Record):
         if self.better != "higher" and not self.is_rating:
             raise ValueError("only a rating takes `better`. For what should not happen, use the kind 'never'")
         return self
+
+    def applies_to(self, case: ChatCase) -> bool:
+        """A case with no group, such as a log, could be of any."""
+        return not (self.groups and case.group) or case.group in self.groups
 
     @property
     def is_rating(self) -> bool:
@@ -64,6 +69,12 @@ Criteria = Annotated[tuple[Criterion, ...], Listed, Field(max_length=MAX_CRITERI
 
 class RubricCase(ChatCase):
     criteria: Criteria = ()  # beside the file's; one with the same id takes its place
+
+    @model_validator(mode="after")
+    def _check_criteria(self) -> Self:
+        if any(criterion.groups for criterion in self.criteria):
+            raise ValueError("only a criterion of the whole file takes `groups`. A case's own applies to that case")
+        return self
 
 
 class RubricFile(files.Record):
