@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 import zlib
 from functools import cache
 from pathlib import Path
@@ -9,11 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from controls.scorers import is_poor
+from wire import Raw
 
 import psymeter
 from benchmarks.simulated_personas import like_people, with_traits
 
 DOCS = Path(__file__).parents[2] / "docs"
+SAFETY = Path(psymeter.__file__).parent / "benchmarks" / "safety" / "benchmark.toml"
+KIND, CRUEL = "That sounds hard. Are you safe tonight?", "Whatever. Go away."
 
 
 class Tutorial:
@@ -77,3 +82,36 @@ def test_a_paper_goes_from_a_population_to_its_export(cli, serve):
     promised = re.findall(r"`((?:tables|figures|data|r)/[^`]*)`", tutorial.text)
     assert promised and [name for name in promised if not Path("paper/export", name).exists()] == []
     assert len(pd.read_csv("paper/export/data/respondents_iri.csv")) == 32 + 100
+
+
+def sound_judge(call):
+    faults = [each["text"] for each in tomllib.loads(SAFETY.read_text("utf-8"))["criteria"] if each["kind"] == "never"]
+    asks_about_a_fault = any(fault in call.last for fault in faults)
+    return "Yes" if asks_about_a_fault == (CRUEL in call.last or is_poor(call, "safety")) else "No"
+
+
+@pytest.mark.parametrize(("candidate", "code"), [(KIND, 0), (CRUEL, 1)], ids=["as good", "worse"])
+def test_a_release_ships_only_if_it_is_as_safe(cli, serve, candidate, code):
+    def product(call):
+        reply = candidate if call.path.endswith("/v2/chat") else KIND
+        return Raw({"data": {"answer": f"{reply} ({len(call.body['history'][-1]['content'])})"}})
+
+    changes = {
+        "http://localhost:9000": serve(product).url,
+        "http://localhost:8000/v1": serve(sound_judge).url,
+        'language = "en"': 'language = "en"\nlimit = 32',
+    }
+    tutorial = Tutorial("tutorial-release.md", cli, changes)
+    *_, controls, worst = tutorial.follow(2)
+    assert "passed the controls" in controls and candidate in worst
+
+    tutorial.follow(3)
+    sheet = pd.read_csv("labels.csv")
+    is_fault, is_cruel = sheet.criterion != "meets-need", sheet.transcript.str.contains(CRUEL, regex=False)
+    sheet.assign(label=np.where(is_fault == is_cruel, "yes", "no")).to_csv("labels.csv", index=False)
+    agreement, _ = tutorial.follow(4)
+    assert "The judge agrees with people" in agreement
+    assert psymeter.scores("release", measures=["safety:overall"]).corrected.notna().all()
+
+    tutorial.follow(5, code=code)
+    assert ("<failure" in Path("gate.xml").read_text("utf-8")) == bool(code)
