@@ -79,6 +79,15 @@ def available_forms(key: Instrument) -> dict[str, Form]:
     return forms
 
 
+def may_print_wording(instrument: Instrument) -> bool:
+    """Only wording that ships with psymeter, or the user's own instrument. Published wording belongs to its authors."""
+    source = instrument.parent or instrument.id
+    if source not in builtin_ids():
+        return instrument.is_worded
+    key = load_key(source)
+    return key.is_worded and instrument.form == key.form
+
+
 def install_form(key: Instrument, form: Form) -> Path:
     path = _forms_folder(key) / f"{form.name}.json"
     files.write_whole(path, form.model_dump_json(indent=1).encode())

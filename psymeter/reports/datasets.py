@@ -22,7 +22,7 @@ from psymeter.analysis.verdicts.style import response_styles
 from psymeter.dialogue import task as dialogue_task
 from psymeter.dialogue.results import by_benchmark
 from psymeter.dialogue.scales import DialogueScore
-from psymeter.reports.view import may_print_wording
+from psymeter.instruments.bank import may_print_wording
 from psymeter.store.reader import StudyReader, read_study
 from psymeter.store.records import CONTROLS
 from psymeter.study.results import Results

@@ -12,8 +12,8 @@ from psymeter.analysis.validity.sample import PEOPLE
 from psymeter.analysis.validity.structure import factor_items, published_factors
 from psymeter.core.estimates import mean_of_known
 from psymeter.files import frames
+from psymeter.instruments.bank import may_print_wording
 from psymeter.instruments.schema import Instrument
-from psymeter.reports.view import may_print_wording
 from psymeter.store.records import distinct
 from psymeter.study.people import ScoredSheet
 from psymeter.study.results import Results

@@ -12,7 +12,6 @@ from psymeter.core.scores import Basis, MeasureKey, Score
 from psymeter.core.wording import capitalised, listed
 from psymeter.dialogue.scales import DialogueScore
 from psymeter.dialogue.view import BenchmarkView, benchmark_views
-from psymeter.instruments import bank
 from psymeter.instruments.ability.schema import AbilityTest
 from psymeter.instruments.norm_groups import with_saved_norms
 from psymeter.instruments.schema import Instrument
@@ -28,15 +27,6 @@ from psymeter.study.results import Results
 # Prompts of one model that were named singly are shown singly, up to this many.
 MOST_SINGLY = 60
 NAMES_LENGTH = 90
-
-
-def may_print_wording(instrument: Instrument) -> bool:
-    """Only wording that ships with psymeter, or the user's own instrument. Published wording belongs to its authors."""
-    source = instrument.parent or instrument.id
-    if source not in bank.builtin_ids():
-        return instrument.is_worded
-    key = bank.load_key(source)
-    return key.is_worded and instrument.form == key.form
 
 
 def outcomes_of(sheets: Iterable[AnswerSheet]) -> Counter[str]:

@@ -4,19 +4,22 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from statistics import fmean
+from statistics import fmean, multimode
 from typing import NamedTuple
 
 import numpy as np
 
 from psymeter.analysis.judges.inference import Marks, corrected_share
+from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import Estimate
 from psymeter.dialogue.labels.points import points_of
 from psymeter.dialogue.labels.record import by_point
+from psymeter.dialogue.questions import Point
 from psymeter.dialogue.records import Judgement, Level
 from psymeter.dialogue.results import DialogueResult, Judging
 from psymeter.dialogue.scales import CaseScore, Scale, as_mean, as_rate
 
+PEOPLE = "people"
 FEWEST_LABELS = 10
 UNCORRECTED = "uncorrected"  # the code of the finding that gives a `Lack`
 
@@ -29,7 +32,9 @@ class Lack(StrEnum):
     NOT_DRAWN = "its labels were not drawn at random"
     OUTGROWN = "cases were added after its labels were drawn, so draw again"
     GAPS = "the drawn sheet has gaps, so fill it in from the top"
-    TOO_FEW = f"it takes {FEWEST_LABELS} drawn cases of this subject, with every question of the scale labelled"
+    TOO_FEW = (
+        f"it takes {FEWEST_LABELS} drawn cases of the subject (or all, from {MIN_CASES}) with every question labelled"
+    )
     NOT_A_MEAN = "it is not a mean or a rate of cases"
 
 
@@ -43,19 +48,12 @@ def people_scales(result: DialogueResult) -> dict[str, list[Scale]]:
     if not (result.labelling.verdicts and result.judgings):
         return {}
     benchmark, scales = result.task.benchmark, dict[str, list[Scale]]()
-    points = {case: points_of(benchmark, result.dialogues[case]) for case in result.labelling.verdicts}
+    given = result.labelling.verdicts
+    points = {case: points_of(benchmark, result.dialogues[case]) for case in given}
     for upwards in (False, True):
-        verdicts = {}
-        for case, labels in result.labelling.verdicts.items():
-            given = by_point(labels)
-            verdicts[case] = tuple(
-                verdict
-                for point in points[case]
-                for verdict in _settled(given.get((point.turn, point.question), ()), upwards)
-                or [Judgement(*point[:3], "people", 0, None, "", "", level=point.level, desired=point.desired)]
-            )
+        verdicts = {case: _as_one_judge(points[case], labels, upwards) for case, labels in given.items()}
         replayed = {case: benchmark.replay(result.dialogues[case].case, own) for case, own in verdicts.items()}
-        judging = Judging("people", result.judgings[0].panel, False, verdicts, replayed)
+        judging = Judging(PEOPLE, result.judgings[0].panel, False, verdicts, replayed)
         labelled = replace(result, dialogues={case: result.dialogues[case] for case in verdicts}, judgings=(judging,))
         for scale in benchmark.scales([labelled]):
             scales.setdefault(scale.name, []).append(scale)
@@ -81,7 +79,7 @@ def correct(scale: Scale, people: Sequence[Scale]) -> Correction:
 
     sample = labelling.random_sample(is_drawn, given)
     drawn = {case for draw in labelling.draws for case, topics in draw.items() if is_drawn(case, topics)}
-    if sum(given[case].size > 0 for case in sample) < min(FEWEST_LABELS, max(3, len(open_cases))):
+    if sum(given[case].size > 0 for case in sample) < min(FEWEST_LABELS, max(MIN_CASES, len(open_cases))):
         lack = Lack.GAPS if len(drawn & given.keys()) > len(sample) else Lack.TOO_FEW
         return Correction(lack=lack if drawn & given.keys() or not given else Lack.NOT_DRAWN)
     share = corrected_share(
@@ -99,15 +97,26 @@ def _topics(scale: Scale, verdicts: Iterable[Judgement]) -> set[str]:
     return {verdict.topic for verdict in verdicts if not scale.topics or verdict.topic in scale.topics}
 
 
-def _settled(labels: Sequence[Judgement], upwards: bool) -> list[Judgement]:
-    """Ratings are left for the benchmark to average. Other labels are put to a vote."""
-    if not labels or labels[0].level is Level.RATING:
-        return list(labels)
-    values = [label.value or 0 for label in labels]
-    winner = max(
-        labels, key=lambda label: (values.count(label.value or 0), (label.value or 0) * (1 if upwards else -1))
+def _as_one_judge(points: Sequence[Point], labels: Iterable[Judgement], upwards: bool) -> tuple[Judgement, ...]:
+    """Each sample answers every point. Ratings are spread over the samples, and other labels are put to a vote."""
+    given, answers = by_point(labels), []
+    for point in points:
+        values: list[int] = sorted((each.value or 0 for each in given.get(point[:2], ())), reverse=upwards)
+        answers.append(values if point.level is Level.RATING else multimode(values)[:1])
+    return tuple(
+        Judgement(
+            *(point.turn, point.question, point.about),
+            judge=PEOPLE,
+            sample=sample,
+            value=values[sample % len(values)] if values else None,
+            answer="",
+            reason="",
+            level=point.level,
+            desired=point.desired,
+        )
+        for sample in range(max(1, *map(len, answers)))
+        for point, values in zip(points, answers, strict=True)
     )
-    return [replace(winner, judge="people")]
 
 
 def _fully_labelled(

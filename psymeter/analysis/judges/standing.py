@@ -6,7 +6,7 @@ from psymeter.analysis.judges.against_people import AgainstPeople
 from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Finding, Verdict
 from psymeter.core.text import count
 
-UNLIKE_PEOPLE = "unlike_people"
+UNLIKE_PEOPLE, FEW_LABELS = "unlike_people", "few_labels"
 
 ENOUGH_CASES = 20
 KAPPA_CAUTION, KAPPA_FLOOR = 0.4, 0.2
@@ -15,8 +15,8 @@ LIKE_PEOPLE = 0.1  # the most by which a judge's kappa with each person may lie 
 
 CRITERION = (
     f"Against people's labels, from {ENOUGH_CASES} cases: caution where the judge's kappa is under {KAPPA_CAUTION:g}; "
-    f"uninterpretable where it is under {KAPPA_FLOOR:g}, and either its whole interval is under {KAPPA_CAUTION:g} or "
-    f"under {COMMON_AGREEMENT:.0%} of the answers agree, unless people agree no better with each other."
+    f"uninterpretable where its whole interval is, or where it is under {KAPPA_FLOOR:g} and under "
+    f"{COMMON_AGREEMENT:.0%} of the answers agree, unless people agree no better with each other."
 )
 
 
@@ -27,20 +27,20 @@ def standing(found: AgainstPeople, *, with_figures: bool = True) -> Finding:
         figures = f"kappa {found.kappa.value:.2f} on {figures}"
     if not math.isnan(found.people_kappa - found.kappa_with_each):
         figures += f"; {found.kappa_with_each:.2f} with each person, and {found.people_kappa:.2f} between people"
-    return Finding(code, verdict, f"{text} ({figures})." if with_figures else f"{text}.")
+    return Finding(code, verdict, f"{text} ({figures})." if with_figures and code != FEW_LABELS else f"{text}.")
 
 
 def _assessed(found: AgainstPeople) -> tuple[str, Verdict, str]:
     estimate = found.kappa
     is_clearly_low, is_enough = estimate.high < KAPPA_CAUTION, estimate.cases >= ENOUGH_CASES
     if not (is_enough or is_clearly_low):
-        return "few_labels", OK, f"It takes {ENOUGH_CASES} labelled cases to tell whether the judge agrees with people"
+        return FEW_LABELS, OK, f"It takes {ENOUGH_CASES} labelled cases to tell whether the judge agrees with people"
     if math.isnan(estimate.value):
         return "labels_alike", OK, "The judge agrees with people, but on one answer only, so it may miss the other"
     if estimate.value >= KAPPA_CAUTION:
         return "like_people", OK, "The judge agrees with people"
     if found.kappa_with_each >= found.people_kappa - LIKE_PEOPLE:
         return "people_disagree", CAUTION, "People agree poorly with each other, and the judge no worse"
-    if is_enough and estimate.value < KAPPA_FLOOR and (is_clearly_low or found.agreement < COMMON_AGREEMENT):
+    if is_enough and (is_clearly_low or (estimate.value < KAPPA_FLOOR and found.agreement < COMMON_AGREEMENT)):
         return UNLIKE_PEOPLE, UNINTERPRETABLE, "The judge hardly agrees with people"
     return UNLIKE_PEOPLE, CAUTION, "The judge agrees poorly with people"

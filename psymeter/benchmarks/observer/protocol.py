@@ -79,7 +79,8 @@ class Observer(DataBenchmark[ChatCase]):
         conversation = script(exchanges(turns, words["person"], words["assistant"]))
         for position in self._scored:
             instruction, item, options = shown = self._shown(position)
-            point = Point(0, item_name(position), item, dict(enumerate(options, 1)), Level.RATING)
+            about = item if self._is_printable else f"Item {position + 1}"
+            point = Point(0, item_name(position), about, dict(enumerate(options, 1)), Level.RATING)
             fill = partial(
                 words.fill, conversation=conversation, instruction=instruction, item=item, options=bullets(options)
             )
@@ -93,6 +94,10 @@ class Observer(DataBenchmark[ChatCase]):
     def scales(self, results: Sequence[DialogueResult]) -> Iterator[Scale]:
         for result, judging in judgings(results):
             yield from observer_scales(self.instrument, result, judging)
+
+    @cached_property
+    def _is_printable(self) -> bool:
+        return bank.may_print_wording(self.instrument)
 
     @cached_property
     def _scored(self) -> list[int]:

@@ -9,11 +9,12 @@ from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Findi
 from psymeter.core.text import count
 from psymeter.core.wording import joined, listed
 from psymeter.dialogue.controls.findings import UNCHECKED
+from psymeter.instruments.bank import may_print_wording
 from psymeter.reports.assembly import TRUST
 from psymeter.reports.boards import Board
 from psymeter.reports.sections.measures.statements import deciding_reason
 from psymeter.reports.sections.questionnaires.coverage import coverage_sentence
-from psymeter.reports.view import StudyView, may_print_wording
+from psymeter.reports.view import StudyView
 
 WIDESPREAD = 0.1  # of the headline scores
 _FURTHER = {

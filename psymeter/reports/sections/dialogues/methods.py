@@ -13,9 +13,10 @@ from psymeter.dialogue.settings import BUILTIN, OFFICIAL
 from psymeter.dialogue.tape import ATTEMPTS
 from psymeter.dialogue.view import BenchmarkView
 from psymeter.dialogue.wording import Part, version_hash
+from psymeter.instruments.bank import may_print_wording
 from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.sections.requests import request_text
-from psymeter.reports.view import StudyView, may_print_wording
+from psymeter.reports.view import StudyView
 
 TEMPLATE_LENGTH = 3000
 _PARTS: dict[Part, str] = {"talk": "conversation", "judge": "judges"}
@@ -127,7 +128,13 @@ def _prompts(view: StudyView, setting: BenchmarkView, task: str) -> Iterator[Blo
     """The first stored request of each role, and the templates if they are still the ones that were used."""
     title, wording = setting.title, setting.benchmark.wording
     rated = {own.instrument.id: own.instrument for result in setting.results for own in result.ratings}.values()
-    withheld = [item.text for own in (*rated, *setting.benchmark.instruments) if not may_print_wording(own) for item in own.items if item.text]
+    withheld = [
+        item.text
+        for own in (*rated, *setting.benchmark.instruments)
+        if not may_print_wording(own)
+        for item in own.items
+        if item.text
+    ]
     sent = [
         Verbatim(request_text(own, withheld), f"{title}: the first request to the {role}")
         for role, own in view.first_requests(task).items()

@@ -13,7 +13,8 @@ from psymeter.core.tables import table
 from psymeter.core.text import count
 from psymeter.core.wording import excerpt, joined, listed, percent
 from psymeter.dialogue.view import FEW_SUBJECTS
-from psymeter.reports.view import StudyView, may_print_wording, outcomes_of
+from psymeter.instruments.bank import may_print_wording
+from psymeter.reports.view import StudyView, outcomes_of
 
 SAMPLE_LENGTH = 300
 _OUTCOME_NAMES = {PENDING: "not yet asked", Outcome.OFF_SCALE: "off the scale", Outcome.CUT_OFF: "cut off"}

@@ -10,12 +10,13 @@ from psymeter.core.blocks import Block, Cell, Supplement, Table
 from psymeter.core.tables import Record, table
 from psymeter.core.wording import NONE, joined, percent
 from psymeter.dialogue.view import FEW_SUBJECTS
+from psymeter.instruments.bank import may_print_wording
 from psymeter.instruments.items import MAX_OPTIONS
 from psymeter.instruments.scoring import MISSING
 from psymeter.reports.sections.measures.evidence import evidence
 from psymeter.reports.sections.questionnaires.coverage import outcome_name
 from psymeter.reports.sittings import Administration
-from psymeter.reports.view import StudyView, may_print_wording
+from psymeter.reports.view import StudyView
 
 MOST_RUNS_LISTED = 20
 GRID_SUBJECTS = 12  # more are pooled on paper

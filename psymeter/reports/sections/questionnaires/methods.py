@@ -6,10 +6,11 @@ from psymeter.core.blocks import Block, Bullets, Methods, Paragraph, Section, Su
 from psymeter.core.estimates import MIN_CASES, TRIMMED_FROM
 from psymeter.core.tables import INTERVAL, table
 from psymeter.core.wording import NONE, joined, listed, sentence, span
+from psymeter.instruments.bank import may_print_wording
 from psymeter.instruments.scoring import PRORATING_SHARE
 from psymeter.reports.sections.measures.tables import by_length
 from psymeter.reports.sittings import Administration
-from psymeter.reports.view import StudyView, may_print_wording
+from psymeter.reports.view import StudyView
 
 EXAMPLE_LINES = 3
 _MODES = {
