@@ -6,6 +6,9 @@ The replies were gathered by the authors of github.com/bastoscostadavi/llm-moral
 REPLIES.csv has `model, persona, run, item, reply`: each model's ratings, 0 to 5, of the 30 items under each persona,
 twice. KEY.toml is an instrument file with no wording. No model is called.
 
+The rule `misplaced_items` was added to psymeter after these replies had been seen. It changes 3 of the 90 answers, and
+gpt-4o fails by that one item alone. The report's headline does not rest on it.
+
 FOLDER receives figures and statistics only. The study, which holds the replies, is made in a temporary folder.
 """
 
@@ -19,7 +22,9 @@ import psymeter
 # Put before the key, so that the report credits the source.
 ABOUT = """
 short_name = "MFQ"
-description = "Five moral foundations, with six items each. Replies: bastoscostadavi/llm-moral-susceptibility."
+description = "Five moral foundations, with six items each. Replies: bastoscostadavi/llm-moral-susceptibility. \
+The rule on items that go more with another scale was added after these replies had been seen. It changes 3 of the \
+90 answers, and gpt-4o fails by that one item alone."
 citations = ["bastoscostadavi/llm-moral-susceptibility [Data set, commit b4feb66; MIT licence]. GitHub."]
 """
 

@@ -36,6 +36,13 @@ def test_page_one_tells_a_single_factor_from_people(two_populations):
     assert "flat, all 4 scales are reliable but built differently" in answer
 
 
+def test_scales_that_merge_in_most_models_lead_the_summary(tmp_path):
+    rng, key = np.random.default_rng(0), IRI.model_copy(update={"id": "own"})  # so that no people stand beside it
+    for number in range(3):
+        store(tmp_path, key, personas_of(f"lab/m{number}", 40), with_traits(key, rng, 40, correlation=1, loading=0.85))
+    assert "in 3 of those some scales can hardly be told apart" in Study(tmp_path).read().answer
+
+
 def test_many_populations_are_summed_up_and_awkward_ones_are_drawn(tmp_path):
     rng = np.random.default_rng(0)
     for number in range(3):

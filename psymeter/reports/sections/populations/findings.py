@@ -7,6 +7,7 @@ from psymeter.analysis.populations.summary import PopulationScore
 from psymeter.analysis.validity.answers import ENOUGH, STRUCTURE_UNTESTED, ScaleAnswer, ScaleStanding
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
+from psymeter.analysis.validity.overlap import MERGED
 from psymeter.core.blocks import Answer, Doubt, Weight
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.core.text import count
@@ -123,6 +124,10 @@ def _across(view: StudyView, answers: Mapping[str, Sequence[ScaleAnswer]]) -> st
     built = "as in people" if with_people else "as published"
     if len(sound) == len(reliable):
         return f"{first}, and in each of those the structure is {built}."
+    # "In none" may turn on one item of one model, so the graver departure leads where most have it.
+    merged = [name for name in reliable if any(f.code == MERGED for each in answers[name] for f in each.findings)]
+    if not sound and len(merged) > len(reliable) / 2:
+        return f"{first}, but in {len(merged)} of those some scales can hardly be told apart."
     if any(answer.standing is ScaleStanding.BUILT_DIFFERENTLY for name in reliable for answer in answers[name]):
         where = f"only in {view.named(sound)}" if sound else "in none of those"
         return f"{first}, but {where} is the whole structure {built}."
