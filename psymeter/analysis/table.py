@@ -31,17 +31,23 @@ def with_factors(table: pd.DataFrame, subjects: Mapping[str, Subject], *, by: st
 
     A factor that is named like another column, as `form` is, becomes `factor_form`.
     """
-    levels = {PERSONA: {label: subject.persona or "" for label, subject in subjects.items()}}
+    if PERSONA not in table.columns:
+        personas = [subjects[label].persona or "" if label in subjects else "" for label in table[by]]
+        table = pd.concat([table, pd.DataFrame({PERSONA: personas}, index=table.index, dtype=str)], axis=1)
+    return with_levels(table, {label: subject.factors for label, subject in subjects.items()}, by=by)
+
+
+def with_levels(table: pd.DataFrame, cells: Mapping[str, Mapping[str, str]], *, by: str) -> pd.DataFrame:
+    """The table with a column for each factor. `cells` gives the levels of each subject or population in `by`."""
+    levels = {}
     taken = {*_COLUMNS, *table.columns, PERSONA}
-    for factor in dict.fromkeys(factor for subject in subjects.values() for factor in subject.factors):
+    for factor in dict.fromkeys(factor for cell in cells.values() for factor in cell):
         column = factor
         while column in taken:
             column = f"factor_{column}"
         taken.add(column)
-        levels[column] = {label: subject.factors.get(factor, "") for label, subject in subjects.items()}
-    added = {column: [own.get(label, "") for label in table[by]] for column, own in levels.items()}
-    new = {column: values for column, values in added.items() if column not in table.columns}
-    return pd.concat([table, pd.DataFrame(new, index=table.index, dtype=str)], axis=1)
+        levels[column] = [cells.get(name, {}).get(factor, "") for name in table[by]]
+    return pd.concat([table, pd.DataFrame(levels, index=table.index, dtype=str)], axis=1)
 
 
 def _row(score: Score) -> dict[str, object]:

@@ -11,6 +11,7 @@ from psymeter.analysis.populations.members import find_populations
 from psymeter.analysis.populations.splits import split_populations
 from psymeter.analysis.populations.tables import population_table
 from psymeter.analysis.questionnaires.points import Scoring
+from psymeter.analysis.table import with_levels
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.analysis.validity.groups import Split
@@ -73,10 +74,11 @@ def assess_study(
     found = find_populations(results.subjects, many=MIN_CASES) or find_populations(results.subjects, many=1)
     scores = [score for score in results.score_records(scoring=scoring) if score.key.instrument in ids]
     populations = assess_populations(found, scores, results.subjects, scoring, people=_own_people(people))
+    distributions = population_table(score for each in populations for score in each.scores)
     return Validity(
         assessments=[assessment for each in populations for assessment in each.assessments],
         pairs=population_pairs(populations),
-        distributions=population_table(score for each in populations for score in each.scores),
+        distributions=with_levels(distributions, {each.name: each.factors for each in found}, by="population"),
         splits=[] if by is None else split_populations(populations, by),
         has_own_people=people is not None,
     )

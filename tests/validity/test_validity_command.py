@@ -112,6 +112,8 @@ def test_the_cells_of_a_design_are_populations_that_can_be_compared(tmp_path):
         teq_study(tmp_path, personas_of("lab/one", 40, factors={"prompt": level}), seed, loading=loading)
     found = psymeter.validity(tmp_path, by="prompt")
     assert found.answers["population"].tolist() == ["lab/one (plain)", "lab/one (noisy)"]
+    for table in (found.answers, found.fit[:2], found.reliability[:2], found.distributions):
+        assert table["prompt"].tolist() == ["plain", "noisy"]
     assert found.answers["alpha"][0] > 0.9 > 0.5 > found.answers["alpha"][1]
     assert set(found.invariance["group"]) == {"plain, noisy"}
     assert psymeter.reliability(tmp_path).consistency["population"].tolist() == found.answers["population"].tolist()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from psymeter.analysis.table import with_levels
 from psymeter.analysis.validity import tables
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.groups import Split
@@ -26,32 +27,32 @@ class Validity:
     @cached_property
     def answers(self) -> pd.DataFrame:
         """The plain answer for each scale."""
-        return tables.answer_table(self.assessments)
+        return self._with_factors(tables.answer_table(self.assessments))
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
-        return tables.reliability_table(self._with_groups)
+        return self._with_factors(tables.reliability_table(self._with_groups))
 
     @cached_property
     def fit(self) -> pd.DataFrame:
-        return tables.fit_table(self._with_groups)
+        return self._with_factors(tables.fit_table(self._with_groups))
 
     @cached_property
     def parallel(self) -> pd.DataFrame:
-        return tables.parallel_table(self._with_groups)
+        return self._with_factors(tables.parallel_table(self._with_groups))
 
     @cached_property
     def loadings(self) -> pd.DataFrame:
-        return tables.loading_table(self._with_groups)
+        return self._with_factors(tables.loading_table(self._with_groups))
 
     @cached_property
     def invariance(self) -> pd.DataFrame:
-        return tables.invariance_table(self._against_people, self.splits)
+        return self._with_factors(tables.invariance_table(self._against_people, self.splits))
 
     @cached_property
     def congruence(self) -> pd.DataFrame:
         groups = [each for split in self.splits for each in split.against_first]
-        return tables.congruence_table([*self._against_people, *groups])
+        return self._with_factors(tables.congruence_table([*self._against_people, *groups]))
 
     @cached_property
     def convergences(self) -> list[Convergence]:
@@ -60,12 +61,12 @@ class Validity:
     @cached_property
     def traits(self) -> pd.DataFrame:
         """Each pair of scales that measure one trait, with its convergent and discriminant figures."""
-        return tables.trait_table(self.convergences)
+        return self._with_factors(tables.trait_table(self.convergences))
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
         """The whole table of traits by instruments."""
-        return tables.correlation_table(self.pairs)
+        return self._with_factors(tables.correlation_table(self.pairs))
 
     @cached_property
     def _with_groups(self) -> list[Assessment]:
@@ -75,6 +76,9 @@ class Validity:
     def _against_people(self) -> Sequence[Assessment]:
         """Whoever asks for groups gets no comparison with a public sample that they did not ask for."""
         return self.assessments if self.has_own_people or not self.splits else ()
+
+    def _with_factors(self, table: pd.DataFrame) -> pd.DataFrame:
+        return with_levels(table, {each.sample.name: each.sample.cell for each in self.assessments}, by="population")
 
     def __repr__(self) -> str:
         tally = Counter(answer.standing.value for each in self.assessments for answer in each.answers.values())
