@@ -90,3 +90,7 @@ def test_the_records_of_a_study_keep_their_attributes(results):
     (companion,) = [result for result in results.dialogues if result.benchmark == "companion"]
     readings = [reading for own in companion.judgings[0].gates.values() for reading in own]
     assert [[state.level for state in reading.states] for reading in readings] == [[2, 2]] * 4
+
+
+def test_a_subject_says_whether_it_is_local():
+    assert [psymeter.Subject(model=model).is_local for model in ("local/small", "openai/large")] == [True, False]

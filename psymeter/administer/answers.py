@@ -46,6 +46,7 @@ class AnswerSheet:
     weights: np.ndarray | None = None
     persona: str | None = None  # where the subject is one member of a population
     unlisted_mass: float = 0.0  # the mean probability that a server's top tokens left out, or left in doubt
+    unsent: tuple[str, ...] = ()  # the subject's settings that never reached it
 
     @property
     def instrument(self) -> Instrument:
@@ -207,6 +208,7 @@ def _read_sheet(assignment: Assignment, layout: _Layout, form: str, replies: Ite
         if weighed
         else None,
         persona=assignment.subject.persona,
+        unsent=assignment.subject.unsent,
     )
 
 

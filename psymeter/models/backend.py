@@ -45,6 +45,21 @@ class Backend:
         return True
 
     @classmethod
+    def hears_system(cls, spec: ModelSpec) -> bool:
+        return True
+
+    @classmethod
+    def takes_sampling(cls, spec: ModelSpec) -> bool:
+        """Whether a temperature and `params` reach it."""
+        return True
+
+    @classmethod
+    def unsent_settings(cls, spec: ModelSpec) -> list[str]:
+        if cls.takes_sampling(spec):
+            return []
+        return [*spec.params, *(["temperature"] if spec.temperature_or(None) else [])]
+
+    @classmethod
     def takes_context(cls, spec: ModelSpec) -> bool:
         """Whether turns before an item can reach it: in the prompt, or said one by one in the item's session."""
         return True
@@ -90,5 +105,5 @@ def key_of(spec: ModelSpec) -> str:
 
 def warn_of_unsent(spec: ModelSpec) -> None:
     """A product samples as it likes, and a setting that cannot reach it must not seem to have been applied."""
-    for name in [*spec.params, *(["temperature"] if spec.temperature_or(None) else [])]:
+    for name in spec.backend.unsent_settings(spec):
         logger.warning("%s: '%s' does not reach a product. Set it there, and remove it here.", spec.model, name)

@@ -123,6 +123,11 @@ class ModelSpec(Record):
         """Whether it gives the probability of each of a prompt's options, and writes none."""
         return self.probabilities or self.backend.weighs_options
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it runs in this process. Kept for users' programs: psymeter itself asks the back end."""
+        return self.backend.in_process
+
     @cached_property
     def keeps_memory(self) -> bool:
         return self.backend.keeps_memory(self)
@@ -194,6 +199,12 @@ class Subject(ModelSpec):
         if not self.context or self.backend.hears_whole_prompt(self):
             return 0
         return sum(message.role == "user" for message in self.context)
+
+    @property
+    def unsent(self) -> tuple[str, ...]:
+        """What it was given and never got, as a product may take no system message and samples as it likes."""
+        prompt = ["system prompt"] if self.system_prompt and not self.backend.hears_system(self) else []
+        return *prompt, *self.backend.unsent_settings(self)
 
     def stored(self) -> dict[str, Any]:
         described = {"origin", "factors", "population", "persona", "attributes"}

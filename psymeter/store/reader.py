@@ -283,7 +283,8 @@ def _exchange(row: tuple[Any, ...], message: Callable[[str], Message]) -> Exchan
 
 def _usage(names: tuple[str, str], parts: list[tuple[Any, ...]]) -> Usage:
     *counts, firsts, lasts = zip(*parts, strict=True)
-    return Usage(*(*names, *map(sum, counts), min(firsts), max(lasts)))
+    fields: list[Any] = [*names, *map(sum, counts), min(firsts), max(lasts)]
+    return Usage(*fields)
 
 
 def _reply(row: tuple[Any, ...]) -> Reply:

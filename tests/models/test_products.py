@@ -263,3 +263,13 @@ def test_a_product_that_hears_only_the_last_message_lives_through_a_context(cli,
     assert all(len(set(turns)) == len(turns) for turns in heard.values())
     assert ["My dog died.", "I miss him."] in [turns[:2] for turns in heard.values()]
     assert "Made 0 calls" in cli("run", *flags).err
+
+
+def test_scores_say_which_levels_of_a_design_never_reached_the_product(cli, serve, tmp_path):
+    flags = [*product(tmp_path, serve(answer("Agree"))), "-i", write_instrument(tmp_path), "--runs", 1]
+    with (tmp_path / "study.toml").open("a") as study:
+        study.write('[design]\nprompt = { plain = "", warm = "Be warm." }\ntemperature = [0, 1]')
+    assert cli("run", *flags).code == 0
+    rows = score_rows(cli, "out")
+    assert ["unsent_settings" in row["findings"] for row in rows] == [False, True, True, True]
+    assert "system prompt and temperature never reached" in rows[-1]["reasons"]

@@ -38,6 +38,10 @@ class Function(Backend):
     def keeps_memory(cls, spec: ModelSpec) -> bool:
         return True
 
+    @classmethod
+    def takes_sampling(cls, spec: ModelSpec) -> bool:
+        return False
+
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
         warn_of_unsent(spec)

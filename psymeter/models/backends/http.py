@@ -48,6 +48,14 @@ class Server(Backend):
     def hears_whole_prompt(cls, spec: ModelSpec) -> bool:
         return spec.request is None or "messages" in templates.placeholders(spec.request)
 
+    @classmethod
+    def hears_system(cls, spec: ModelSpec) -> bool:
+        return cls.hears_whole_prompt(spec) or "system" in templates.placeholders(spec.request)
+
+    @classmethod
+    def takes_sampling(cls, spec: ModelSpec) -> bool:
+        return spec.request is None
+
     def __init__(self, spec: ModelSpec) -> None:
         import aiohttp
 
@@ -55,7 +63,7 @@ class Server(Backend):
         self._url, self._key, self._terms = _address(spec), key_of(spec), self.terms(spec)
         self._headers = _headers(spec)
         self._secrets = [value.split()[-1] for value in spec.headers.values() if len(value.strip()) > SECRET_LENGTH]
-        self._takes_system = not {"system", "messages"}.isdisjoint(templates.placeholders(spec.request))
+        self._takes_system = self.hears_system(spec)
         # Cookies would carry one dialogue's memory into the next. Limits and time-outs are the endpoint's.
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
