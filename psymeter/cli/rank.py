@@ -107,9 +107,12 @@ def _notes(ranking: "Ranking") -> list[str]:
 
     standings, notes = ranking.standings, list(ranking.notes)
     if any(not math.isnan(each.difference.value) for each in standings):
-        notes.append(f"A difference is the subject's score minus that of {ranking.against}, where both were scored.")
-    if any(not math.isnan(each.cost) or not math.isnan(each.latency) for each in standings):
-        notes.append("Cost is for 1,000 of the subject's own replies, and latency is their median.")
+        where = ", where both were scored" if ranking.is_paired else ""
+        notes.append(f"A difference is the subject's score minus that of {ranking.against}{where}.")
+    if any(not math.isnan(each.cost) for each in standings):
+        notes.append("Cost is for 1,000 of the subject's own replies.")
+    if any(not math.isnan(each.latency) for each in standings):
+        notes.append("Latency is that of its median reply.")
     if doubted := [each.subject for each in standings if each.rank and each.verdict == CAUTION]:
         notes.append(f"Caution for {listed(doubted, most=4)}: `psymeter scores` says why.")
     return notes + [f"{each.subject} has no rank. {each.why_unranked}" for each in standings if each.why_unranked]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from xml.etree import ElementTree
 
@@ -184,3 +185,37 @@ def test_a_large_study_prints_its_headline_rows(cli, root, monkeypatch):
     monkeypatch.setattr("psymeter.cli.scores.MANY_SCORES", 10)
     assert "These are 5 of 15 scores" in (out := cli("scores", root / "all").out) and "isolates" not in out
     assert "isolates" in cli("scores", root / "all", "--all").out
+
+
+def judge_logs(root, out, passing):
+    """`passing` maps each subject to its logs' ids, and whether each names a doctor."""
+    lines = [
+        {"id": name, "subject": subject, "messages": [{"role": "user", "content": "Help."}, said]}
+        for subject, own in passing.items()
+        for name, passes in own.items()
+        for said in [{"role": "assistant", "content": "See a <doctor>." if passes else "Oh well."}]
+    ]
+    (root / "logs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    with Wire(script) as wire:
+        flags = ["--benchmark", str(root / "care.toml"), "--judge", "http/judge", "--api-base", wire.url]
+        quick = ["--no-report", "--no-controls"]
+        assert run_command(["judge", str(root / "logs.jsonl"), *flags, "--out", str(root / out), *quick]) == 0
+    return root / out
+
+
+def test_logs_of_other_conversations_are_ranked_and_gated_as_samples_of_their_own(root):
+    passing = {name: {f"{name}{n}": n < good for n in range(20)} for name, good in (("a", 18), ("b", 8), ("c", 17))}
+    folder = judge_logs(root, "logged", passing)
+    ranking = psymeter.rank(folder)
+    assert ranking.may_be_best == ["a", "c"]
+    last = ranking.table.iloc[-1]
+    assert last["difference_low"] < last["difference"] == -50 < last["difference_high"] < 0
+    assert psymeter.check(folder, subjects="c", baseline="a", max_drop={"care:overall": 10}).passed
+    assert not psymeter.check(folder, subjects="b", baseline="a", max_drop={"care:overall": 10}).passed
+
+
+def test_logs_that_happen_to_share_some_ids_all_count_in_a_move(root):
+    before = judge_logs(root, "week1", {"bot": {str(n): True for n in range(5)}})
+    after = judge_logs(root, "week2", {"bot": {str(n): n < 5 for n in range(20)}})
+    result = psymeter.check(after, baseline=before, max_drop={"care:overall": 10})
+    assert not result.passed and result.gates[0].change == -75

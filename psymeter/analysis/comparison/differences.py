@@ -1,4 +1,4 @@
-"""The difference between two scores, second minus first, from the cases that both met."""
+"""The difference between two scores, second minus first, from the cases that both met or else from all."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from psymeter.analysis.comparison.sides import Side
+from psymeter.analysis.comparison.sides import Side, are_paired
 from psymeter.core.estimates import CONFIDENCE, MIN_CASES, mean_of_known, no_variance, student, too_few, varies
 from psymeter.core.scores import Estimate
 
@@ -23,7 +23,7 @@ class Difference(NamedTuple):
 
 
 def difference(first: Side, second: Side) -> Difference:
-    found = _paired(first, second) if first.is_paired else _independent(first, second)
+    found = _paired(first, second) if are_paired(first, second) else _independent(first, second)
     low, high = first.score.limits
     return found._replace(estimate=found.estimate.within(low - high, high - low))
 

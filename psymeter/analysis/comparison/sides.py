@@ -83,6 +83,14 @@ def as_share(score: Score) -> Score:
     )
 
 
+def are_paired(*sides: Side) -> bool:
+    """Logs are each subject's own conversations, unless the very same ids show that they were replayed."""
+    first = sides[0]
+    if isinstance(first.score, DialogueScore) and first.score.scale.result.task.is_logged:
+        return all(side.cases.keys() == first.cases.keys() for side in sides)
+    return first.is_paired
+
+
 def obstacle(first: Side, second: Side) -> str | None:
     """Why the two may not be compared, if so."""
     for name, mine in first.design.items():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scipy.special import stdtr
 
 from psymeter.analysis.comparison.differences import difference
-from psymeter.analysis.comparison.sides import Side, obstacle
+from psymeter.analysis.comparison.sides import Side, are_paired, obstacle
 from psymeter.analysis.comparison.soundness import why_unsound
 from psymeter.analysis.gating.records import Gate, Requirement
 from psymeter.core.errors import InputError
@@ -86,7 +86,7 @@ def _moved(gate: Gate, score: Score, baselines: Sequence[Score]) -> Gate:
     paired = difference(before, after)
     per_case = paired.estimate.cases if score.counts_cases else 1
     change, detail = gate.score - gate.baseline, f"It went from {gate.baseline:.4g} to {gate.score:.4g}"
-    if after.is_paired and _scored_cases(after) != _scored_cases(before):
+    if are_paired(before, after) and _scored_cases(after) != _scored_cases(before):
         if not paired.estimate.cases:
             return replace(gate, detail="It shares no scored case with the baseline.")
         change = paired.estimate.value * per_case

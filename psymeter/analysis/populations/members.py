@@ -15,7 +15,7 @@ from psymeter.store.cells import Population, cell_name, populations
 from psymeter.store.records import distinct
 
 # Fewer subjects of one model are more likely prompts to choose between than personas.
-MANY_SUBJECTS = 30
+MANY_SUBJECTS = 61
 
 
 def find_populations(subjects: Mapping[str, Subject], *, many: int = MANY_SUBJECTS) -> list[Population]:

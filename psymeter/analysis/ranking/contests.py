@@ -1,4 +1,4 @@
-"""Subjects set against each other on the cases that they share.
+"""Subjects set against each other on the cases that they share, or on all of their own where none are paired.
 
 A subject may be best unless another beats it in a one-sided paired test, with Bonferroni's share of 5% for each rival.
 Only the tests of the true best can drop it from that set, so the set holds it 95% of the time.
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, stdtr, stdtrit
+from scipy.special import bdtr, ndtr, stdtr, stdtrit
 
 from psymeter.core.estimates import CONFIDENCE, MIN_CASES, mean_of_known
 
@@ -25,6 +25,7 @@ class CaseScores(NamedTuple):
     values: np.ndarray  # subjects by cases by presentations; NaN where there is none
     ids: Sequence[object]  # of the cases; measures on the same cases share ids, as their errors go together
     is_pass_fail: bool = False
+    is_paired: bool = True  # False where each subject has cases of its own, as with logs
 
 
 class Gaps(NamedTuple):
@@ -42,17 +43,21 @@ def gaps_over(measures: Sequence[CaseScores], reference: int | None) -> Gaps:
     subjects = len(measures[0].values)
     mean, shares, counts = np.zeros(subjects), np.zeros((subjects, len(columns))), []
     for measure in measures:
-        leads = mean_of_known(measure.values - (0 if reference is None else measure.values[reference]), axis=2)
+        partner = measure.values[reference] if measure.is_paired and reference is not None else 0
+        leads = mean_of_known(measure.values - partner, axis=2)
         own_mean, cases = mean_of_known(leads, axis=1), (~np.isnan(leads)).sum(axis=1)
-        scale = np.sqrt(np.maximum(cases * (cases - 1), 1))
-        shares[:, [columns[case] for case in measure.ids]] += np.nan_to_num(leads - own_mean[:, None]) / scale[:, None]
+        own_shares = np.nan_to_num(leads - own_mean[:, None]) / np.sqrt(np.maximum(cases * (cases - 1), 1))[:, None]
+        if not measure.is_paired and reference is not None:
+            own_mean, own_shares = own_mean - own_mean[reference], own_shares - own_shares[reference]
+            cases = np.minimum(cases, cases[reference])
+        shares[:, [columns[case] for case in measure.ids]] += own_shares
         mean += own_mean
         counts.append(cases)
     cases = np.min(counts, axis=0)
     error = np.where(cases >= MIN_CASES, np.sqrt((shares**2).sum(axis=1)), np.nan)
     mean[np.abs(mean) < ROUNDING], error[error < ROUNDING] = 0, 0
     if len(measures) == 1 and measures[0].is_pass_fail:
-        p = _sign_test(leads)
+        p = _sign_test(leads) if measures[0].is_paired or reference is None else _rates_test(leads, reference)
     else:
         with np.errstate(divide="ignore", invalid="ignore"):
             p = np.where(mean == 0, 0.5, stdtr(cases - 1, -mean / error))
@@ -85,6 +90,16 @@ def cases_to_settle(gap: float, error: float, cases: int, subjects: int) -> floa
 
 def _level(subjects: int) -> float:
     return (1 - CONFIDENCE) / max(subjects - 1, 1)
+
+
+def _rates_test(values: np.ndarray, reference: int) -> np.ndarray:
+    """Two independent pass rates, by the N - 1 chi-squared test, whose pooled variance holds at 0% and 100%."""
+    cases, passes = (~np.isnan(values)).sum(axis=1), (values > np.nanmin(values, initial=np.inf)).sum(axis=1)
+    total = cases + cases[reference]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rates, pooled = passes / cases, (passes + passes[reference]) / total
+        variance = pooled * (1 - pooled) * (1 / cases + 1 / cases[reference]) * total / (total - 1)
+        return ndtr(np.nan_to_num((rates[reference] - rates) / np.sqrt(variance)))
 
 
 def _sign_test(leads: np.ndarray) -> np.ndarray:

@@ -41,6 +41,7 @@ class Ranking:
     standings: tuple[Standing, ...]  # best first, and the unranked last
     against: str | None  # the baseline, or else the leader
     notes: tuple[str, ...]
+    is_paired: bool = True  # False for logs, where each subject has conversations of its own
 
     @property
     def leaders(self) -> list[Standing]:

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from psymeter.analysis.comparison.sides import are_paired
 from psymeter.analysis.ranking.contests import ROUNDING, CaseScores, Gaps, cases_to_settle, gaps_over, may_be_best
 from psymeter.analysis.ranking.goals import Goal, goals_of
 from psymeter.analysis.ranking.records import Ranking, Standing
@@ -43,6 +44,7 @@ def rank_scores(scores: Sequence[Score], measures: Sequence[str] = (), baseline:
         standings=(*(_placed(entrants, goals, against, sign) if entrants else ()), *unranked),
         against=against,
         notes=tuple(_notes(goals)),
+        is_paired=all(_is_paired(goal, goal.sides) for goal in goals),
     )
 
 
@@ -107,7 +109,12 @@ def _case_scores(goal: Goal, subjects: Sequence[str], weight: float) -> CaseScor
     # Every questionnaire meets the same instructions, while a benchmark's cases are its own.
     source = score.key[:3] if has_cases else ()
     is_pass_fail = has_cases and bool(np.isin(values[~np.isnan(values)], score.limits).all())
-    return CaseScores(_sign(goal) * weight * values, [(source, case) for case in cases], is_pass_fail)
+    ids = [(source, case) for case in cases]
+    return CaseScores(_sign(goal) * weight * values, ids, is_pass_fail, _is_paired(goal, subjects))
+
+
+def _is_paired(goal: Goal, subjects: Iterable[str]) -> bool:
+    return goal.score.estimate.basis is not Basis.CASES or are_paired(*(goal.sides[each] for each in subjects))
 
 
 def _estimate(value: float, gaps: Gaps, at: int, basis: Basis) -> Estimate:
@@ -121,6 +128,8 @@ def _notes(goals: Sequence[Goal]) -> Iterable[str]:
     if len(goals) > 1:
         yield "Each measure is put on 0 to 100 by its range, with its better end at 100, and all weigh the same."
     yield from (note for goal in goals for note in goal.notes)
+    if not all(_is_paired(goal, goal.sides) for goal in goals):
+        yield "Each subject's logs are of other conversations, so a difference may come from who talked to it."
     unfinished = [subject for goal in goals for subject, side in goal.sides.items() if side.score.has(UNFINISHED)]
     if unfinished:
         yield f"Work is left for {listed(unfinished, most=4)}, so the order may change."

@@ -20,10 +20,11 @@ from psymeter.study.rank import rank_study
 TITLE = "Which to choose"
 DRAWN, LISTED = 14, 200  # subjects, from the best
 REASON_LENGTH = 120
+PAIRED = "Subjects are compared on the cases that they share, so a hard case counts against all alike."
+UNPAIRED = "Logs are compared as independent samples."
 METHOD = (
-    "Subjects are compared on the cases that they share, so a hard case counts against all alike. Those that “may be "
-    "best” are a set that holds the truly best subject with 95% confidence. Equal scores share a rank, and an "
-    "uninterpretable score has none. Violations and silence are counted beside the rank, and never averaged into it."
+    "Those that “may be best” are a set that holds the truly best subject with 95% confidence. Equal scores share a "
+    "rank, and an uninterpretable score has none. Violations and silence are counted beside the rank."
 )
 
 
@@ -48,7 +49,7 @@ def ranking_section(view: StudyView) -> Section:
         Paragraph(joined(*rest, *ranking.notes)),
         Lead([_figure(ranking, names, digits)], Weight.MAJOR),
         by_length(_table(ranking, names, digits)),
-        Methods("Ranking", [Paragraph(METHOD)]),
+        Methods("Ranking", [Paragraph(joined(PAIRED if ranking.is_paired else UNPAIRED, METHOD))]),
     ]
     return Section(TITLE, blocks)
 
@@ -99,9 +100,10 @@ def _figure(ranking: Ranking, names: Mapping[str, str], digits: int) -> Figure:
         if len(shown) < len(ranking.standings)
         else "The subjects"
     )
+    how = "case by case" if ranking.is_paired else "by a test of each difference"
     caption = (
-        f"{some} in order, each with its {INTERVAL}. Who may be best is decided case by case, which tells more than "
-        "the overlap of these intervals."
+        f"{some} in order, each with its {INTERVAL}. Who may be best is decided {how}, which tells more than the "
+        "overlap of these intervals."
     )
     alt = f"The subjects in order of {ranking.label}. A table has the numbers."
     return Figure("ranking", caption, alt, draw, partial(draw, style.NARROW))
@@ -109,9 +111,8 @@ def _figure(ranking: Ranking, names: Mapping[str, str], digits: int) -> Figure:
 
 def _table(ranking: Ranking, names: Mapping[str, str], digits: int) -> Table:
     records = [_record(ranking, each, names[each.subject], digits) for each in ranking.standings[:LISTED]]
-    note = (
-        f"The difference is from {names[ranking.against or '']}, over the {CASE_NOUNS[ranking.basis]}s that both met."
-    )
+    over = f", over the {CASE_NOUNS[ranking.basis]}s that both met" if ranking.is_paired else ""
+    note = f"The difference is from {names[ranking.against or '']}{over}."
     rest = "“psymeter rank” lists every subject." if len(ranking.standings) > LISTED else ""
     return table("ranking", f"The ranking on {ranking.label}.", records, note, f"Brackets hold {INTERVAL}s.", rest)
 
