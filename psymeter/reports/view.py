@@ -7,7 +7,6 @@ from functools import cached_property
 
 from psymeter.administer.answers import SKIPPED, AnswerSheet
 from psymeter.analysis.ability.record import AbilityScore
-from psymeter.analysis.populations.assessed import AssessedPopulation
 from psymeter.core.scores import Basis, MeasureKey, Score
 from psymeter.core.wording import capitalised, listed
 from psymeter.dialogue.scales import DialogueScore
@@ -24,8 +23,6 @@ from psymeter.store.records import Exchange
 from psymeter.store.sent import Sent
 from psymeter.study.results import Results
 
-# Prompts of one model that were named singly are shown singly, up to this many.
-MOST_SINGLY = 60
 NAMES_LENGTH = 90
 
 
@@ -43,7 +40,7 @@ class StudyView:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.populations = {own.population.name: own for own in results.populations() if _is_pooled(own)}
+        self.populations = {own.population.name: own for own in results.populations()}
         self._population_of = {label: name for name, own in self.populations.items() for label in own.personas}
         self.subjects: dict[str, Subject] = {}
         for label, subject in results.subjects.items():
@@ -180,10 +177,6 @@ class StudyView:
             for board in self.boards
             if _conditions(board.first.key) == conditions and board.first.kind != "derived"
         ]
-
-
-def _is_pooled(assessed: AssessedPopulation) -> bool:
-    return len(assessed.personas) > MOST_SINGLY or any(one.persona is not None for one in assessed.personas.values())
 
 
 def _conditions(key: MeasureKey) -> MeasureKey:
