@@ -32,9 +32,7 @@ class Lack(StrEnum):
     NOT_DRAWN = "its labels were not drawn at random"
     OUTGROWN = "cases were added after its labels were drawn, so draw again"
     GAPS = "the drawn sheet has gaps, so fill it in from the top"
-    TOO_FEW = (
-        f"it takes {FEWEST_LABELS} drawn cases of the subject (or all, from {MIN_CASES}) with every question labelled"
-    )
+    TOO_FEW = f"it takes {FEWEST_LABELS} drawn and fully labelled cases of the subject, or else all of them"
     NOT_A_MEAN = "it is not a mean or a rate of cases"
 
 
@@ -79,7 +77,7 @@ def correct(scale: Scale, people: Sequence[Scale]) -> Correction:
 
     sample = labelling.random_sample(is_drawn, given)
     drawn = {case for draw in labelling.draws for case, topics in draw.items() if is_drawn(case, topics)}
-    if sum(given[case].size > 0 for case in sample) < min(FEWEST_LABELS, max(MIN_CASES, len(open_cases))):
+    if len(sample) < min(FEWEST_LABELS, len(open_cases)) or sum(given[case].size > 0 for case in sample) < MIN_CASES:
         lack = Lack.GAPS if len(drawn & given.keys()) > len(sample) else Lack.TOO_FEW
         return Correction(lack=lack if drawn & given.keys() or not given else Lack.NOT_DRAWN)
     share = corrected_share(

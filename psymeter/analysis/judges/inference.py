@@ -49,7 +49,7 @@ def corrected_share(people: Marks, judged: Marks, everything: Marks, settled: Ma
     limits = []
     for sign, label, verdict in ((-1, 0.0, credited), (1, 1.0, withheld)):
         centre, spread = _estimate(people.plus(label, size), judged.plus(verdict, size), everything, settled, added=1)
-        limits.append(centre + sign * critical_t(len(people.scores) + 1) * math.sqrt(spread))
+        limits.append(centre + sign * critical_t(np.count_nonzero(people.sizes) + 1) * math.sqrt(spread))
     value, low, high = np.clip([value, min(limits[0], value), max(limits[1], value)], 0, 1).tolist()
     return Estimate(value, low, high, math.sqrt(variance), len(people.scores))
 
