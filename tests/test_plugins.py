@@ -37,7 +37,7 @@ def test_a_benchmark_a_back_end_and_a_rule_reach_scores_reports_and_exports(tmp_
     for shown in (" ".join(done.stdout.split()), html):
         assert "Curiosity" in shown and "Our lab asks for 30 cases." in shown
     assert run(tmp_path, "export", "parrot", *ALL_THREE).returncode == 0
-    (row,) = csv.DictReader((tmp_path / "parrot" / "export" / "scores.csv").open(encoding="utf-8-sig"))
+    (row,) = csv.DictReader((tmp_path / "parrot" / "export" / "data" / "scales.csv").open(encoding="utf-8-sig"))
     assert (row["model"], row["instrument"], float(row["score"])) == ("shell/cat", "curiosity", 0)
     assert "under_lab_minimum" in row["findings"]
 
