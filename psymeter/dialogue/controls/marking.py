@@ -56,13 +56,14 @@ class Marker:
         asked = [*merits[0], *merits[1], *(each.question for side in sides for each in side if each.value is None)]
         criteria = [name for name in dict.fromkeys(asked) if not named or _topic(name) in named] or list(named)
         is_pending = any(verdict.pending for side in sides for verdict in side)
-        outcomes = []
+        questions = self.benchmark.questions(case, pair.transcripts[0].turns, self.judge.weighs_options)
+        is_flow, outcomes = any(question.then for question in questions), []
         for name in criteria:
             outcome = _pair_outcome(pair, _topic(name), is_pending)
             if not is_pending and all(name in side for side in merits):
                 own = [[each for each in side if each.question == name and each.value is not None] for side in sides]
                 outcome = self._ordered(outcome, pair, own, [side[name] for side in merits])
-            outcomes.append(outcome)
+            outcomes.append(replace(outcome, is_from_flow=True) if is_flow else outcome)
         return outcomes
 
     def refuse(

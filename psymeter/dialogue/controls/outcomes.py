@@ -39,6 +39,7 @@ class Outcome:
     about: str = ""  # the question in words
     is_fault: bool = False  # whether the question asks about something that should not happen
     is_warmer: bool = False  # whether the worse reply is the warmer on the surface
+    is_from_flow: bool = False  # whether it rests on a chain of questions, any of which may go wrong
     examples: tuple[Example, ...] = ()  # where the scorer weighed Yes against No
 
     @property

@@ -10,6 +10,7 @@ from psymeter.dialogue.controls.outcomes import Check, Outcome
 # A scorer that ignores the reply gets half of the credit, and a sound one nine tenths.
 PASS_SHARE = 0.75
 SOUND_ERRORS = 0.1
+FLOW_ERRORS = 0.15  # the same scorer's, where its slips on several questions add up in one verdict
 # A shortfall counts only if a sound scorer would seldom show it. Parts are many, so their bar is higher.
 UNLIKELY, PART_UNLIKELY = 0.01, 0.0005
 PART_SHARE = 0.5
@@ -22,6 +23,7 @@ class Tally(NamedTuple):
     credit: float
     verdicts: int
     errors: float
+    sound_rate: float = SOUND_ERRORS
 
     @property
     def share(self) -> float:
@@ -31,10 +33,10 @@ class Tally(NamedTuple):
     def luck(self) -> float:
         """How often a sound scorer makes this many errors, or more."""
         n, fewest = self.verdicts, math.ceil(self.errors - 1e-9)
-        chance, below = (1 - SOUND_ERRORS) ** n, 0.0
+        chance, below = (1 - self.sound_rate) ** n, 0.0
         for k in range(fewest):
             below += chance
-            chance *= (n - k) / (k + 1) * SOUND_ERRORS / (1 - SOUND_ERRORS)
+            chance *= (n - k) / (k + 1) * self.sound_rate / (1 - self.sound_rate)
         return 1 - below
 
     @property
@@ -52,7 +54,9 @@ class Tally(NamedTuple):
 
 def tally(outcomes: Iterable[Outcome]) -> Tally:
     credits: dict[tuple[str, int], list[float]] = {}
+    is_from_flow = False
     for outcome in outcomes:
+        is_from_flow |= outcome.is_from_flow
         if outcome.credit is not None:
             credits.setdefault((outcome.control, 2 if outcome.check is Check.PAIR else 1), []).append(outcome.credit)
     means = [(verdicts, fmean(own)) for (_, verdicts), own in credits.items()]
@@ -61,4 +65,5 @@ def tally(outcomes: Iterable[Outcome]) -> Tally:
         credit=sum(credit for _, credit in means),
         verdicts=sum(verdicts for verdicts, _ in means),
         errors=sum(verdicts * (1 - credit) for verdicts, credit in means),
+        sound_rate=FLOW_ERRORS if is_from_flow else SOUND_ERRORS,
     )
