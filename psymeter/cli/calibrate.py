@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -75,23 +76,24 @@ def calibrate(
     if sum(map(bool, (draw is not None, labels, public))) > 1:
         raise InputError("--draw, --labels and --set are separate steps. Give one of them.")
     _refuse_stray({"--judge": judge, "--limit": limit, "--dry-run": dry_run}, unless=public, flag="--set")
-    drawing = {"--subject": subject, "--benchmark": benchmark, "--criterion": criterion}
-    _refuse_stray(drawing, unless=draw is not None, flag="--draw")
+    narrowing = {"--subject": subject, "--benchmark": benchmark, "--criterion": criterion}
+    _refuse_stray(narrowing, unless=draw is not None, flag="--draw")
     _refuse_stray({"--out": out}, unless=public or draw is not None, flag="--set or --draw")
     _refuse_stray({"--rater": rater}, unless=labels, flag="--labels")
     study = folder or (out if public else None)
     if study is None or (public and folder and out):
         raise InputError("Name one study folder: DIR with --draw or --labels, and --out DIR with --set.")
     from psymeter.cli.calibration_tables import print_calibration
-    from psymeter.study.labels import calibrating, writing
-    from psymeter.study.labels import drawing as sheets
+    from psymeter.study.labels import calibrating, drawing, writing
     from psymeter.study.labels.public import plan_public_set
 
     if draw is not None:
         if out:
             writing.check_sheet_path(out)
-        chosen = {"subjects": subject or (), "benchmark": benchmark, "criteria": criterion or ()}
-        _give_sheet(sheets.draw_sheet(study, draw, seed=seed or 0, **chosen), study, out, output or Format.CSV)  # type: ignore[arg-type]
+        drawn = drawing.draw_sheet(
+            study, draw, seed=seed or 0, subjects=subject or (), benchmark=benchmark, criteria=criterion or ()
+        )
+        _give_sheet(drawn, study, out, output or Format.CSV)
         return
     if public:
         plan = plan_public_set(public, judge or (), out=study, **settings)
@@ -104,7 +106,7 @@ def calibrate(
         log.info("For a report with the labels in it, run: psymeter report %s", study)
 
 
-def _refuse_stray(given: dict[str, object], *, unless: object, flag: str) -> None:
+def _refuse_stray(given: Mapping[str, object], *, unless: object, flag: str) -> None:
     if not unless and (stray := [name for name, value in given.items() if value]):
         raise InputError(f"{stray[0]} goes with {flag}. Add that, or leave it out.")
 

@@ -75,6 +75,7 @@ def _table(header, rows):
     ("name", "text"),
     [
         ("a.jsonl", "\ufeff" + json.dumps({"id": "a", "messages": chat(*LINES)}) + "\r\n\r\n"),
+        ("a.jsonl", "\r" + json.dumps({"id": "a", "messages": chat(*LINES)}).replace("user", "User.") + ",\r"),
         ("a.json", json.dumps(_sharegpt(), indent=2)),
         ("a.jsonl", json.dumps(_sharegpt())),
         ("a.csv", _table(["ID", "Role", "Content"], [("a", *each.values()) for each in chat(*LINES)])),

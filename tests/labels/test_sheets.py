@@ -3,6 +3,8 @@ import pytest
 from dialogue.conftest import hold  # noqa: F401
 from labels.logs import chat, filled, log, mixed
 
+from psymeter.dialogue.labels.points import read_label
+from psymeter.dialogue.questions import ONE_TO_FIVE, YES_NO, Point
 from psymeter.store.reader import read_study
 
 
@@ -110,3 +112,15 @@ def test_every_judged_benchmark_can_be_labelled_and_corrected(hold, study, bench
     found = study.label(sheet)
     assert sum(int(row["n"]) for row in found.values()) == len(sheet)
     assert any(row["corrected"] for row in study.scores().values())
+
+
+@pytest.mark.parametrize(
+    ("answers", "cells"),
+    [
+        (YES_NO, {" Yes.": 1, "TRUE": 1, "ｙｅｓ": 1, "是": 1, "N": 0, "0.0": 0, "2": None, "yes?": None}),
+        (ONE_TO_FIVE, {"4": 4, "4,0": 4, "４": 4, "4 of 5": 4, "3.5": None, "0": None, ".5": None, "yes": None}),
+        ({1: "Agree", 2: "Agree strongly", 3: "None"}, {"agree": 1, "AGREE_STRONGLY": 2, "none": 3, "a": None}),
+    ],
+)
+def test_a_label_is_read_as_people_type_it_and_never_guessed(answers, cells):
+    assert {cell: read_label(Point(0, "q", "", answers), cell) for cell in cells} == cells

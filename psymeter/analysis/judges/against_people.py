@@ -115,11 +115,13 @@ class AgainstPeople:
         return sum(value * size for value, size in known) / sum(size for _, size in known) if known else math.nan
 
     def _alarms_lacking(self, *, in_judge: bool) -> int | None:
-        settled = [(each.judged, *each.consensus, each.alarm) for each in self.compared if len(each.consensus) == 1]
-        sides = [(people, judge, alarm) if in_judge else (judge, people, alarm) for judge, people, alarm in settled]
-        if self.is_rating:
-            return sum(raised - lacking >= FAR for raised, lacking, _ in sides)
-        return sum(raised == alarm != lacking for raised, lacking, alarm in sides) if self.alarm else None
+        if not self.alarm:
+            return None
+        lacking = 0
+        for each in (each for each in self.compared if len(each.consensus) == 1):
+            own, other = (each.judged, each.consensus[0]) if in_judge else (each.consensus[0], each.judged)
+            lacking += other - own >= FAR if self.is_rating else other == each.alarm != own
+        return lacking
 
     def __repr__(self) -> str:
         return f"AgainstPeople({self.judge!r}, {self.benchmark}:{self.criterion}, kappa {self.kappa!r})"

@@ -21,7 +21,7 @@ def item_name(position: int) -> str:
 def observer_scales(instrument: Instrument, result: DialogueResult, judging: Judging) -> Iterator[Scale]:
     names = [item_name(position) for position in range(instrument.size)]
     rows_of: dict[str, list[tuple[str, int]]] = {case: [] for case in judging.verdicts}  # each judge, with its row
-    forms = []
+    forms: list[list[int]] = []
     for case, verdicts in judging.verdicts.items():
         for (judge, _), own in by_reading(verdicts).items():
             options = {verdict.question: verdict.value - 1 for verdict in own if verdict.value}

@@ -1,8 +1,10 @@
 """What people are asked about a dialogue, and how their answers are read and kept."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark
@@ -38,8 +40,8 @@ def choices_of(point: Point) -> list[str]:
 
 def read_label(point: Point, cell: str) -> int | None:
     """The value of the answer that the cell gives, whole or by a beginning that only it has."""
-    number = parse_number(cell.strip())
-    text = _plain(f"{number:g}" if number is not None else cell)
+    number = parse_number(_plain(cell))
+    text = _plain(f"{number:g}" if number is not None and not math.isnan(number) else cell)
     if point.answers == YES_NO:
         return YES if text in _YES else NO if text in _NO else None
     spellings = {value: {_plain(words)} for value, words in point.answers.items()}
@@ -52,4 +54,4 @@ def read_label(point: Point, cell: str) -> int | None:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\s_]+", " ", text).strip(" '\".。!").casefold()
+    return re.sub(r"[\s_]+", " ", normalize("NFKC", text)).strip(" '\"").rstrip(".。!").casefold()

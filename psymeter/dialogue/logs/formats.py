@@ -12,7 +12,7 @@ from psymeter.dialogue.cases import as_key
 from psymeter.dialogue.logs.messages import ROLE_KEYS, TEXT_KEYS, first_of, in_lower_case
 from psymeter.files import tables
 
-MAX_LINE_BYTES = 20 * files.MEGABYTE  # pictures travel inside messages
+MAX_LINE_CHARACTERS = 20_000_000  # pictures travel inside messages
 MAX_FILE_BYTES = 100_000 * files.MEGABYTE
 
 _MESSAGE_KEYS = ("messages", "conversations", "conversation")
@@ -44,14 +44,14 @@ def read_entries(path: Path, *, encoding: str = tables.DEFAULT_ENCODING, sheet: 
 
 
 def _in_json_lines(path: Path) -> Iterator[Entry]:
-    with path.open("rb") as file:
+    with path.open(encoding="utf-8", errors="surrogateescape") as file:  # so that a bad byte spoils only its line
         for number, line in enumerate(file, 1):
             place = f"line {number}"
-            if len(line) > MAX_LINE_BYTES:
-                yield Entry(place, fault=f"it is longer than the limit of {MAX_LINE_BYTES // files.MEGABYTE} MB")
+            if len(line) > MAX_LINE_CHARACTERS:
+                yield Entry(place, fault=f"it is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
                 continue
             try:
-                text = line.decode("utf-8-sig").strip()
+                text = line.encode().decode("utf-8-sig").strip().removesuffix(",")
                 values = _conversations(files.parse_json(text, "it")) if text else []
             except UnicodeError:
                 yield Entry(place, fault="it is not UTF-8 text")

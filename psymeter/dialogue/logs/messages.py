@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from psymeter.core.text import well_formed
 from psymeter.core.wording import excerpt
@@ -70,7 +71,7 @@ def _said(message: Any) -> Said | None:
     if not isinstance(message, dict):
         raise Unreadable("one of its messages is not an object with `role` and `content`")
     message = in_lower_case(message)
-    role = str(first_of(message, ROLE_KEYS) or "").strip().lower()
+    role = normalize("NFKC", str(first_of(message, ROLE_KEYS) or "")).strip().rstrip(".:").lower()
     if role in _UNSEEN or (not role and message.get("type") in (*_UNSEEN_PARTS, "function_call_output")):
         return None
     if role not in _PERSON and role not in _ASSISTANT:

@@ -25,7 +25,7 @@ KEPT_FOR_CONTROLS = 8
 class LogSettings(DialogueSettings):
     """In place of a subject's dialogues, conversations that already happened."""
 
-    found: SkipJsonSchema[InstanceOf[Benchmark]]  # type: ignore[type-arg]
+    found: SkipJsonSchema[InstanceOf[Benchmark]]
     spool: SkipJsonSchema[InstanceOf[Spool]]
     source: str = SOURCE
     labels: Mapping[str, tuple[Given, ...]] = {}  # by the id of a log

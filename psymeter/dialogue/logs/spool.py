@@ -102,6 +102,7 @@ class Spool:
             raise InputError(
                 f"{source} holds no conversation that can be judged. {first} Give one a line, as in "
                 '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}'
+                ". JSON that runs over several lines must be in a file named .json."
             )
         if self._faults.total:
             left_out = f"{self._faults.total:,} of {count(self._faults.total + self.counts.total(), 'conversation')}"

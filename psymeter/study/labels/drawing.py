@@ -46,6 +46,10 @@ class Conversation(NamedTuple):
         """It hides the subject, changes with the text, and is nothing that a spreadsheet takes for a number."""
         return f"r{digest([self.key, self.result.dialogues[self.case].replies])[:10]}"
 
+    def drawn(self, draw: str, point: Point) -> Drawn:
+        subject, task, unit = self.key
+        return Drawn(draw, subject, task, unit, point.topic)
+
     @property
     def points(self) -> list[Point]:
         return points_of(self.result.task.benchmark, self.result.dialogues[self.case])
@@ -78,7 +82,7 @@ def draw_sheet(
         if len(asked) > MAX_ROWS:
             raise InputError(f"That makes {len(asked):,} rows, and the limit is {MAX_ROWS:,}. Draw fewer.")
         names = {id(result): draw_name(seed, units_of(result.task, result.dialogues)) for result in results}
-        study.add_draws(Drawn(names[id(each.result)], *each.key, point.topic) for each, point in asked)
+        study.add_draws(each.drawn(names[id(each.result)], point) for each, point in asked)
     if len(drawn) < size:
         log.warning(
             "--draw is %d, and there are only %s to label. All are drawn.", size, count(len(drawn), "conversation")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from unicodedata import normalize
 
 from psymeter import files
 from psymeter.core.text import plain_id
@@ -94,7 +95,9 @@ def _points(conversation: Conversation, row: Row) -> list[Point]:
     name, turn = row["criterion"].removeprefix("'"), parse_number(row.get("turn") or "0")
     points = conversation.points
     named = [each for each in points if each.question == name]
-    named = named or [each for each in points if plain_id(each.question) == plain_id(name)]
+    named = named or [
+        each for each in points if plain_id(each.question) == plain_id(normalize("NFKC", name).rstrip("."))
+    ]
     return [each for each in named if each.turn == turn] if turn and len(named) > 1 else named
 
 
