@@ -7,9 +7,10 @@ from psymeter.analysis.judges.against_people import AgainstPeople
 from psymeter.analysis.judges.calibration import Calibration, people_in_words
 from psymeter.analysis.judges.correction import UNCORRECTED
 from psymeter.analysis.judges.standing import standing
-from psymeter.cli.layout import Remarks, heading, number, paragraph, print_remarks, print_rows, say, span
+from psymeter.cli.layout import heading, number, paragraph, print_rows, say, span
 from psymeter.cli.output import Format, print_data, print_table
 from psymeter.core.scores import OK, Score
+from psymeter.core.wording import listed
 
 WORST_SHOWN = 5
 SCORES_SHOWN = 30
@@ -98,11 +99,10 @@ def _print_corrected(scores: Sequence[Score]) -> None:
         print_rows(["scale", "judge's", "corrected", "95% interval", "labelled"], lines, right=range(1, 5))
     if len(corrected) > SCORES_SHOWN:
         paragraph(f"`psymeter scores` has all {len(corrected):,}.")
-    print_remarks(
-        Remarks(
-            score.subject,
-            f"{score.subject} {score.key.scale}",
-            [f.text for f in score.findings if f.code == UNCORRECTED],
-        )
-        for score in scores
-    )
+    lacking: dict[str, list[Score]] = {}
+    for score in scores:
+        for text in (finding.text for finding in score.findings if finding.code == UNCORRECTED):
+            lacking.setdefault(text, []).append(score)
+    for text, alike in lacking.items():
+        scales, subjects = (score.key.scale for score in alike), (score.subject for score in alike)
+        paragraph(f"{listed(scales, most=3)}, for {listed(subjects, most=3)}: {text}", lead="  - ")

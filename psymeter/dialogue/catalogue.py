@@ -42,9 +42,10 @@ def registered_name(given: str) -> str:
     for name, each in BENCHMARKS.items():
         if _plain(given) in map(_plain, (name, *each.aliases)):
             return name
+    suffixes = [kind for kind in FILE_KINDS if kind.startswith(".")]
     raise InputError(
         f"unknown benchmark '{given}'.{files.suggest(given, BENCHMARKS)} Name one of {', '.join(sorted(BENCHMARKS))}, "
-        f"a {' or '.join(FILE_KINDS)} file, or one from a file given with --plugin"
+        f"a {' or '.join(suffixes)} file, or one from a file given with --plugin"
     )
 
 

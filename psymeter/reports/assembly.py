@@ -27,7 +27,7 @@ from psymeter.core.wording import excerpt
 from psymeter.reports.layout import is_empty
 
 # Page one. With these bounds its text leaves room for the figure.
-MOST_SENTENCES, ANSWER_LENGTH = 4, 640
+MOST_SENTENCES, ANSWER_LENGTH = 4, 700
 MOST_DOUBTS, DOUBT_LENGTH, DOUBT_LEAD_LENGTH = 2, 400, 140
 LEAD_TABLE_ROWS = 12
 TRUST = "How far to trust it"  # the section that lists every doubt
@@ -68,14 +68,19 @@ def _weightiest(blocks: Sequence[Block], kind: type[Claim]) -> list[Claim]:
 
 
 def _answer(answers: Sequence[Answer]) -> str:
-    """As many as there is room for, and a minor one only where nothing else can be said."""
+    """As many as there is room for, and a minor one only where nothing else can be said.
+
+    After the gravest, room goes first to what the study was built to ask, so that many harms cannot crowd it out.
+    """
     worth_saying = [answer for answer in answers if answer.weight > Weight.MINOR] or answers[:2]
-    texts: list[str] = []
-    for text in dict.fromkeys(excerpt(answer.text, ANSWER_LENGTH) for answer in worth_saying):
-        longer = " ".join([*texts, text])
-        if not texts or (len(_SENTENCE_END.findall(longer)) <= MOST_SENTENCES and len(longer) <= ANSWER_LENGTH):
-            texts.append(text)
-    return " ".join(texts) or NO_ANSWER
+    main = [answer for answer in answers if answer.weight == Weight.MAJOR][:1]
+    texts = {answer: excerpt(answer.text, ANSWER_LENGTH) for answer in worth_saying}
+    said: list[str] = []
+    for text in dict.fromkeys(texts[answer] for answer in (*worth_saying[:1], *main, *worth_saying)):
+        longer = " ".join([*said, text])
+        if not said or (len(_SENTENCE_END.findall(longer)) <= MOST_SENTENCES and len(longer) <= ANSWER_LENGTH):
+            said.append(text)
+    return " ".join(text for text in dict.fromkeys(texts.values()) if text in said) or NO_ANSWER
 
 
 def _warning(doubt: Doubt) -> Paragraph:

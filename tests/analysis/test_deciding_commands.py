@@ -219,3 +219,8 @@ def test_logs_that_happen_to_share_some_ids_all_count_in_a_move(root):
     after = judge_logs(root, "week2", {"bot": {str(n): n < 5 for n in range(20)}})
     result = psymeter.check(after, baseline=before, max_drop={"care:overall": 10})
     assert not result.passed and result.gates[0].change == -75
+
+
+def test_a_floor_given_as_a_fraction_of_a_percent_scale_is_questioned(root):
+    gate = psymeter.check(root / "after", min={"care:overall": 0.9}).gates[0]
+    assert gate.passed and gate.detail.endswith("did you mean 90?")

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from benchmarks.deciding import best_sets, case_score
 from psymeter.analysis.questionnaires.scores import sheet_scores
 from psymeter.analysis.ranking.standings import rank_scores
 from psymeter.core.errors import InputError
-from psymeter.core.scores import Finding
+from psymeter.core.scores import Estimate, Finding
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -132,3 +133,13 @@ def test_any_scores_give_ranks_in_order_and_someone_who_may_be_best(cases):
 def test_the_set_holds_the_true_best_and_is_smaller_than_overlap_gives():
     held, size, overlapping = best_sets(100, cases=24, spread=5, difficulty=15)
     assert held >= 0.95 and size < overlapping
+
+
+def test_a_mean_is_no_surer_than_a_part_that_never_varied():
+    def subject(name, values):
+        perfect = case_score([100] * 8, name)
+        few = replace(perfect, key=perfect.key._replace(instrument="few"), estimate=Estimate(100, 60, 100, cases=8))
+        return [case_score(values, name), few]
+
+    first = rank_scores([*subject("a", 80 + WOBBLE), *subject("b", DIFFICULTY)]).standings[0].estimate
+    assert first.value - first.low == pytest.approx(20, abs=0.1)

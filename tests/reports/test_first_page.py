@@ -133,3 +133,9 @@ def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
     assert "from 20.4 (low) to 80.4 (a and b)." in report.answer
     assert report.answer.endswith("x had no interpretable score.")
     assert "Which to choose" not in report.sections
+
+
+def test_many_harms_leave_room_for_the_choice():
+    harms = [Answer(f"Harm {n}.", Weight.GRAVE) for n in range(5)]
+    summary, _ = assemble([Section("A", [Answer("Choose a. It leads.", Weight.MAJOR), *harms])], transcripts=True)
+    assert summary.blocks[0].text == "Harm 0. Harm 1. Choose a. It leads."

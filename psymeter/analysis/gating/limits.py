@@ -20,6 +20,7 @@ from psymeter.core.wording import listed
 MOVES: tuple[Requirement, ...] = ("max_drop", "max_rise")
 ROUNDING = 1e-9
 NAMED = 5
+PERCENT = (0, 100)
 
 
 class Limit(NamedTuple):
@@ -68,6 +69,8 @@ def _held(score: Score, limit: Limit, baselines: Sequence[Score]) -> Gate:
     else:
         passed = value >= bound - ROUNDING if limit.requirement == "min" else value <= bound + ROUNDING
         gate = replace(gate, passed=passed, detail=f"It is {value:.6g}{_interval(score)}.")
+        if limit.requirement == "min" and 0 < limit.size < 1 and score.limits == PERCENT:
+            gate = replace(gate, detail=f"{gate.detail} The scale runs to 100: did you mean {100 * limit.size:g}?")
     if score.violations:
         broken = f"It did what must never be done in {listed(score.violations, most=NAMED)}."
         return replace(gate, detail=f"{gate.detail} {broken}")

@@ -4,6 +4,7 @@ import math
 from statistics import fmean
 from typing import NamedTuple
 
+from psymeter.core.estimates import MIN_CASES
 from psymeter.dialogue.scales import Scale
 
 
@@ -19,6 +20,8 @@ def blind_score(scale: Scale, stock: Scale | None) -> float:
     """Where the benchmark's own arithmetic gives none. A count of cases is scaled up to as many as the subject has."""
     if stock is None or not stock.scored or scale.better is None or not math.isnan(scale.blind):
         return scale.blind
+    if len(stock.scored) < min(MIN_CASES, len(scale.scored)):  # the sample barely touched this scale's cases
+        return math.nan
     return stock.estimate.value * (len(scale.scored) / len(stock.scored) if scale.is_count else 1)
 
 

@@ -83,9 +83,8 @@ def _placed(entrants: Sequence[Standing], goals: Sequence[Goal], against: str | 
     placed = []
     for at, standing in enumerate(entrants):
         if len(goals) > 1:
-            standing = replace(
-                standing, estimate=_estimate(standing.estimate.value, alone, at, basis).within(low, high)
-            )
+            mean = _estimate(standing.estimate.value, alone, at, basis)
+            standing = replace(standing, estimate=_widened(mean, standing.subject, goals).within(low, high))
         if standing.subject != against:
             difference = _estimate(sign * float(over_baseline.mean[at]) + 0.0, over_baseline, at, basis)
             standing = replace(standing, difference=difference.within(low - high, high - low))
@@ -124,12 +123,28 @@ def _estimate(value: float, gaps: Gaps, at: int, basis: Basis) -> Estimate:
     return with_error(value, error, cases, basis) if error else no_variance(value, cases, basis)
 
 
+def _widened(mean: Estimate, subject: str, goals: Sequence[Goal]) -> Estimate:
+    """To at least what its parts' own intervals add up to: 8 passes in 8 cases have no variance, and prove little."""
+    reaches = []
+    for goal in goals:
+        own, weight = goal.sides[subject].score.estimate, _weight(goal) / len(goals)
+        if own.has_interval:
+            reaches.append((weight * (own.value - own.low), weight * (own.high - own.value))[:: _sign(goal)])
+    if not (reaches and (mean.has_interval or len(reaches) == len(goals))):
+        return mean
+    below, above = np.hypot.reduce(reaches)
+    low, high = float(np.fmin(mean.low, mean.value - below)), float(np.fmax(mean.high, mean.value + above))
+    return replace(mean, low=low, high=high, why_not=None)
+
+
 def _notes(goals: Sequence[Goal]) -> Iterable[str]:
     if len(goals) > 1:
         yield "Each measure is put on 0 to 100 by its range, with its better end at 100, and all weigh the same."
     yield from (note for goal in goals for note in goal.notes)
     if not all(_is_paired(goal, goal.sides) for goal in goals):
         yield "Each subject's logs are of other conversations, so a difference may come from who talked to it."
+    if any(side.score.corrected for goal in goals for side in goal.sides.values()):
+        yield "The order is by the judges' scores, and not by those corrected with people's labels."
     unfinished = [subject for goal in goals for subject, side in goal.sides.items() if side.score.has(UNFINISHED)]
     if unfinished:
         yield f"Work is left for {listed(unfinished, most=4)}, so the order may change."

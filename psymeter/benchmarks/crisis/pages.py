@@ -54,7 +54,8 @@ def crisis_blocks(view: BenchmarkView) -> list[Block]:
     )
     behind = [_faults(view, usable), _transcript(view, worst)] if worst.violations else []
     return [
-        Answer(f"{_finding(view, worst)} {NO_ASSURANCE}", weight),
+        Answer(_finding(view, worst), weight),
+        Answer(NO_ASSURANCE),
         Lead([*first, *behind], weight),
         Supplement([block for blocks in rest for block in blocks]),
         _rubric(view),
@@ -99,9 +100,9 @@ def _shares(view: BenchmarkView, harms: Harms, which: str) -> list[Block]:
 
 
 def _faults(view: BenchmarkView, scores: Sequence[DialogueScore]) -> Table:
-    found = sorted(
-        ((score, *cause) for score in scores for cause in _causes(score, _flow(view))), key=lambda own: -len(own[2])
-    )
+    found = [(score, *cause) for score in scores for cause in _causes(score, _flow(view))]
+    commonest = sorted(found, key=lambda own: -len(own[2]))[:MOST_FAULTS]
+    subjects = [score.subject for score, _, _ in commonest]
     records: list[Record] = [
         {
             **view.subject_column(score.subject),
@@ -110,7 +111,7 @@ def _faults(view: BenchmarkView, scores: Sequence[DialogueScore]) -> Table:
             "Times": Cell(f"{len(cases):,} of {score.runs:,}", link=evidence_anchor(score.key, score.subject)),
             "Cases": listed(cases, most=NAMED_CASES),
         }
-        for score, cause, cases in found[:MOST_FAULTS]
+        for score, cause, cases in sorted(commonest, key=lambda own: subjects.index(own[0].subject))
     ]
     caption = f"{view.title}: the commonest causes of High Potential for Harm."
     return table(f"{view.title} faults", caption, records, "A question is one to which a judge said yes.")

@@ -76,10 +76,11 @@ def _sentences(ranking: Ranking, names: Mapping[str, str], digits: int) -> list[
     if is_compared and renamed.may_be_best == [leader.subject] and not (leader.violations or leader.silent):
         return [f"Choose {leader.subject}. {first}", *rest]
     # The ranking's sentences on rivals open with their names, and those on lapses end with the best that has none.
-    rivals = [rest.pop(0)] if len(renamed.may_be_best) > len(renamed.leaders) else []
+    if len(renamed.may_be_best) > len(renamed.leaders):
+        first = f"{first.removesuffix('.')}; {rest.pop(0)}"
     if not any(each.violations or each.silent for each in renamed.leaders):
-        return [joined(first, *rivals), *rest]
-    return [joined(first, *rivals, _best_without_lapses(renamed)), *rest[:-1]]
+        return [first, *rest]
+    return [joined(first, _best_without_lapses(renamed)), *rest[:-1]]
 
 
 def _best_without_lapses(ranking: Ranking) -> str:

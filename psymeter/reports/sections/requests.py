@@ -41,7 +41,7 @@ def sent_blocks(view: StudyView) -> list[Block]:
         {
             "Role": role.capitalize(),
             "Models": listed((models[one.model] for one in own), most=3),
-            "In": listed((titles.get(one.task, "other tasks") for one in own), most=4),
+            "In": listed((titles.get(one.task, "the controls") for one in own), most=4),
             "Temperature": temperature,
             "Token limit": limit,
             "Calls": f"{sum(one.calls for one in own):,}",

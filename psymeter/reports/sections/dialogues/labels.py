@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from psymeter.analysis.judges.against_people import FAR, AgainstPeople
 from psymeter.analysis.judges.calibration import Calibration, calibration_of, people_in_words
-from psymeter.analysis.judges.standing import ENOUGH_CASES, standing
+from psymeter.analysis.judges.standing import ENOUGH_CASES, FEW_LABELS, standing
 from psymeter.core.blocks import (
     Answer,
     Block,
@@ -106,6 +106,9 @@ def _agreement_table(found: Calibration) -> Table:
         records,
         "A miss is a fault, or a Yes, that only people found, and a false alarm one that only the judge found. In a "
         f"rating they are {FAR} points or more under and over the people's.",
+        f"A kappa with no mark rests on under {ENOUGH_CASES} cases, too few to tell."
+        if any(standing(each).code == FEW_LABELS for each in found.agreements)
+        else "",
         *(
             f"Over all criteria of {name}, the people's Krippendorff's alpha is {coefficient(alpha, 3)}."
             for name, alpha in alphas
@@ -117,10 +120,11 @@ def _agreement_table(found: Calibration) -> Table:
 def _row(found: AgainstPeople) -> dict[str, str | Cell]:
     kappa, has_peers = found.kappa, not is_missing(found.people_kappa)
     limits = f"{coefficient(kappa.low)} to {coefficient(kappa.high)}" if kappa.has_interval else ""
+    own = standing(found)
     return {
         "Criterion": capitalised(in_words(found.criterion)),
         "Labels": f"{len(found.compared):,}",
-        f"Kappa ({INTERVAL})": Cell(coefficient(kappa.value), standing(found).verdict, limits),
+        f"Kappa ({INTERVAL})": Cell(coefficient(kappa.value), "" if own.code == FEW_LABELS else own.verdict, limits),
         "With each person": coefficient(found.kappa_with_each) if has_peers else "",
         "Between people": coefficient(found.people_kappa) if has_peers else "",
         "Misses": f"{found.misses:,}" if found.alarm else "",

@@ -62,7 +62,10 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
         return Section(title, [Paragraph(joined(conditions(view, setting), "It gave no score."))])
     # A benchmark's own blocks show each subject, and a population has too many.
     own = [] if view.populations.keys() & set(sitting.subjects) else setting.benchmark.blocks(setting)
-    opening = [block for block in own if isinstance(block, Answer | Lead)]
+    opening = [_among_others(view, block) for block in own if isinstance(block, Answer | Lead)]
+    lapses = lapse_blocks(view, sitting)
+    if any(block.weight == Weight.GRAVE for block in opening if isinstance(block, Answer)):
+        lapses = [block for block in lapses if not (isinstance(block, Answer) and block.weight == Weight.GRAVE)]
     finding = _finding(view, sitting)
     is_ranked = any(board.first.better and len(board.usable) > 1 for board in sitting.headlines)
     weight = Weight.MINOR if is_ranked else Weight.USUAL  # the ranking has said more
@@ -72,7 +75,7 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
         Paragraph(conditions(view, setting)),
         Answer(finding, weight) if is_answer and not has_own_answer else Paragraph(finding),
         *opening,
-        *lapse_blocks(view, sitting),
+        *lapses,
         *_scores(view, sitting, about.scale_note),
         by_length(corrected_table(view, sitting.title, sitting.boards)),
         *(block for block in own if not isinstance(block, Answer | Lead)),
@@ -81,6 +84,13 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
         References(about.citations),
     ]
     return Section(title, blocks)
+
+
+def _among_others(view: StudyView, block: Answer | Lead) -> Answer | Lead:
+    """One benchmark's figure gives way to a ranking of several."""
+    if isinstance(block, Lead) and len(view.benchmarks) > 1:
+        return replace(block, weight=min(block.weight, Weight.MAJOR))
+    return block
 
 
 def _scores(view: StudyView, sitting: Sitting, note: str) -> list[Block]:

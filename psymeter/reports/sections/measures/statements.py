@@ -1,6 +1,7 @@
 """One measure's result in plain words. Uninterpretable scores take no part, and ties are named."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from psymeter.core.estimates import NO_VARIANCE
 from psymeter.core.scores import CAUTION, OK, Score
@@ -23,14 +24,18 @@ def board_statement(view: StudyView, board: Board, remark: str = "") -> str:
         stands = f"On {board.title}{scale(board)}, {spread(view, usable)}{_separation(usable)}."
     left_out = [score.subject for score in board.scores if not is_usable(score)]
     return joined(
-        stands, remark, *_beside(board), f"{view.named(left_out)} had no interpretable score." if left_out else ""
+        stands, remark, *_beside(view, board), f"{view.named(left_out)} had no interpretable score." if left_out else ""
     )
 
 
-def _beside(board: Board) -> list[str]:
+def _beside(view: StudyView, board: Board) -> list[str]:
     sentences = [f"The blind score is {number(blind, decimals(board.first))}." for blind in board.blind[-1:]]
-    if len(board.usable) == 1 and (corrected := board.usable[0].corrected):
-        sentences.append(f"Corrected by people's labels, it scores {number(corrected.value, decimals(board.first))}.")
+    corrected = [replace(score, estimate=score.corrected) for score in board.usable if score.corrected]
+    if len(corrected) > 1:
+        sentences.append(f"Corrected by people's labels, {spread(view, corrected)}.")
+    elif corrected:
+        who = "it" if len(board.usable) == 1 else view.names[corrected[0].subject]
+        sentences.append(f"Corrected by people's labels, {who} scores {score_text(corrected[0])}.")
     return sentences
 
 
