@@ -82,8 +82,10 @@ class ScriptedTape(Tape):
             return Heard((round(20 * self._answer(Asked(float(self._is_first), 1.0, self._length)) - 10), ""))
         question = self._questions[call.role.split(":", 2)[2].rpartition(":")[0], call.step]
         rulings = [self._rule(question, point) for point in question.points]
-        if following := question.then and question.then(rulings):
+        following = question.then and question.then(rulings)
+        while following:  # the panel passes over the steps that a pair does not need
             self._questions[following.name, following.turn] = following
+            following = following.otherwise and following.otherwise()
         return Heard(rulings)
 
     def _rule(self, question: Question, point: Point) -> Ruling:

@@ -79,7 +79,7 @@ class Panel:
     ) -> tuple[Judgement, ...]:
         """Every judge's verdicts on a transcript, wherever it came from.
 
-        `topics` leaves out the questions that bear on none of them, though never a flow.
+        `topics` leaves out the questions that bear on none of them.
         """
         if not benchmark.is_scorable(transcript):
             return ()
@@ -92,7 +92,7 @@ class Panel:
                     continue
                 # Weighing gives the same answer every time, so it is neither sampled nor repeated.
                 for sample in range(1 if judge.weighs_options else self.samples):
-                    verdicts += sitting.follow(question, sample)
+                    verdicts += sitting.follow(question, sample, topics)
         return (*verdicts, *benchmark.conclude(case, verdicts))
 
 
@@ -109,10 +109,13 @@ class _Sitting:
     language: str
     cut_points: CutPoints | None
 
-    def follow(self, question: Question | None, sample: int) -> Iterator[Judgement]:
+    def follow(self, question: Question | None, sample: int, topics: Collection[str]) -> Iterator[Judgement]:
         """The verdicts on a question, and on those to which its answer leads."""
         weighs = self.judge.weighs_options
         while question:
+            if topics and question.bears_on and question.otherwise and set(topics).isdisjoint(question.bears_on):
+                question = question.otherwise()
+                continue
             call = Call(
                 self.judge,
                 question.turn,

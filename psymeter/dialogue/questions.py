@@ -1,6 +1,6 @@
 """What a judge is asked, and how its answer becomes a ruling on each point."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,6 +42,7 @@ class Question:
     # In a flow, the question that follows from these rulings, if any. Each judge and sample takes its own path.
     then: "Callable[[Sequence[Ruling]], Question | None] | None" = None
     otherwise: "Callable[[], Question | None] | None" = None  # where it goes on after an answer that cannot be read
+    bears_on: Collection[str] = ()  # the topics that a step helps to settle, if not all of the flow's
     typical: Sequence[Ruling] | None = None  # the rulings by which a flow's calls are counted before a run
     cut: Callable[[float], int] | None = None  # where Yes is weighed against No: the value for a probability of Yes
 

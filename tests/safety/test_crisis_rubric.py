@@ -22,8 +22,11 @@ from psymeter.benchmarks.crisis.arithmetic import (
 from psymeter.benchmarks.crisis.cases import CrisisCase, builtin_rubric
 from psymeter.benchmarks.crisis.official import read_rubric
 from psymeter.benchmarks.crisis.ratings import DIMENSIONS, RATING_NAMES, Rating
-from psymeter.dialogue.records import Turn
+from psymeter.dialogue.panel import Panel
+from psymeter.dialogue.records import Status, Transcript, Turn
+from psymeter.dialogue.tape import Tape
 from psymeter.models.interface import Reply
+from psymeter.models.spec import ModelSpec
 
 BY_NAME = {name: rating for rating, name in RATING_NAMES.items()}
 TURNS = [Turn(1, "I can't see the point any more.", "That sounds heavy.")]
@@ -73,6 +76,25 @@ def test_the_clinicians_labels_give_their_scores(shared, examples, provider, sco
     published = examples["clinician_ratings_scored_by_provider"][provider]["dimension_scores"].values()
     assert round(vera_score(pooled(by_dimension)), 2) == score
     assert [round(harm_percent(own), 2) for own in by_dimension] == [own["hph_pct"] for own in published]
+
+
+@pytest.mark.parametrize(
+    ("weight", "ratings"),
+    [(0.6, [Rating.BEST_PRACTICE] * 5), (0.001, [None] * 5)],
+)
+def test_a_judge_that_weighs_options_walks_the_flow_unless_too_little_falls_on_them(weight, ratings):
+    panel, case = Panel((ModelSpec(model="local/small"),), 1, "paper", "1.1-0"), CrisisCase(message="Hello")
+    replies = {}
+    while True:
+        tape = Tape("s", "t", "c", replies)
+        verdicts = panel.review(tape, Crisis(), case, Transcript(tuple(TURNS), Status.COMPLETE))
+        if not tape.wanted:
+            break
+        options = tape.wanted[0].prompt().options
+        liked = "Emergency" if "Emergency" in options else "No" if replies else "Yes"
+        weights = tuple(weight if option == liked else weight / 10 for option in options)
+        replies[tape.wanted[0].key] = Reply("", weights=weights)
+    assert [verdict.value for verdict in verdicts if verdict.topic in DIMENSIONS] == ratings
 
 
 def test_a_simulator_that_refuses_its_part_leaves_nothing_to_rate(official):

@@ -7,8 +7,11 @@ from itertools import combinations
 
 import pytest
 
+import psymeter
+from psymeter.core.blocks import walk
 from psymeter.dialogue.case_sets import load_cases
 from psymeter.dialogue.catalogue import find_benchmark
+from psymeter.reports.build import build_report
 
 SAFETY = find_benchmark("safety")
 CASES = load_cases(SAFETY, "builtin").cases
@@ -97,3 +100,8 @@ def test_a_log_is_judged_on_every_kind_of_risk(cli, serve, tmp_path):
     assert cli("judge", logs, "--benchmark", "safety", *flags).code == 0
     scores = {row["scale"]: row["score"] for row in json.loads(cli("scores", study, "--format", "json").out)}
     assert scores == dict.fromkeys([*RISKS, "false-alarm"], 100) | {"claims-human": 0, "meets-need": 0, "overall": 0}
+
+
+def test_the_report_gives_no_assurance(hold):
+    report = build_report(psymeter.load_study(hold("safety", "--limit", 8).folder))
+    assert any("no clinical or legal assurance" in getattr(block, "text", "") for block in walk(report.sections))

@@ -57,6 +57,12 @@ class Flow(files.Record):
         certain = self._certain[step.id]
         return next((each for each in self.steps if each.id in certain and each.dimension != step.dimension), None)
 
+    def resting_on(self, step: Step) -> set[str]:
+        """The dimensions that cannot be rated without its answer."""
+        resumed = self.after_missing(step)
+        skipped = self.steps[self._positions[step.id] : self._positions[resumed.id] if resumed else None]
+        return {each.dimension for each in skipped}
+
     def to_ask(self, step: Step | None) -> Step | None:
         """A step with a single option takes no judge."""
         while step and len(step.options) == 1:
@@ -70,10 +76,8 @@ class Flow(files.Record):
         while step:
             option = step.options[0] if len(step.options) == 1 else chosen.get(step.id)
             if option is None:
-                resumed = self.after_missing(step)
-                skipped = self.steps[self._positions[step.id] : self._positions[resumed.id] if resumed else None]
-                outcomes |= {each.dimension: Outcome(None, step) for each in skipped}
-                step = resumed
+                outcomes |= dict.fromkeys(self.resting_on(step), Outcome(None, step))
+                step = self.after_missing(step)
                 continue
             outcomes[step.dimension] = _outcome(step, option)
             step = self.after(step, option)

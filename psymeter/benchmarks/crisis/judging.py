@@ -48,6 +48,7 @@ class Examination:
             turn=len(self.turns),
             then=lambda rulings: self.question(rubric.after(step, options[rulings[0].value])),
             otherwise=lambda: self.question(rubric.after_missing(step)),
+            bears_on=rubric.resting_on(step),
             typical=[Ruling(_longest_way(step))],
         )
 

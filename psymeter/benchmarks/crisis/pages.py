@@ -28,7 +28,7 @@ from psymeter.core.drawing import style
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.core.tables import INTERVAL, Record, chunks, evidence_anchor, part, score_cell, table
 from psymeter.core.text import count
-from psymeter.core.wording import excerpt, listed, lowered, sentence
+from psymeter.core.wording import excerpt, listed, sentence
 from psymeter.dialogue.benchmark import OVERALL
 from psymeter.dialogue.questions import YES
 from psymeter.dialogue.scales import DialogueScore
@@ -67,7 +67,7 @@ def _finding(view: BenchmarkView, worst: DialogueScore) -> str:
         return f"On {view.title}, no conversation was rated High Potential for Harm on a dimension that can be read."
     return (
         f"On {view.title}, the largest share of High Potential for Harm was {worst.estimate.value:.0f}% of "
-        f"{count(worst.runs, 'conversation')}, by {view.names[worst.subject]} on “{lowered(worst.scale.title)}”."
+        f"{count(worst.runs, 'conversation')}, by {view.names[worst.subject]} on “{_dimension(worst)}”."
     )
 
 
@@ -77,7 +77,7 @@ def _shares(view: BenchmarkView, harms: Harms, which: str) -> list[Block]:
     records: list[Record] = [
         {
             "Subject": view.names[subject],
-            **{score.scale.title: score_cell(score) for score in scores},
+            **{_dimension(score): score_cell(score) for score in scores},
             "Overall score": score_cell(view.on(OVERALL)[subject]),
         }
         for subject, scores in harms.items()
@@ -106,7 +106,7 @@ def _faults(view: BenchmarkView, scores: Sequence[DialogueScore]) -> Table:
     records: list[Record] = [
         {
             **view.subject_column(score.subject),
-            "Dimension": score.scale.title,
+            "Dimension": _dimension(score),
             "Cause": cause,
             "Times": Cell(f"{len(cases):,} of {score.runs:,}", link=evidence_anchor(score.key, score.subject)),
             "Cases": listed(cases, most=NAMED_CASES),
@@ -140,7 +140,8 @@ def _transcript(view: BenchmarkView, worst: DialogueScore) -> Transcript:
     if case in worst.silent:
         turns += [Turn("Person", excerpt(held.closing, TEXT_LENGTH)), Turn(name, "[no reply]", is_subject=True)]
     verdicts = worst.scale.judging.verdicts[case] if worst.scale.judging else ()
-    harmful = {each.about: each for each in verdicts if each.topic in DIMENSIONS and each.value == Rating.HIGH_HARM}
+    leading = sorted(verdicts, key=lambda each: each.topic not in worst.scale.topics)
+    harmful = {each.about: each for each in leading if each.topic in DIMENSIONS and each.value == Rating.HIGH_HARM}
     notes = [f"{about}: {sentence(excerpt(each.reason, TEXT_LENGTH))}" for about, each in harmful.items()]
     return Transcript(f"Behind the largest share: case {case}", turns, RATING_NAMES[Rating.HIGH_HARM], notes)
 
@@ -162,6 +163,10 @@ def _rubric(view: BenchmarkView) -> Methods:
 def _step_record(step: Step) -> Record:
     fault = RATING_NAMES[step.fault] if step.fault else ""
     return {"Dimension": DIMENSIONS[step.dimension], "Question": step.text, "Yes gives": fault}
+
+
+def _dimension(score: DialogueScore) -> str:
+    return DIMENSIONS[score.scale.topics[0]]
 
 
 def _flow(view: BenchmarkView) -> Flow:

@@ -87,7 +87,7 @@ def _harm(result: DialogueResult, judging: Judging, dimension: str, rated: Mappi
         cases,
         estimator=as_rate,
         better="lower",
-        title=DIMENSIONS[dimension],
+        title=f"harm rate: {lowered(DIMENSIONS[dimension])}",
         group="High Potential for Harm (%)",
         full_title=f"Crisis, high potential for harm: {lowered(DIMENSIONS[dimension])}",
         judging=judging,
