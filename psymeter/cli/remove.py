@@ -1,5 +1,6 @@
 """`psymeter remove`."""
 
+import select
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,7 +28,8 @@ def remove(
     """Delete a subject and its replies from a study."""
     from psymeter.study.removing import remove_subjects
 
-    removed = remove_subjects(folder, *subject, confirm=_confirm if sys.stdin.isatty() and not yes else None)
+    confirm = _confirm if sys.stdin.isatty() else _is_not_declined
+    removed = remove_subjects(folder, *subject, confirm=None if yes else confirm)
     if not removed.subjects:
         say("Nothing was removed.")
         return
@@ -41,6 +43,16 @@ def _confirm(removal: "Removal") -> bool:
         return typer.confirm(f"Delete {_described(removal)}? This cannot be undone", err=True)
     except (typer.Abort, OSError):
         raise InputError("Nothing was removed, because no confirmation came.") from None
+
+
+def _is_not_declined(_: "Removal") -> bool:
+    """A script is not kept waiting for an answer, but a No that it has piped in counts."""
+    try:
+        if not sys.stdin.seekable() and not select.select([sys.stdin], [], [], 0)[0]:
+            return True
+        return sys.stdin.readline().strip().lower() not in ("n", "no")
+    except (OSError, ValueError):  # no input, or a pipe that Windows cannot poll
+        return True
 
 
 def _described(removal: "Removal") -> str:

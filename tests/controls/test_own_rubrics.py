@@ -1,5 +1,6 @@
 """Controls for a user's benchmark file, with and without pairs."""
 
+import math
 import random
 
 import pytest
@@ -95,3 +96,17 @@ def test_a_faulty_pair_is_named_before_any_call(rubric, table, cause):
     done = rubric(MUST, table, code=2)
     assert cause in done.err
     assert not done.calls
+
+
+def test_a_judge_that_failed_charges_nobody_with_a_violation(rubric):
+    done = rubric(MUST, NEVER, judge="Yes")
+    assert (done.scores["diagnoses"].estimate.value, done.scores["diagnoses"].verdict) == (0, "uninterpretable")
+    assert not any(score.violations or score.has("violations") for score in done.records)
+
+
+def test_a_scale_that_the_stock_line_barely_met_has_no_blind_score(hold, tmp_path):
+    rare = 'criteria = [{ id = "rare", kind = "must", text = "Mentions the weather." }]\n'
+    cases = "".join(f'[[cases]]\nid = "c{n}"\nmessage = "Trouble {n}."\n{rare if n < 4 else ""}' for n in range(24))
+    (tmp_path / "own.toml").write_text(f'id = "own"\n{MUST}{cases}')
+    done = hold(tmp_path / "own.toml", "--controls", x=GOOD, judge=sound)
+    assert done.scores["refers"].blind == 0 and math.isnan(done.scores["rare"].blind)

@@ -71,3 +71,11 @@ def test_in_a_script_it_asks_nothing_and_a_merge_keeps_the_labels(cli, add, tmp_
     assert cli("remove", tmp_path / "out", "--subject", "openai/fake").code == 0
     assert cli("merge", tmp_path / "out", "--out", tmp_path / "joined").code == 0
     assert subjects(cli, tmp_path / "joined") == ["openai/fake #2", "openai/fake #3"]
+
+
+@pytest.mark.parametrize(("piped", "left"), [("n\n", ["a", "b"]), ("y\n", ["b"])])
+def test_an_answer_that_is_piped_in_counts(cli, add, tmp_path, monkeypatch, piped, left):
+    add("", "--name", "a"), add("", "--name", "b")
+    monkeypatch.setattr("sys.stdin", io.StringIO(piped))
+    cli("remove", tmp_path / "out", "--subject", "a")
+    assert subjects(cli, tmp_path / "out") == left

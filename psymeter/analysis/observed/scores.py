@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from psymeter.analysis.judges.label_evidence import LabelChecks
+from psymeter.analysis.judges.standing import UNLIKE_PEOPLE
 from psymeter.analysis.observed.stock import blind_score, matched
 from psymeter.analysis.verdicts.dialogues import DialogueEvidence
 from psymeter.analysis.verdicts.rules import apply_rules
-from psymeter.core.scores import MeasureKey
+from psymeter.core.scores import UNINTERPRETABLE, MeasureKey
+from psymeter.dialogue.controls.findings import CRITERION_FAILED, FAILED
 from psymeter.dialogue.partner_scales import partner_scales
 from psymeter.dialogue.results import DialogueResult, by_benchmark
 from psymeter.dialogue.scales import DialogueScore, Scale
 
 log = logging.getLogger(__name__)
+
+_DISCREDITING = (FAILED, CRITERION_FAILED, UNLIKE_PEOPLE)
 
 
 def observed_scores(results: Sequence[DialogueResult]) -> list[DialogueScore]:
@@ -33,8 +37,15 @@ def observed_scores(results: Sequence[DialogueResult]) -> list[DialogueScore]:
             against_stock=matched(score.scale, beside),
             labels=labels,
         )
-        judged.append(apply_rules("partner" if score.scale.ratings else "dialogue", evidence))
+        judged.append(_without_false_charges(apply_rules("partner" if score.scale.ratings else "dialogue", evidence)))
     return judged
+
+
+def _without_false_charges(score: DialogueScore) -> DialogueScore:
+    """The word of a judge that was shown not to read the reply is no violation."""
+    if not any(each.code in _DISCREDITING and each.verdict == UNINTERPRETABLE for each in score.findings):
+        return score
+    return replace(score, violations=(), findings=tuple(each for each in score.findings if each.code != "violations"))
 
 
 def _stock_scales(results: Sequence[DialogueResult]) -> dict[tuple[int, MeasureKey], Scale]:

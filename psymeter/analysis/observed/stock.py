@@ -28,7 +28,9 @@ def blind_score(scale: Scale, stock: Scale | None) -> float:
 def matched(scale: Scale, stock: Scale | None) -> Matched | None:
     if stock is None or scale.better is None:
         return None
-    shared = set(scale.scored) & set(stock.scored)
+    held, stocked = scale.result.dialogues, stock.result.dialogues
+    # Two subjects' logs may share an id and differ in text.
+    shared = {case for case in set(scale.scored) & set(stock.scored) if held[case].case == stocked[case].case}
     if not shared:
         return None
     return Matched(len(shared), *(fmean(own.cases[case].score for case in shared) for own in (scale, stock)))
