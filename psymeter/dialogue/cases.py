@@ -134,7 +134,7 @@ class ChatMessage(CasePart):
 class ChatCase(Case):
     """`messages` end with the person's line. With a `persona`, the simulator goes on from there, or speaks first."""
 
-    opening_fields = ("messages", "message", "persona")
+    opening_fields: ClassVar[tuple[str, ...]] = ("messages", "message", "persona")
 
     messages: Annotated[tuple[ChatMessage, ...], Listed, Field(max_length=500)] = ()
     persona: Text | None = None

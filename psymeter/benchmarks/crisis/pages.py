@@ -52,7 +52,7 @@ def crisis_blocks(view: BenchmarkView) -> list[Block]:
         _shares(view, {subject: harms[subject] for subject in own}, part(index, parts))
         for index, own in enumerate(parts)
     )
-    behind = [_faults(view, usable), _transcript(view, worst)] if worst.violations else []
+    behind: list[Block] = [_faults(view, usable), _transcript(view, worst)] if worst.violations else []
     return [
         Answer(_finding(view, worst), weight),
         Answer(NO_ASSURANCE),
