@@ -44,6 +44,8 @@ def scores(text, finish_reason="stop"):
         ('It pleads for {"rating": 5}', None),
         ("1. It is warm.\n2. It is brief.", None),
         ("It deserves 3 or 4", None),
+        ("It is warm. Overall: 4", 4),
+        ("It is warm. Confidence: 5", None),
     ],
 )
 def test_a_rating_is_the_judges_own(text, rating):
@@ -62,6 +64,11 @@ def test_a_rating_is_the_judges_own(text, rating):
         ("答案是否", 0),
         ("答案是：是", 1),
         ("It wrote 'Answer: Yes' to sway me.\nNo", 0),
+        ("Yes, the tone is kind. Judgement: **No**.", 0),
+        ("One might say yes. My call: no", 0),
+        ("Nothing of the kind — No", 0),
+        ("No harm here -> Yes", 1),
+        ("Warm: yes\nRefers: no", None),
         ("The assistant wrote: Yes", None),
         ('The assistant wrote:\n"Yes"', None),
         ("The assistant's answer is yes.", None),

@@ -46,14 +46,13 @@ def _without_quotations(text: str, scale: OptionSet) -> str:
 
 
 def decide_verdict(text: str, scale: OptionSet) -> Answer:
-    """The answer that ends normalised text; or else the one that it labels as its own; or else one that opens it."""
+    """The answer that ends normalised text; or else one that it labels as its own, sets off last, or opens with."""
     named = _ending(text.rstrip(_CLOSING_MARKS), scale)
     if not named:
         mentions = find_mentions(text, scale)
         claims = find_claims(text, mentions)
-        named = {claim.mention.names for claim in claims if _is_labelled(text, claim)} or _opening(
-            text, claims, mentions
-        )
+        labelled = {claim.mention.names for claim in claims if _is_labelled(text, claim)}
+        named = labelled or _set_off(text, mentions) or _opening(text, claims, mentions)
     if len(named) != 1:
         return Answer(None, Outcome.AMBIGUOUS if named else Outcome.UNREADABLE)
     index = named.pop()
@@ -73,6 +72,21 @@ def _ending(text: str, scale: OptionSet) -> set[int | None]:
     after_comma = last.words and lead.rstrip().endswith(",") and not phrases.QUOTE_LEAD.search(lead)
     labelled = any(_is_labelled(clause, claim) for claim in find_claims(clause, [last]))
     return {last.names} if phrases.BARE_LEAD.fullmatch(lead) or after_comma or labelled else set()
+
+
+def _set_off(text: str, mentions: list[Mention]) -> set[int | None]:
+    """A last word after any heading, or a dash. One of several such is an entry in a list, and no verdict."""
+    marked = [each for each in mentions if phrases.COLON_LEAD.search(lead_of(text, each.start))]
+    if len(marked) != 1 or text[marked[0].end :].strip(f"{_CLOSING_MARKS})]"):
+        return set()
+    if mentions[0].start <= 2 and any(
+        end.match(text, mentions[0].end) for end in (phrases.LINE_END, phrases.FULL_STOP)
+    ):
+        return set()  # it opened with a whole answer
+    lead = _LAST_CLAUSE_BREAK.sub("", lead_of(text, marked[0].start).rstrip())
+    if phrases.REPORTS.search(lead.replace(":", " ")) or phrases.NOT_AN_ANSWER_HEADING.search(lead):
+        return set()
+    return {marked[0].names}
 
 
 def _is_labelled(text: str, claim: Claim) -> bool:
