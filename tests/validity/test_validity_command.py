@@ -159,13 +159,13 @@ def test_a_population_whose_personas_ignore_the_items_is_uninterpretable(tmp_pat
 
 
 def test_many_named_subjects_of_an_older_study_are_a_population(cli, tmp_path):
-    teq_study(tmp_path, personas_of("lab/many", 30, declared=False))
+    teq_study(tmp_path, personas_of("lab/many", 61, declared=False))
     teq_study(tmp_path, personas_of("lab/prompts", 4, declared=False))
     shown = [score.subject for score in psymeter.load_study(tmp_path).overview()]
     assert shown == ["lab/many", *(f"lab/prompts / p{number}" for number in range(4))]
-    assert psymeter.validity(tmp_path).reliability["n"].tolist() == [30, 4]
+    assert psymeter.validity(tmp_path).reliability["n"].tolist() == [61, 4]
     out = cli("reliability", tmp_path).out
-    assert "lab/many: the median of 30 personas" in out and "lab/many / p0" not in out
+    assert "lab/many: the median of 61 personas" in out and "lab/many / p0" not in out
 
 
 def test_alpha_is_never_pooled_across_models_and_personas(tmp_path):
