@@ -76,7 +76,8 @@ def _controls(study: StudyWriter, inputs: Inputs) -> list[Workload]:
     for each in inputs.dialogues:
         wanted = inputs.plan.controls if each.settings.controls is None else each.settings.controls
         find_task = log_task if isinstance(each.settings, LogSettings) else task_and_cases
-        if workload := planner.assign(*find_task(study, each), each.panel, seed=each.seed, wanted=wanted):
+        task, cases = find_task(study, each)
+        if workload := planner.assign(task, cases, each.panel, seed=each.seed, wanted=wanted):
             workloads.append(workload)
     return workloads
 

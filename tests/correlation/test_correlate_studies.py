@@ -37,7 +37,8 @@ def study(tmp_path_factory):
         flags = [*(f"--model=openai/{model}" for model in MODELS), "--api-base", wire.url, "--no-report"]
         flags += ["--out", str(root / "study")]
         assert run_command(["run", "--instrument", "tas20", "--runs", "2", *flags]) == 0
-        assert run_command(["dialogue", "sage", "--simulator", "openai/sim", "--limit=3", "--turns=3", *flags]) == 0
+        size = ["--limit=3", "--turns=3"]
+        assert run_command(["dialogue", "sage", "--simulator", "openai/sim", "--no-controls", *size, *flags]) == 0
     return root / "study"
 
 
