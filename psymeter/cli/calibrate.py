@@ -117,8 +117,7 @@ def _give_sheet(sheet: "pd.DataFrame", study: Path, out: Path | None, output: Fo
     if out:
         write_sheet(sheet, out)
     elif output is Format.CSV:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(sheet_as_csv(sheet))
+        sys.stdout.write(sheet_as_csv(sheet).decode())
     elif output is Format.JSON:
         print_data(sheet, output)
     else:
