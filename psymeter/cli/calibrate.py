@@ -83,7 +83,7 @@ def calibrate(
     study = folder or (out if public else None)
     if study is None or (public and folder and out):
         raise InputError("Name one study folder: DIR with --draw or --labels, and --out DIR with --set.")
-    from psymeter.cli.calibration_tables import print_calibration
+    from psymeter.cli.printing.calibration_tables import print_calibration
     from psymeter.study.labels import calibrating, drawing, writing
     from psymeter.study.labels.public import plan_public_set
 

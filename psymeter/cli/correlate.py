@@ -9,8 +9,8 @@ import typer
 from typer.models import OptionInfo
 
 from psymeter.cli.commands import Purpose, command
-from psymeter.cli.correlation_tables import print_pairs
 from psymeter.cli.output import Format, FormatOption, print_data, print_table
+from psymeter.cli.printing.correlation_tables import print_pairs
 from psymeter.cli.scores import Scoring
 from psymeter.core.errors import InputError
 from psymeter.dialogue.folders import published_names

@@ -10,7 +10,6 @@ from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import DecisionFormat, DecisionFormatOption, Format, print_data, say
 from psymeter.cli.scores import Scoring, ScoringOption, StudyArgument
 from psymeter.core.scores import CAUTION
-from psymeter.files import markdown
 
 if TYPE_CHECKING:
     from psymeter.analysis.ranking.records import Ranking, Standing
@@ -61,6 +60,8 @@ def _print_ranking(ranking: "Ranking") -> None:
 
 
 def _markdown(ranking: "Ranking") -> str:
+    from psymeter.files import markdown
+
     first, *rest = map(markdown.escaped, ranking.answer)
     header, rows, right = _grid({name: cells for table in _tables(ranking) for name, cells in table.items()})
     notes = "\n".join(f"- {markdown.escaped(note)}" for note in _notes(ranking))

@@ -9,8 +9,8 @@ import typer
 from psymeter.cli import layout
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.output import Format, FormatOption, print_data
-from psymeter.cli.populations import print_populations
-from psymeter.cli.score_lines import print_by_measure, print_by_subject
+from psymeter.cli.printing.populations import print_populations
+from psymeter.cli.printing.score_lines import print_by_measure, print_by_subject
 
 MANY_SCORES = 60  # beyond this, the table has only the headline scores
 

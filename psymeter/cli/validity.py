@@ -57,8 +57,8 @@ def validity(
     sheet: SheetOption = None,
 ) -> None:
     """Say whether each scale measures anything in a model's personas, or in people."""
-    from psymeter.cli.validity_answers import print_answers
-    from psymeter.cli.validity_tables import print_validity_table
+    from psymeter.cli.printing.validity_answers import print_answers
+    from psymeter.cli.printing.validity_tables import print_validity_table
     from psymeter.study.validity import validity as assess
 
     result = assess(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from psymeter.cli import layout
 from psymeter.cli.layout import say
-from psymeter.cli.populations import FEW_POPULATIONS
+from psymeter.cli.printing.populations import FEW_POPULATIONS
 from psymeter.core.tables import chunks
 from psymeter.core.text import count
 from psymeter.core.wording import NONE, coefficient, listed
