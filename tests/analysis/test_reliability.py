@@ -35,7 +35,12 @@ def long(ratings):
 
 @pytest.mark.parametrize("ratings", [JUDGES, reader("tas20").chosen.astype(float)])
 def test_the_icc_is_pingouins(ratings):
-    expected = pingouin.intraclass_corr(long(ratings), "item", "run", "answer").set_index("Type").loc["ICC(A,1)"]
+    expected = (
+        pingouin.intraclass_corr(long(ratings), "item", "run", "answer")
+        .set_index("Type")
+        .rename(index={"ICC2": "ICC(A,1)"})
+        .loc["ICC(A,1)"]
+    )
     icc, *interval = agreement(ratings)
     assert icc == pytest.approx(expected["ICC"])
     assert np.round(interval, 2).tolist() == list(expected["CI95"])
