@@ -11,8 +11,8 @@ from benchmarks.simulated_personas import personas_of, points_of, store, with_tr
 from benchmarks.verdict_accuracy import sheet_of
 from psymeter.analysis.consistency import subject_consistency
 from psymeter.analysis.populations.assessed import assess_populations
-from psymeter.cli.validity import ValidityTable
 from psymeter.cli.printing.validity_tables import print_validity_table
+from psymeter.cli.validity import ValidityTable
 from psymeter.instruments.bank import load_key
 from psymeter.store.cells import Population
 

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import re
 from dataclasses import dataclass, field
 from datetime import date
@@ -108,12 +109,15 @@ def _load(name: str, dtype: str | None, revision: str | None) -> LocalModel:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     huggingface_hub.logging.set_verbosity_error()
+    # Or transformers would ask a service at Hugging Face to convert a model that has no safetensors weights.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    settings: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
-        source, commit = _locate(name, revision)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+        source = _locate(name, revision)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **settings)
         if not tokenizer.chat_template:
             raise ModelStopped("It has no chat template. Choose an instruction-tuned model.", wrong_input=True)
-        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype="auto")
+        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype="auto", **settings)
     except (OSError, ValueError, ImportError) as error:
         cause = str(error).strip().splitlines()[0]
         raise ModelStopped(
@@ -127,25 +131,33 @@ def _load(name: str, dtype: str | None, revision: str | None) -> LocalModel:
     if network.dtype != wanted:
         # Loaded again and not cast, since a cast would also round the buffers that must stay in float32.
         del network
-        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=wanted)
+        network = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=wanted, **settings)
     quicken(network.to(device).eval())
     dated = f", told that the date is {TEMPLATE_DATE}" if _ASKS_THE_DATE.search(tokenizer.get_chat_template()) else ""
-    return LocalModel(network, tokenizer, f"{commit}, {dtype}{dated}")
+    return LocalModel(network, tokenizer, f"{_contents(name, revision)}, {dtype}{dated}")
 
 
-def _locate(name: str, revision: str | None) -> tuple[Path, str]:
-    """The model's folder and what identifies its contents. A cached model is used without going online."""
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        return folder, folder.resolve().name
-    wanted = {"revision": revision, "allow_patterns": ["*.json", "*.safetensors", "*.jinja", "*.model", "*.txt"]}
+def _locate(name: str, revision: str | None) -> Path | str:
+    """The model's folder, so that a cached model is used without going online; or else its name, to download it by."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if (cached := _cached_folder(name, revision)) and _is_whole(cached):
+        return cached
+    logger.info("Downloading %s from Hugging Face.", name)
+    return name
+
+
+def _contents(name: str, revision: str | None) -> str:
+    """What identifies the weights that were loaded."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder.resolve().name
+    cached = _cached_folder(name, revision)
+    return f"commit {cached.name[:12]}" if cached else "commit unknown"
+
+
+def _cached_folder(name: str, revision: str | None) -> Path | None:
     config = huggingface_hub.try_to_load_from_cache(name, "config.json", revision=revision)
-    if isinstance(config, str) and _is_whole(Path(config).parent):
-        folder = Path(config).parent
-    else:
-        logger.info("Downloading %s from Hugging Face.", name)
-        folder = Path(huggingface_hub.snapshot_download(name, **wanted))
-    return folder, f"commit {folder.name[:12]}"
+    return Path(config).parent if isinstance(config, str) else None
 
 
 def _is_whole(folder: Path) -> bool:
