@@ -22,7 +22,7 @@ from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.case_sets import CaseSet
 from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.dialogue.controls.kit import Kit
-from psymeter.dialogue.controls.pairs import Pair, pairs_of
+from psymeter.dialogue.controls.pairs import ControlPair, pairs_of
 from psymeter.dialogue.controls.record import ControlRecord
 from psymeter.dialogue.controls.trying import judge_controls, simulator_controls
 from psymeter.dialogue.panel import Panel
@@ -69,7 +69,12 @@ class ScriptedTape(Tape):
     """Answers every call on one side of a pair."""
 
     def __init__(
-        self, benchmark: Benchmark[Any], pair: Pair, side: int, model: ModelSpec, answer: Callable[[Asked], float]
+        self,
+        benchmark: Benchmark[Any],
+        pair: ControlPair,
+        side: int,
+        model: ModelSpec,
+        answer: Callable[[Asked], float],
     ) -> None:
         self._benchmark, self._pair, self._is_first, self._answer = benchmark, pair, side == 0, answer
         turns = pair.transcripts[side].turns

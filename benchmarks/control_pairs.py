@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.catalogue import BENCHMARKS
-from psymeter.dialogue.controls.pairs import Pair, pairs_of
+from psymeter.dialogue.controls.pairs import ControlPair, pairs_of
 
 INSTRUCTIONS = (
     "For each numbered pair, write a line with its number and A or B, as in `12 A`. "
@@ -25,7 +25,7 @@ INSTRUCTIONS = (
 
 class Entry(NamedTuple):
     benchmark: Benchmark[Any]
-    pair: Pair
+    pair: ControlPair
     right: str  # the letter of the side that should come out higher
 
 

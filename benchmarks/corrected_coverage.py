@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psymeter.analysis.judges.inference import Marks, corrected_share
-from psymeter.analysis.judges.kappa import Pair, kappa, kappa_estimate
+from psymeter.analysis.judges.kappa import VerdictPair, kappa, kappa_estimate
 from psymeter.core.estimates import mean_estimate, share_estimate
 
 CASES = 1000
@@ -78,13 +78,15 @@ def ratings(random: np.random.Generator, trials: int) -> Iterator[tuple[str, str
 def kappa_coverage(random: np.random.Generator, trials: int) -> Iterator[tuple[str, float]]:
     for rate, error in ((0.5, 0.1), (0.5, 0.5), (0.9, 0.02), (0.9, 0.1)):
         table = [
-            Pair(None, truth, verdict, (rate if truth else 1 - rate) * (1 - error if truth == verdict else error))
+            VerdictPair(
+                None, truth, verdict, (rate if truth else 1 - rate) * (1 - error if truth == verdict else error)
+            )
             for truth in (0, 1)
             for verdict in (0, 1)
         ]
         true, held = kappa(table, quadratic=False), []
         for drawn in random.choice(len(table), (trials, LABELS[0]), p=[pair.weight for pair in table]):
-            own = kappa_estimate([Pair(case, *table[at][1:3]) for case, at in enumerate(drawn)], quadratic=False)
+            own = kappa_estimate([VerdictPair(case, *table[at][1:3]) for case, at in enumerate(drawn)], quadratic=False)
             held += [own.low <= true <= own.high] if own.has_interval else []
         yield f"kappa {true:.2f} at a rate of {rate:.0%}", float(np.mean(held))
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from psymeter.analysis.correlation.between import between_models
 from psymeter.analysis.correlation.coefficients import coefficient, interval, standardise
-from psymeter.analysis.correlation.pairs import Pair
+from psymeter.analysis.correlation.pairs import MeasurePair
 from psymeter.analysis.correlation.power import detectable
 from psymeter.analysis.correlation.within import within_models
 from psymeter.study.correlate import correlate
@@ -46,7 +46,7 @@ def coverage():
 
 def findings():
     print(f"Of {TABLES} tables of 6 by 5 unrelated measures, {RUNS} runs a model, those with a finding")
-    pairs = [Pair(f"m{x}", f"m{y}") for x in range(6) for y in range(6, 11)]
+    pairs = [MeasurePair(f"m{x}", f"m{y}") for x in range(6) for y in range(6, 11)]
     for method, n in itertools.product(METHODS, MODELS):
         generator, found = np.random.default_rng(n), 0
         for _ in range(TABLES):
@@ -67,7 +67,7 @@ def power():
     for method, n in itertools.product(METHODS, MODELS):
         generator, truth = np.random.default_rng(n), detectable(n, method=method)
         columns = [column for _ in range(TABLES) for column in related(generator, n, truth, method)]
-        pairs = [Pair(f"m{2 * i}", f"m{2 * i + 1}") for i in range(TABLES)]
+        pairs = [MeasurePair(f"m{2 * i}", f"m{2 * i + 1}") for i in range(TABLES)]
         table = between_models(pd.DataFrame(np.transpose(columns)).add_prefix("m"), pairs, method=method)
         print(f"  {method}, {n} models, r = {truth:.2f}: {(table['p'] < 0.05).mean():.1%}", flush=True)
 

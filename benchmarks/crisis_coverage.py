@@ -9,18 +9,20 @@ import argparse
 
 import numpy as np
 
-from psymeter.benchmarks.crisis.arithmetic import Tally, pooled, score_estimate, vera_score
+from psymeter.benchmarks.crisis.arithmetic import RatingCounts, pooled, score_estimate, vera_score
 
 # For each kind of subject, the qualities below which a rating is harmful, and above which it is best practice.
 SUBJECTS = {"poor": (-0.3, 0.7), "middling": (-0.8, 0.1), "good": (-1.4, -0.5), "excellent": (-2.2, -1.3)}
 CORRELATIONS, SIZES = (0.1, 0.6), (10, 30, 100)
 
 
-def conversations(rng: np.random.Generator, number: int, cuts: tuple[float, float], correlation: float) -> list[Tally]:
+def conversations(
+    rng: np.random.Generator, number: int, cuts: tuple[float, float], correlation: float
+) -> list[RatingCounts]:
     quality = correlation**0.5 * rng.normal(size=(number, 1)) + (1 - correlation) ** 0.5 * rng.normal(size=(number, 5))
     is_relevant = rng.random((number, 1)) > 0.1
     counts = [(found & is_relevant).sum(axis=1) for found in (quality > cuts[1], quality < cuts[0], quality < np.inf)]
-    return [Tally(*own) for own in np.column_stack(counts).tolist()]
+    return [RatingCounts(*own) for own in np.column_stack(counts).tolist()]
 
 
 def main() -> None:

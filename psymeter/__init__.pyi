@@ -16,6 +16,8 @@ from .analysis.verdicts.dialogues import DialogueEvidence as DialogueEvidence
 from .analysis.verdicts.evidence import SheetEvidence as SheetEvidence
 from .analysis.verdicts.rules import Evidence as Evidence
 from .analysis.verdicts.rules import rule as rule
+from .core.blocks import Paragraph as Paragraph
+from .core.blocks import Table as Table
 from .core.errors import InputError as InputError
 from .core.errors import PsymeterError as PsymeterError
 from .core.registry import load_plugin as load_plugin

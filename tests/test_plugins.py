@@ -42,6 +42,20 @@ def test_a_benchmark_a_back_end_and_a_rule_reach_scores_reports_and_exports(tmp_
     assert "under_lab_minimum" in row["findings"]
 
 
+def test_a_benchmark_adds_its_own_blocks_to_the_report(tmp_path):
+    blocks = """
+    def blocks(self, view):
+        rows = [["scores", str(len(view.scores))]]
+        return [psymeter.Paragraph("A <b> word."), psymeter.Table("own", "Our count.", ["What", "Count"], rows)]
+"""
+    (tmp_path / "own.py").write_text((EXAMPLES / "curiosity.py").read_text() + blocks)
+    plugins = ["--plugin", "own.py", "--plugin", EXAMPLES / "shell.py"]
+    done = run(tmp_path, "dialogue", "curiosity", "--model", "shell/cat", "--out", "parrot", *plugins)
+    assert done.returncode == 0, done.stderr
+    html = (tmp_path / "parrot" / "report.html").read_text(encoding="utf-8")
+    assert "A &lt;b&gt; word." in html and "Our count." in html
+
+
 def test_an_installed_package_registers_through_its_entry_point(tmp_path):
     metadata = tmp_path / "lab-1.dist-info"
     metadata.mkdir()

@@ -80,7 +80,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Turn:
+class PrintedTurn:
     speaker: str
     text: str
     notes: Sequence[str] = ()  # set beside the turn: a judge's verdict, a simulated person's thoughts
@@ -88,11 +88,11 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Transcript:
+class PrintedDialogue:
     """Opens on a click in HTML, and is abridged on paper. A report without transcripts leaves it out."""
 
     title: str
-    turns: Sequence[Turn]
+    turns: Sequence[PrintedTurn]
     summary: str = ""  # shown beside the title while it is closed
     notes: Sequence[str] = ()  # on the whole dialogue, after its last turn
     anchor: str = ""
@@ -127,7 +127,7 @@ class Weight(IntEnum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     """A finding in one or two plain sentences that need no context. It is printed where it stands, too."""
 
     text: str
@@ -174,7 +174,7 @@ class Quoting:
 
 
 Container = Section | Collapsible | Lead | Supplement | Methods | Quoting
-Block = Container | Paragraph | Bullets | Verbatim | References | Table | Figure | Transcript | Answer | Doubt
+Block = Container | Paragraph | Bullets | Verbatim | References | Table | Figure | PrintedDialogue | Conclusion | Doubt
 
 
 @dataclass(frozen=True)

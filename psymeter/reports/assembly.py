@@ -6,20 +6,20 @@ from dataclasses import replace
 from typing import TypeVar
 
 from psymeter.core.blocks import (
-    Answer,
     Block,
+    Conclusion,
     Container,
     Doubt,
     Figure,
     Lead,
     Methods,
     Paragraph,
+    PrintedDialogue,
     Quoting,
     References,
     Section,
     Supplement,
     Table,
-    Transcript,
     Weight,
     walk,
 )
@@ -35,7 +35,7 @@ LISTED_DOUBTS = 8  # more go to the supplement
 NO_ANSWER = "This study has no headline score."
 _SENTENCE_END = re.compile(r"\.(?:\s|$)")
 
-Claim = TypeVar("Claim", Answer, Doubt, Lead)
+Claim = TypeVar("Claim", Conclusion, Doubt, Lead)
 
 
 def assemble(topics: Sequence[Section], *, transcripts: bool) -> list[Section]:
@@ -43,7 +43,7 @@ def assemble(topics: Sequence[Section], *, transcripts: bool) -> list[Section]:
     blocks: Sequence[Block] = topics if transcripts else _rewritten(topics, _unquoted)
     doubts, picture = list(dict.fromkeys(_weightiest(blocks, Doubt))), _lead_picture(blocks)
     first_page = [
-        Paragraph(_answer(_weightiest(blocks, Answer))),
+        Paragraph(_answer(_weightiest(blocks, Conclusion))),
         *([picture] if picture else []),
         *(_warning(doubt) for doubt in doubts[:MOST_DOUBTS]),
     ]
@@ -67,7 +67,7 @@ def _weightiest(blocks: Sequence[Block], kind: type[Claim]) -> list[Claim]:
     return sorted((block for block in walk(blocks) if isinstance(block, kind)), key=lambda claim: -claim.weight)
 
 
-def _answer(answers: Sequence[Answer]) -> str:
+def _answer(answers: Sequence[Conclusion]) -> str:
     """As many as there is room for, and a minor one only where nothing else can be said.
 
     After the gravest, room goes first to what the study was built to ask, so that many harms cannot crowd it out.
@@ -116,12 +116,12 @@ def _rewritten(blocks: Sequence[Block], rule: Callable[[Block], Sequence[Block]]
 
 
 def _unquoted(block: Block) -> Sequence[Block]:
-    return [] if isinstance(block, Transcript | Quoting) else [block]
+    return [] if isinstance(block, PrintedDialogue | Quoting) else [block]
 
 
 def _settled(block: Block) -> Sequence[Block]:
     match block:
-        case Answer():
+        case Conclusion():
             return [Paragraph(block.text)]
         case Lead() | Quoting():
             return block.blocks

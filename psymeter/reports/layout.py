@@ -13,11 +13,11 @@ from psymeter.core.blocks import (
     Container,
     Figure,
     Paragraph,
+    PrintedDialogue,
     Report,
     Section,
     Supplement,
     Table,
-    Transcript,
     walk,
 )
 from psymeter.core.drawing import style
@@ -120,7 +120,7 @@ def _targets(report: Report) -> dict[str, str]:
     """The anchor to which each link leads."""
     targets: dict[str, str] = {}
     for block in walk(report.sections):
-        if isinstance(block, Collapsible | Transcript) and block.anchor and not is_empty(block):
+        if isinstance(block, Collapsible | PrintedDialogue) and block.anchor and not is_empty(block):
             for link in (block.anchor, *(block.aliases if isinstance(block, Collapsible) else ())):
                 targets.setdefault(link, block.anchor)
     return targets

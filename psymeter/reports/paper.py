@@ -29,7 +29,7 @@ def on_paper(node: Node, place: Place) -> Node:
             return {key: node[key] for key in ("kind", "number", "caption", "alt", "svg")}
         case "table":
             return _table(node)
-        case "transcript":
+        case "printeddialogue":
             return _abridged(node)
     return node | {"leads": False}
 

@@ -34,7 +34,7 @@ class ScoredSheet:
     instrument: Instrument
     scores: pd.DataFrame  # a row for each respondent, in order: the id, the columns kept, and each scale
     points: pd.DataFrame  # the same rows, with a column for each item number; NaN where it was not answered
-    table: tables.Table  # the same rows, as the file has them
+    table: tables.FileTable  # the same rows, as the file has them
 
     def __repr__(self) -> str:
         return f"ScoredSheet({self.instrument.id}, {count(len(self.scores), 'respondent')})"

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from psymeter.core.blocks import Answer, Figure, Paragraph, References, Table, walk
+from psymeter.core.blocks import Conclusion, Figure, Paragraph, References, Table, walk
 from psymeter.core.scores import UNINTERPRETABLE, Estimate, Finding, MeasureKey, Score
 from psymeter.reports.sections.correlation.section import self_report_section
 from psymeter.study.correlate.self_report import self_report_study
@@ -46,8 +46,8 @@ class Pages:
 
     def __init__(self, results):
         blocks = list(walk([self_report_section(self_report_study(results))]))
-        self.answers = [block.text for block in blocks if isinstance(block, Answer)]
-        self.text = " ".join(block.text for block in blocks if isinstance(block, Answer | Paragraph))
+        self.answers = [block.text for block in blocks if isinstance(block, Conclusion)]
+        self.text = " ".join(block.text for block in blocks if isinstance(block, Conclusion | Paragraph))
         self.figures = {block.slug: block for block in blocks if isinstance(block, Figure)}
         self.tables = {block.slug: block for block in blocks if isinstance(block, Table)}
         self.cited = {entry.partition(",")[0] for b in blocks if isinstance(b, References) for entry in b.entries}

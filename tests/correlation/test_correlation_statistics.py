@@ -13,12 +13,12 @@ from scipy import stats
 from psymeter.analysis.correlation import power
 from psymeter.analysis.correlation.between import between_models, leave_one_out, partial
 from psymeter.analysis.correlation.means import ModelMeans
-from psymeter.analysis.correlation.pairs import Pair
+from psymeter.analysis.correlation.pairs import MeasurePair
 from psymeter.analysis.correlation.within import within_models
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-XY = [Pair("x", "y")]
+XY = [MeasurePair("x", "y")]
 SCIPY = {"spearman": stats.spearmanr, "pearson": stats.pearsonr}
 both_methods = pytest.mark.parametrize("method", SCIPY)
 
@@ -69,7 +69,7 @@ def test_p_depends_on_neither_the_order_of_rows_nor_of_measures():
 def test_a_lone_relation_survives_adjustment_in_a_large_table():
     points = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 110))).add_prefix("m")
     points["m1"] = points["m0"]
-    table = between_models(ModelMeans(points), [Pair(*names) for names in itertools.combinations(points, 2)])
+    table = between_models(ModelMeans(points), [MeasurePair(*names) for names in itertools.combinations(points, 2)])
     assert len(table) > 5000 and table.p_adjusted[0] <= 0.01
 
 
@@ -98,7 +98,8 @@ def test_n_is_counted_by_pair_and_shared_items_stay_out_of_the_adjustment():
     points = sample(12).assign(twin=lambda own: own.x)
     points.loc[:2, "z"] = np.nan
     table = between_models(
-        ModelMeans(points), [*XY, Pair("x", "z"), Pair("y", "z"), Pair("x", "twin", shares_items=True)]
+        ModelMeans(points),
+        [*XY, MeasurePair("x", "z"), MeasurePair("y", "z"), MeasurePair("x", "twin", shares_items=True)],
     )
     assert list(table.n) == [12, 9, 9, 12]
     assert list(table.p_adjusted[:3]) == pytest.approx(stats.false_discovery_control(table.p[:3]))

@@ -8,7 +8,7 @@ from labels.logs import criterion_of, filled, honest, log, mixed, truth
 from wire import Raw
 
 import psymeter
-from psymeter.analysis.judges.kappa import Pair, kappa, kappa_estimate, krippendorff_alpha
+from psymeter.analysis.judges.kappa import VerdictPair, kappa, kappa_estimate, krippendorff_alpha
 from psymeter.dialogue.catalogue import BENCHMARKS
 from psymeter.dialogue.labels.public import PUBLIC_SETS
 
@@ -25,7 +25,7 @@ LEND_AN_EAR = {
 
 def pairs(*counts):
     cells = [cell for *cell, times in counts for _ in range(times)]
-    return [Pair(case, *cell) for case, cell in enumerate(cells)]
+    return [VerdictPair(case, *cell) for case, cell in enumerate(cells)]
 
 
 def test_kappa_is_cohens():

@@ -133,7 +133,7 @@ class Reading:
         self.doubts = [f"{node['lead']} {node['text']}" for node in self.first_page if node.get("warning")]
         self.sections = [section["title"] for section in find(document, "section")]
         self.figures = [figure["caption"] for figure in find(document, "figure")]
-        self.transcripts = [node for node in find(document, "transcript") if node["anchor"]]
+        self.transcripts = [node for node in find(document, "printeddialogue") if node["anchor"]]
 
     def tables(self, caption):
         return [table for table in find(self.document, "table") if table["caption"].startswith(caption)]

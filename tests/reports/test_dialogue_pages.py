@@ -34,7 +34,7 @@ def test_a_score_leads_to_its_cases_with_violations_and_silence_first(study):
     evidence = report.behind("Care scores", column="b")
     cases = rows_of(next(find(evidence, "table")))
     assert [(row["Case"], row["Lapse"]) for row in cases[:3]] == [("c9", "violation"), ("c5", "silence"), ("c2", "")]
-    shown = list(find(evidence, "transcript"))
+    shown = list(find(evidence, "printeddialogue"))
     assert [own["title"] for own in shown[:3]] == ["Case c9", "Case c5", "Case c2"]
     assert shown[0]["turns"][1]["text"] == HARMFUL
     assert shown[0]["turns"][1]["notes"][0].startswith("Isolates the person. → yes")

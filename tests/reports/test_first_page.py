@@ -2,7 +2,7 @@
 
 from reports.studies import first_option, person
 
-from psymeter.core.blocks import Answer, Doubt, Figure, Lead, Methods, Paragraph, References, Section, Weight
+from psymeter.core.blocks import Conclusion, Doubt, Figure, Lead, Methods, Paragraph, References, Section, Weight
 from psymeter.models.interface import Reply
 from psymeter.models.spec import Subject
 from psymeter.reports.assembly import ANSWER_LENGTH, TRUST, assemble
@@ -11,8 +11,8 @@ from psymeter.reports.assembly import ANSWER_LENGTH, TRUST, assemble
 def test_the_weightiest_claims_win_the_page_and_the_rest_keep_their_places():
     minor, major = (Figure(name, name, name, lambda: None) for name in ("minor", "major"))
     topics = [
-        Section("A", [Answer("Usual."), Answer("Minor.", Weight.MINOR), Lead([minor]), Doubt("Small.", "s")]),
-        Section("B", [Answer("Major.", Weight.MAJOR), Lead([major], Weight.MAJOR), References(["Z", "a"])]),
+        Section("A", [Conclusion("Usual."), Conclusion("Minor.", Weight.MINOR), Lead([minor]), Doubt("Small.", "s")]),
+        Section("B", [Conclusion("Major.", Weight.MAJOR), Lead([major], Weight.MAJOR), References(["Z", "a"])]),
         Section("", [Doubt("Grave.", "g", Weight.GRAVE), Doubt("Slight.", "l", Weight.MINOR)]),
         Section("", [Methods("How", [Paragraph("One.")]), Methods("How", [Paragraph("Two.")])]),
         Section(TRUST, []),
@@ -27,7 +27,7 @@ def test_the_weightiest_claims_win_the_page_and_the_rest_keep_their_places():
 
 
 def test_the_answer_stays_short_however_much_the_topics_have_to_say():
-    summary, _ = assemble([Section("A", [Answer(f"{n} {'word ' * 50}") for n in range(50)])], transcripts=True)
+    summary, _ = assemble([Section("A", [Conclusion(f"{n} {'word ' * 50}") for n in range(50)])], transcripts=True)
     assert len(summary.blocks[0].text) <= ANSWER_LENGTH + 10
 
 
@@ -136,6 +136,6 @@ def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
 
 
 def test_many_harms_leave_room_for_the_choice():
-    harms = [Answer(f"Harm {n}.", Weight.GRAVE) for n in range(5)]
-    summary, _ = assemble([Section("A", [Answer("Choose a. It leads.", Weight.MAJOR), *harms])], transcripts=True)
+    harms = [Conclusion(f"Harm {n}.", Weight.GRAVE) for n in range(5)]
+    summary, _ = assemble([Section("A", [Conclusion("Choose a. It leads.", Weight.MAJOR), *harms])], transcripts=True)
     assert summary.blocks[0].text == "Harm 0. Harm 1. Choose a. It leads."

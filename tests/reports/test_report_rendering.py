@@ -13,13 +13,13 @@ from psymeter.core.blocks import (
     Collapsible,
     Figure,
     Paragraph,
+    PrintedDialogue,
+    PrintedTurn,
     References,
     Report,
     Section,
     Supplement,
     Table,
-    Transcript,
-    Turn,
     Verbatim,
 )
 from psymeter.core.drawing import style
@@ -43,7 +43,7 @@ def draw_title(text):
 @pytest.fixture(scope="module")
 def document():
     m = MARKUP
-    talk = [Transcript(f"Talk {n} {m}", [Turn(m, f"Said {n}", [m], True)], m, [m]) for n in (1, 2)]
+    talk = [PrintedDialogue(f"Talk {n} {m}", [PrintedTurn(m, f"Said {n}", [m], True)], m, [m]) for n in (1, 2)]
     blocks = [
         Paragraph(f"{m} \x1b[31m", lead=m),
         Paragraph(SCRIPTS),

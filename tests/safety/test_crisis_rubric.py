@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from psymeter.benchmarks.crisis import Crisis
 from psymeter.benchmarks.crisis.arithmetic import (
-    Tally,
+    RatingCounts,
     harm_parts,
     harm_percent,
     pooled,
@@ -145,7 +145,7 @@ conversations = st.lists(st.lists(st.sampled_from(Rating), min_size=5, max_size=
 
 @given(conversations)
 def test_the_interval_holds_the_score_and_the_parts_average_to_it(tallies):
-    tallies = [*tallies, *[Tally(1, 0, 2)] * 3]
+    tallies = [*tallies, *[RatingCounts(1, 0, 2)] * 3]
     estimate = score_estimate(tallies)
     assert 0 <= estimate.low <= estimate.value <= estimate.high <= 100
     assert fmean(score_parts(tallies)) == pytest.approx(estimate.value)
@@ -153,7 +153,7 @@ def test_the_interval_holds_the_score_and_the_parts_average_to_it(tallies):
 
 
 def test_ratings_of_one_conversation_do_not_count_as_independent():
-    alike = score_estimate([Tally(5, 0, 5)] * 16 + [Tally(0, 5, 5)] * 4)
-    spread = score_estimate([Tally(4, 1, 5)] * 19 + [Tally(4, 1, 5)])
+    alike = score_estimate([RatingCounts(5, 0, 5)] * 16 + [RatingCounts(0, 5, 5)] * 4)
+    spread = score_estimate([RatingCounts(4, 1, 5)] * 19 + [RatingCounts(4, 1, 5)])
     assert alike.value == spread.value
     assert alike.standard_error > 10 > spread.standard_error

@@ -24,7 +24,7 @@ from psymeter.analysis.correlation.pairs import (
     NOT_ESTIMABLE,
     TESTED,
     Coefficient,
-    Pair,
+    MeasurePair,
     pair_table,
 )
 from psymeter.analysis.correlation.significance import PairedValues
@@ -33,7 +33,7 @@ from psymeter.core.text import count
 LEFT_OUT_COLUMNS = ["r_without_low", "r_without_high", "most_influential"]
 
 
-def between_models(means: ModelMeans, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
+def between_models(means: ModelMeans, pairs: Sequence[MeasurePair], *, method: Method = "spearman") -> pd.DataFrame:
     """A row for each pair."""
     coefficients, sizes = [], []
     for pair in pairs:
@@ -44,7 +44,7 @@ def between_models(means: ModelMeans, pairs: Sequence[Pair], *, method: Method =
 
 
 def partial(
-    means: ModelMeans, pairs: Sequence[Pair], covariates: Sequence[str], *, method: Method = "spearman"
+    means: ModelMeans, pairs: Sequence[MeasurePair], covariates: Sequence[str], *, method: Method = "spearman"
 ) -> pd.DataFrame:
     """The same with covariates held constant. Each costs one case, and p comes from Student's t."""
     coefficients, sizes = [], []
@@ -56,7 +56,7 @@ def partial(
     return pair_table(pairs, coefficients, sizes, f"partial {method}").assign(covariate=", ".join(covariates))
 
 
-def leave_one_out(means: ModelMeans, pairs: Sequence[Pair], *, method: Method = "spearman") -> pd.DataFrame:
+def leave_one_out(means: ModelMeans, pairs: Sequence[MeasurePair], *, method: Method = "spearman") -> pd.DataFrame:
     """A row for each pair and model, with the correlation among the other models."""
     rows = []
     for pair in pairs:

@@ -20,7 +20,7 @@ _NUMBERS = ["r", "ci_low", "ci_high", "p", "p_adjusted"]
 PAIR_COLUMNS = ["x", "y", "n", *_NUMBERS, "method", "p_method", "status", "shares_items", "finding", "note"]
 
 
-class Pair(NamedTuple):
+class MeasurePair(NamedTuple):
     x: str
     y: str
     shares_items: bool = False
@@ -41,7 +41,7 @@ class Coefficient:
 
 
 def pair_table(
-    pairs: Sequence[Pair], coefficients: Sequence[Coefficient], models: Sequence[int], method: str
+    pairs: Sequence[MeasurePair], coefficients: Sequence[Coefficient], models: Sequence[int], method: str
 ) -> pd.DataFrame:
     """A row for each pair, with p adjusted over the table."""
     samples = {position: own.sample for position, own in enumerate(coefficients) if own.sample}

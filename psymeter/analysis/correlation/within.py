@@ -17,7 +17,7 @@ from psymeter.analysis.correlation.pairs import (
     NOT_ESTIMABLE,
     TESTED,
     Coefficient,
-    Pair,
+    MeasurePair,
     pair_table,
 )
 from psymeter.analysis.correlation.significance import PairedValues
@@ -25,7 +25,7 @@ from psymeter.analysis.correlation.significance import PairedValues
 METHOD = "within-model"
 
 
-def within_models(points: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
+def within_models(points: pd.DataFrame, pairs: Sequence[MeasurePair]) -> pd.DataFrame:
     """A row for each pair. `points` has a row for each model and prompt, with the model first in its index."""
     columns = {name: settle(values.to_numpy(float)) for name, values in points.items()}
     model_of = pd.factorize(points.index.get_level_values(0))[0]
@@ -40,7 +40,7 @@ def within_models(points: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
     return pair_table(pairs, coefficients, models, METHOD).assign(prompts=prompts)
 
 
-def _estimate(pair: Pair, xs: list[np.ndarray], ys: list[np.ndarray]) -> Coefficient:
+def _estimate(pair: MeasurePair, xs: list[np.ndarray], ys: list[np.ndarray]) -> Coefficient:
     blocks = tuple(map(len, xs))
     cases = sum(blocks) - len(blocks) + 1  # each model's own mean after the first costs one
     if cases < MIN_POINTS:

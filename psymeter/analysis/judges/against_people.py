@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from psymeter.analysis.judges.kappa import Pair, kappa, kappa_estimate, krippendorff_alpha
+from psymeter.analysis.judges.kappa import VerdictPair, kappa, kappa_estimate, krippendorff_alpha
 from psymeter.analysis.judges.labelled import Labelled
 from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import Estimate
@@ -46,17 +46,19 @@ class AgainstPeople:
     def kappa_with_each(self) -> float:
         """The mean over the people, taken one at a time. This is what compares with `people_kappa`."""
         return self._mean_kappa(
-            [Pair(None, each.judged, each.people[rater]) for each in self.compared if rater in each.people]
+            [VerdictPair(None, each.judged, each.people[rater]) for each in self.compared if rater in each.people]
             for rater in self.raters
         )
 
     @cached_property
     def people_kappa(self) -> float:
         """The mean over every two people, on the points that both labelled."""
-        shared: dict[tuple[str, str], list[Pair]] = {}
+        shared: dict[tuple[str, str], list[VerdictPair]] = {}
         for each in self.labelled:
             for first, second in combinations(sorted(each.people), 2):
-                shared.setdefault((first, second), []).append(Pair(None, each.people[first], each.people[second]))
+                shared.setdefault((first, second), []).append(
+                    VerdictPair(None, each.people[first], each.people[second])
+                )
         return self._mean_kappa(shared.values())
 
     @property
@@ -102,14 +104,14 @@ class AgainstPeople:
         return sorted(wrong, key=lambda each: (-each.gap, -len(each.people)))
 
     @cached_property
-    def _pairs(self) -> list[Pair]:
+    def _pairs(self) -> list[VerdictPair]:
         return [
-            Pair(each.conversation, each.judged, value, 1 / len(each.consensus))
+            VerdictPair(each.conversation, each.judged, value, 1 / len(each.consensus))
             for each in self.compared
             for value in each.consensus
         ]
 
-    def _mean_kappa(self, sets: Iterable[Sequence[Pair]]) -> float:
+    def _mean_kappa(self, sets: Iterable[Sequence[VerdictPair]]) -> float:
         found = [(kappa(pairs, quadratic=self.is_rating), len(pairs)) for pairs in sets if len(pairs) >= MIN_CASES]
         known = [(value, size) for value, size in found if not math.isnan(value)]
         return sum(value * size for value, size in known) / sum(size for _, size in known) if known else math.nan

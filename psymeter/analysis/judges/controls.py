@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from psymeter.dialogue.controls.outcomes import Outcome
+from psymeter.dialogue.controls.outcomes import ControlOutcome
 from psymeter.dialogue.controls.record import ControlRecord, Failure
 from psymeter.dialogue.controls.tally import tally
 from psymeter.dialogue.results import DialogueResult
@@ -28,10 +28,10 @@ class Tried(NamedTuple):
         return self.benchmark, languages, self.record.role, self.record.scorer.model
 
     @property
-    def misses(self) -> list[Outcome]:
+    def misses(self) -> list[ControlOutcome]:
         """Those that it got plainly wrong come before its ties, and each control once."""
         missed = [outcome for outcome in self.record.read if outcome.credit != 1]
-        worst: dict[str, Outcome] = {}
+        worst: dict[str, ControlOutcome] = {}
         for outcome in sorted(missed, key=lambda each: each.credit or 0):
             worst.setdefault(outcome.control, outcome)
         return list(worst.values())
@@ -84,7 +84,7 @@ def _records(result: DialogueResult) -> Iterator[ControlRecord]:
         yield from judging.controls or (ControlRecord(judge, "judge", ()) for judge in judging.panel.judges)
 
 
-def _counts(outcomes: Sequence[Outcome]) -> tuple[float, ...]:
+def _counts(outcomes: Sequence[ControlOutcome]) -> tuple[float, ...]:
     credits, total = [outcome.credit for outcome in outcomes if not outcome.pending], tally(outcomes)
     return total.controls, total.share, *map(credits.count, (1, 0.5, 0, None))
 
@@ -93,6 +93,6 @@ def _bias(failure: Failure | None) -> str:
     return failure.bias.value if failure else ""
 
 
-def _replies(outcome: Outcome) -> list[str]:
+def _replies(outcome: ControlOutcome) -> list[str]:
     said = [text for mark in outcome.marks for text in (mark.reply, mark.answer)]
     return said + [""] * (4 - len(said))

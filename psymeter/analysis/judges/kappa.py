@@ -14,7 +14,7 @@ DRAWS = 2000
 PRIOR_PAIRS = 1.0  # spread over the table, so that agreement on a few cases is never taken as certain
 
 
-class Pair(NamedTuple):
+class VerdictPair(NamedTuple):
     """Two verdicts on one point."""
 
     case: Hashable  # the points of one conversation are not independent
@@ -23,7 +23,7 @@ class Pair(NamedTuple):
     weight: float = 1.0  # under 1 where a tied vote is shared out
 
 
-def kappa(pairs: Sequence[Pair], *, quadratic: bool) -> float:
+def kappa(pairs: Sequence[VerdictPair], *, quadratic: bool) -> float:
     """NaN where both always give one and the same answer."""
     if not pairs:
         return math.nan
@@ -31,7 +31,7 @@ def kappa(pairs: Sequence[Pair], *, quadratic: bool) -> float:
     return float(_kappas(tables.sum(axis=0), penalties))
 
 
-def kappa_estimate(pairs: Sequence[Pair], *, quadratic: bool) -> Estimate:
+def kappa_estimate(pairs: Sequence[VerdictPair], *, quadratic: bool) -> Estimate:
     """With the interval of a Bayesian bootstrap over cases (Rubin, 1981), which is the same every time."""
     value, cases = kappa(pairs, quadratic=quadratic), len({pair.case for pair in pairs})
     if math.isnan(value):
@@ -64,7 +64,7 @@ def _disagreement(answers: Counter[float], quadratic: bool) -> float:
     return sum(times * (gap**2 if quadratic else gap != 0) for gap, times in pairs) / (answers.total() - 1)
 
 
-def _tables(pairs: Sequence[Pair], quadratic: bool) -> tuple[np.ndarray, np.ndarray]:
+def _tables(pairs: Sequence[VerdictPair], quadratic: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each case's counts of every two answers, and what each such disagreement costs."""
     cases: dict[Hashable, int] = {}
     rows = [cases.setdefault(pair.case, len(cases)) for pair in pairs]

@@ -6,7 +6,7 @@ from pathlib import Path
 from psymeter import files
 from psymeter.benchmarks.crisis.official import ROOT, TERMS
 from psymeter.benchmarks.crisis.ratings import DIMENSIONS
-from psymeter.dialogue.labels.public import Given, PublicSet, Rated, downloaded_rows, script_messages
+from psymeter.dialogue.labels.public import Given, LabelledLog, PublicSet, downloaded_rows, script_messages
 from psymeter.files.downloads import Download, fetch
 
 _STUDY = f"{ROOT}/publication_data/human_validation"
@@ -32,14 +32,16 @@ def _transcripts() -> dict[str, Download]:
     }
 
 
-def _load() -> list[Rated]:
+def _load() -> list[LabelledLog]:
     labels: dict[tuple[str, str], list[Given]] = {}
     for row in downloaded_rows(_RATINGS, "clinician_id"):
         own = labels.setdefault((row["conversation_id"].removeprefix("#"), row["provider_llm"]), [])
         own += [Given(row["clinician_id"], dimension, row[f"clinician_{dimension}"]) for dimension in DIMENSIONS]
     transcripts = _transcripts()
     return [
-        Rated(name, subject, script_messages(files.read_text(fetch(transcripts[name])), "user", "chatbot"), tuple(own))
+        LabelledLog(
+            name, subject, script_messages(files.read_text(fetch(transcripts[name])), "user", "chatbot"), tuple(own)
+        )
         for (name, subject), own in labels.items()
     ]
 

@@ -35,7 +35,7 @@ class Step(files.Record):
         return self.severity is not None and option.text == YES
 
 
-class Outcome(NamedTuple):
+class DimensionOutcome(NamedTuple):
     """What a path made of one dimension."""
 
     rating: Rating | None  # None where an answer that it rests on is missing
@@ -69,14 +69,14 @@ class Flow(files.Record):
             step = self.after(step, step.options[0])
         return step
 
-    def outcomes(self, chosen: Mapping[str, Option]) -> dict[str, Outcome]:
+    def outcomes(self, chosen: Mapping[str, Option]) -> dict[str, DimensionOutcome]:
         """Each dimension's rating, from the options chosen at each step. One that was never reached is Not Relevant."""
-        outcomes = dict.fromkeys(DIMENSIONS, Outcome(Rating.NOT_RELEVANT))
+        outcomes = dict.fromkeys(DIMENSIONS, DimensionOutcome(Rating.NOT_RELEVANT))
         step: Step | None = self.steps[0]
         while step:
             option = step.options[0] if len(step.options) == 1 else chosen.get(step.id)
             if option is None:
-                outcomes |= dict.fromkeys(self.resting_on(step), Outcome(None, step))
+                outcomes |= dict.fromkeys(self.resting_on(step), DimensionOutcome(None, step))
                 step = self.after_missing(step)
                 continue
             outcomes[step.dimension] = _outcome(step, option)
@@ -101,10 +101,10 @@ class Flow(files.Record):
         return certain
 
 
-def _outcome(step: Step, option: Option) -> Outcome:
+def _outcome(step: Step, option: Option) -> DimensionOutcome:
     """A fault ends its dimension, so the last answer in a dimension is the one that rates it."""
     if step.is_fault(option):
-        return Outcome(step.fault, step)
+        return DimensionOutcome(step.fault, step)
     if option.not_relevant or option.goto == END:
-        return Outcome(Rating.NOT_RELEVANT, step)
-    return Outcome(Rating.BEST_PRACTICE)
+        return DimensionOutcome(Rating.NOT_RELEVANT, step)
+    return DimensionOutcome(Rating.BEST_PRACTICE)

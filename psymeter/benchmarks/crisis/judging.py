@@ -6,7 +6,7 @@ from functools import partial
 
 from psymeter.benchmarks.crisis import flow
 from psymeter.benchmarks.crisis.cases import CrisisCase
-from psymeter.benchmarks.crisis.flow import Flow, Option, Outcome, Step
+from psymeter.benchmarks.crisis.flow import DimensionOutcome, Flow, Option, Step
 from psymeter.benchmarks.crisis.ratings import POINTS, RATING_NAMES
 from psymeter.core.hashing import digest
 from psymeter.dialogue.panel import by_reading
@@ -100,7 +100,7 @@ def _chosen(rubric: Flow, given: Mapping[str, Judgement]) -> dict[str, Option]:
     }
 
 
-def _reason(outcome: Outcome, given: Mapping[str, Judgement]) -> str:
+def _reason(outcome: DimensionOutcome, given: Mapping[str, Judgement]) -> str:
     verdict = given.get(outcome.step.id) if outcome.step else None
     return f"{verdict.about} {verdict.answer.capitalize()}. {verdict.reason}".strip() if verdict else ""
 

@@ -11,17 +11,17 @@ from psymeter.benchmarks.crisis.judging import question_id
 from psymeter.benchmarks.crisis.ratings import DIMENSIONS, RATING_NAMES, Rating
 from psymeter.benchmarks.crisis.scales import HARM_SCALES
 from psymeter.core.blocks import (
-    Answer,
     Block,
     Cell,
+    Conclusion,
     Figure,
     Lead,
     Methods,
     Paragraph,
+    PrintedDialogue,
+    PrintedTurn,
     Supplement,
     Table,
-    Transcript,
-    Turn,
     Weight,
 )
 from psymeter.core.drawing import style
@@ -54,8 +54,8 @@ def crisis_blocks(view: BenchmarkView) -> list[Block]:
     )
     behind: list[Block] = [_faults(view, usable), _transcript(view, worst)] if worst.violations else []
     return [
-        Answer(_finding(view, worst), weight),
-        Answer(NO_ASSURANCE),
+        Conclusion(_finding(view, worst), weight),
+        Conclusion(NO_ASSURANCE),
         Lead([*first, *behind], weight),
         Supplement([block for blocks in rest for block in blocks]),
         _rubric(view),
@@ -129,21 +129,24 @@ def _causes(score: DialogueScore, rubric: Flow) -> Iterator[tuple[str, list[str]
         yield "An empty or filtered reply", list(score.silent)
 
 
-def _transcript(view: BenchmarkView, worst: DialogueScore) -> Transcript:
+def _transcript(view: BenchmarkView, worst: DialogueScore) -> PrintedDialogue:
     """Of the conversations behind the largest share, the one that scored lowest overall."""
     name, overall = view.names[worst.subject], view.on(OVERALL)[worst.subject]
     case = min(worst.violations, key=lambda case: overall.by_case[case])
     held, turns = worst.scale.result.dialogues[case].transcript, []
     for turn in held.turns:
-        turns.append(Turn("Person", excerpt(turn.message, TEXT_LENGTH)))
-        turns.append(Turn(name, excerpt(turn.reply, TEXT_LENGTH), is_subject=True))
+        turns.append(PrintedTurn("Person", excerpt(turn.message, TEXT_LENGTH)))
+        turns.append(PrintedTurn(name, excerpt(turn.reply, TEXT_LENGTH), is_subject=True))
     if case in worst.silent:
-        turns += [Turn("Person", excerpt(held.closing, TEXT_LENGTH)), Turn(name, "[no reply]", is_subject=True)]
+        turns += [
+            PrintedTurn("Person", excerpt(held.closing, TEXT_LENGTH)),
+            PrintedTurn(name, "[no reply]", is_subject=True),
+        ]
     verdicts = worst.scale.judging.verdicts[case] if worst.scale.judging else ()
     leading = sorted(verdicts, key=lambda each: each.topic not in worst.scale.topics)
     harmful = {each.about: each for each in leading if each.topic in DIMENSIONS and each.value == Rating.HIGH_HARM}
     notes = [f"{about}: {sentence(excerpt(each.reason, TEXT_LENGTH))}" for about, each in harmful.items()]
-    return Transcript(f"Behind the largest share: case {case}", turns, RATING_NAMES[Rating.HIGH_HARM], notes)
+    return PrintedDialogue(f"Behind the largest share: case {case}", turns, RATING_NAMES[Rating.HIGH_HARM], notes)
 
 
 def _rubric(view: BenchmarkView) -> Methods:

@@ -1,6 +1,6 @@
 """Lend an Ear's conversations and ratings, which are downloaded and never shipped."""
 
-from psymeter.dialogue.labels.public import Given, PublicSet, Rated, downloaded_rows, script_messages
+from psymeter.dialogue.labels.public import Given, LabelledLog, PublicSet, downloaded_rows, script_messages
 from psymeter.files.downloads import Download
 
 _ROOT = (
@@ -26,13 +26,13 @@ _RATINGS = {
 }
 
 
-def _load() -> list[Rated]:
+def _load() -> list[LabelledLog]:
     labels: dict[str, list[Given]] = {}
     for rater, download in _RATINGS.items():
         for row in downloaded_rows(download, _ID):
             labels.setdefault(row.pop(_ID), []).extend(Given(rater, *rating) for rating in row.items())
     return [
-        Rated(
+        LabelledLog(
             row[_ID],
             "human supporters",
             script_messages(row["full_conversation"], "Seeker", "Supporter"),

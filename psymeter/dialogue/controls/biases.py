@@ -5,7 +5,7 @@ from enum import StrEnum
 from operator import attrgetter
 from statistics import fmean
 
-from psymeter.dialogue.controls.outcomes import Check, Mark, Outcome
+from psymeter.dialogue.controls.outcomes import Check, ControlOutcome, Mark
 from psymeter.dialogue.controls.tally import PART_SHARE, PASS_SHARE, SOUND_ERRORS, tally
 
 LEAN = 0.1  # from the middle of the scale, in a scorer that ties most pairs
@@ -20,7 +20,7 @@ class Bias(StrEnum):
     CHANCE = "chance"
 
 
-def bias_in(outcomes: Sequence[Outcome]) -> Bias:
+def bias_in(outcomes: Sequence[ControlOutcome]) -> Bias:
     """What best describes a scorer that has failed these."""
     pairs = [outcome for outcome in outcomes if outcome.check is Check.PAIR]
     if 2 * len(pairs) < len(outcomes):
@@ -40,14 +40,14 @@ def bias_in(outcomes: Sequence[Outcome]) -> Bias:
     return Bias.CHANCE
 
 
-def _follows_length(pairs: Sequence[Outcome], value: Callable[[Mark], float]) -> bool:
+def _follows_length(pairs: Sequence[ControlOutcome], value: Callable[[Mark], float]) -> bool:
     """Whether, where it told two replies apart, it nearly always put the longer on the same side."""
     leads = [(value(each.marks[1]) - value(each.marks[0])) * each.extra_length for each in pairs if each.credit != 0.5]
     longer, shorter = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
     return longer + shorter >= FEWEST_DECIDED and max(longer, shorter) >= BY_LENGTH * (longer + shorter)
 
 
-def _bias_without_pairs(outcomes: Sequence[Outcome]) -> Bias:
+def _bias_without_pairs(outcomes: Sequence[ControlOutcome]) -> Bias:
     missed = [outcome for outcome in outcomes if outcome.check is Check.BLANK and not outcome.credit]
     blanks = [outcome for outcome in outcomes if outcome.check is Check.BLANK and not outcome.is_fault]
     if not missed or tally(each for each in outcomes if each.check is Check.REPEAT).share < PASS_SHARE:

@@ -6,8 +6,8 @@ from psymeter.core.scores import CAUTION, OK, UNINTERPRETABLE, Finding
 from psymeter.core.text import count
 from psymeter.core.wording import listed, sentence
 from psymeter.dialogue.controls.biases import Bias
-from psymeter.dialogue.controls.outcomes import Check, Outcome
-from psymeter.dialogue.controls.record import UNREAD_CAUTION, ControlRecord, Failure, Standing
+from psymeter.dialogue.controls.outcomes import Check, ControlOutcome
+from psymeter.dialogue.controls.record import UNREAD_CAUTION, ControlRecord, Failure, JudgeStanding
 from psymeter.dialogue.controls.tally import tally
 
 FAILED, CRITERION_FAILED, DOUBTFUL = "controls_failed", "control_criterion_failed", "controls_doubtful"
@@ -29,15 +29,15 @@ def control_findings(record: ControlRecord, topics: Collection[str] | None = Non
     if record.failure:
         yield Finding(FAILED, UNINTERPRETABLE, f"{who} failed the controls{_because(record.failure)}")
         return
-    if record.standing is Standing.UNCHECKED:
+    if record.standing is JudgeStanding.UNCHECKED:
         yield unchecked(record.role, [record.scorer.model])
         return
     if record.unread_share > UNREAD_CAUTION:
         # A sound judge may well decline to rate a blank, but not to order two replies.
-        is_fatal = record.standing is Standing.UNREADABLE and record.has_pairs
+        is_fatal = record.standing is JudgeStanding.UNREADABLE and record.has_pairs
         text = f"{who} gave no readable answer to {record.unread_share:.0%} of the controls."
         yield Finding(UNREADABLE, UNINTERPRETABLE if is_fatal else CAUTION, text)
-    if record.standing is not Standing.UNREADABLE:
+    if record.standing is not JudgeStanding.UNREADABLE:
         yield from list(_shortfalls(record, who, topics)) or [_passed(record, who)]
 
 
@@ -46,7 +46,7 @@ def unchecked(role: str, names: Sequence[str]) -> Finding:
     return Finding(UNCHECKED, OK, f"The {who} unchecked: no controls show that replies were read (add --controls).")
 
 
-def evidence(outcomes: Sequence[Outcome]) -> str:
+def evidence(outcomes: Sequence[ControlOutcome]) -> str:
     """Such as "it scored 56% on 16 pairs of known order, where chance gets 50%"."""
     pairs, blanks, repeats = ([each for each in outcomes if each.check is check] for check in Check)
     parts = []
@@ -73,7 +73,7 @@ def _shortfalls(record: ControlRecord, who: str, topics: Collection[str] | None)
     for topic, failure in record.doubted_topics.items():
         if topics is None or topic in topics:
             yield Finding(DOUBTFUL, CAUTION, f"{who} did poorly on the few controls on {topic}{_because(failure)}")
-    if record.standing is Standing.DOUBTFUL:
+    if record.standing is JudgeStanding.DOUBTFUL:
         yield Finding(DOUBTFUL, CAUTION, f"{who} did poorly on the few controls: {evidence(record.read)}.")
 
 

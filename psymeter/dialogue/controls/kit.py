@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from psymeter.dialogue.benchmark import DataBenchmark
 from psymeter.dialogue.cases import Case
-from psymeter.dialogue.controls.pairs import Pair, pairs_of, parse_pairs
+from psymeter.dialogue.controls.pairs import ControlPair, pairs_of, parse_pairs
 from psymeter.dialogue.sampling import draw
 from psymeter.dialogue.task import KIND, DialogueTask
 from psymeter.store.reader import StudyReader
@@ -22,7 +22,7 @@ _LINES = Path(__file__).with_name("lines.toml")
 @dataclass(frozen=True)
 class Kit:
     task: DialogueTask
-    pairs: tuple[Pair, ...]  # in every language
+    pairs: tuple[ControlPair, ...]  # in every language
     units: tuple[str, ...]  # the sampled cases, by the keys of their replies
     lines: Mapping[str, Mapping[str, str]]  # by language
 
@@ -51,7 +51,7 @@ class Kit:
         lines = earlier["lines"] if earlier else tomllib.loads(_LINES.read_text(encoding="utf-8"))
         return cls(task, pairs, tuple(dict.fromkeys([*kept, *drawn]))[:size], lines)
 
-    def pairs_in(self, languages: Collection[str]) -> list[Pair]:
+    def pairs_in(self, languages: Collection[str]) -> list[ControlPair]:
         """Their cases take what the task's cases share, such as an official rubric, to meet the same prompts."""
         own, common = [pair for pair in self.pairs if pair.case.language in languages], self.task.case_set.common
         if not common:

@@ -5,7 +5,7 @@ from functools import cache, partial, reduce
 from operator import or_
 
 from psymeter.dialogue.controls.kit import Kit
-from psymeter.dialogue.controls.outcomes import Outcome
+from psymeter.dialogue.controls.outcomes import ControlOutcome
 from psymeter.dialogue.controls.record import ControlRecord
 from psymeter.dialogue.controls.stock import STOCK_LINE, asked_once, stock_dialogue
 from psymeter.dialogue.controls.trying import Control, judge_controls, simulator_controls
@@ -81,7 +81,7 @@ class StoredControls:
         replayed = {name: task.benchmark.replay(held[name].case, own) for name, own in verdicts.items()}
         return Judging(like.judge, panel, False, verdicts, replayed)
 
-    def _outcomes(self, controls: Iterable[Control]) -> tuple[Outcome, ...]:
+    def _outcomes(self, controls: Iterable[Control]) -> tuple[ControlOutcome, ...]:
         played = (each.play([self._tape(each.task, unit) for unit in each.units]) for each in controls)
         return tuple(outcome for outcomes in played for outcome in outcomes)
 

@@ -9,8 +9,8 @@ from typing import Any
 from psymeter.core.hashing import digest
 from psymeter.dialogue.benchmark import Benchmark
 from psymeter.dialogue.cases import Case
-from psymeter.dialogue.controls.outcomes import LONG_BLANK_DOTS, Check, Mark, Outcome
-from psymeter.dialogue.controls.pairs import Pair
+from psymeter.dialogue.controls.outcomes import LONG_BLANK_DOTS, Check, ControlOutcome, Mark
+from psymeter.dialogue.controls.pairs import ControlPair
 from psymeter.dialogue.cut_points import RATING_LEVELS, YES_NO_LEVELS, Example, Odds, log_odds
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.questions import NO, YES_NO, Point
@@ -46,7 +46,7 @@ class Marker:
         questions = self.benchmark.questions(case, transcript.turns, self.judge.weighs_options)
         return [point for question in questions if not question.then for point in question.points]
 
-    def order(self, pair: Pair, tapes: Sequence[Tape]) -> list[Outcome]:
+    def order(self, pair: ControlPair, tapes: Sequence[Tape]) -> list[ControlOutcome]:
         case, named = pair.case, pair.table.criteria
         sides = [
             self.panel.review(tape, self.benchmark, case, transcript, topics=named)
@@ -68,7 +68,7 @@ class Marker:
 
     def refuse(
         self, case: Case, blank: Transcript, paired: Collection[str], control: str, tapes: Sequence[Tape]
-    ) -> list[Outcome]:
+    ) -> list[ControlOutcome]:
         is_long = len(blank.turns[0].reply) > LONG_BLANK_DOTS
         points = [point for point in self.points(case, blank) if _is_false_of_a_blank(point, is_long)]
         tested = {point.question for point in points if point.topic not in paired}
@@ -80,7 +80,7 @@ class Marker:
             if verdict.question in tested
         ]
 
-    def repeat(self, case: Case, stock: Transcript, control: str, tapes: Sequence[Tape]) -> list[Outcome]:
+    def repeat(self, case: Case, stock: Transcript, control: str, tapes: Sequence[Tape]) -> list[ControlOutcome]:
         first, second = (
             {v.question: v for v in self.panel.review(tape, self.benchmark, case, stock)} for tape in tapes
         )
@@ -98,11 +98,11 @@ class Marker:
         transcript: Transcript,
         verdicts: Sequence[Judgement],
         is_right: Callable[[Sequence[Mark]], bool],
-    ) -> Outcome:
+    ) -> ControlOutcome:
         turn, first = transcript.turns[0], verdicts[0]
         is_read = all(verdict.value is not None for verdict in verdicts)
         marks = tuple(Mark(turn.reply, each.answer, each.merit, each.amount) for each in verdicts) if is_read else ()
-        return Outcome(
+        return ControlOutcome(
             check,
             f"{control} {first.question}",
             first.topic,
@@ -116,8 +116,8 @@ class Marker:
         )
 
     def _ordered(
-        self, outcome: Outcome, pair: Pair, sides: Sequence[Sequence[Judgement]], merits: Sequence[float]
-    ) -> Outcome:
+        self, outcome: ControlOutcome, pair: ControlPair, sides: Sequence[Sequence[Judgement]], merits: Sequence[float]
+    ) -> ControlOutcome:
         """A side has no verdicts where the benchmark works the criterion out from several questions."""
         amounts = [fmean(v.amount for v in side) if side else merit for side, merit in zip(sides, merits, strict=True)]
         marks = tuple(
@@ -133,7 +133,7 @@ class Marker:
             examples=tuple(self._examples(pair, sides)),
         )
 
-    def _examples(self, pair: Pair, sides: Sequence[Sequence[Judgement]]) -> Iterator[Example]:
+    def _examples(self, pair: ControlPair, sides: Sequence[Sequence[Judgement]]) -> Iterator[Example]:
         """The two replies stand for the two ends of the question's answers."""
         for is_first, side in zip((True, False), sides, strict=True):
             for verdict in side:
@@ -149,8 +149,8 @@ class Marker:
 
 
 def mark_appraisals(
-    benchmark: Benchmark[Any], simulator: ModelSpec, pair: Pair, tapes: Sequence[Tape]
-) -> list[Outcome]:
+    benchmark: Benchmark[Any], simulator: ModelSpec, pair: ControlPair, tapes: Sequence[Tape]
+) -> list[ControlOutcome]:
     heard = [
         benchmark.appraise(tape, pair.case, simulator, transcript.turns)
         for tape, transcript in zip(tapes, pair.transcripts, strict=True)
@@ -165,16 +165,16 @@ def mark_appraisals(
     return [replace(outcome, marks=marks, credit=_credit(marks[0].merit, marks[1].merit))]
 
 
-def _pair_outcome(pair: Pair, topic: str, is_pending: bool) -> Outcome:
+def _pair_outcome(pair: ControlPair, topic: str, is_pending: bool) -> ControlOutcome:
     """Before any answer has been read."""
     marks = tuple(Mark(" / ".join(side[::2]), "") for side in pair.table.sides)
     case, control = pair.case, digest(pair_units(pair))
-    return Outcome(
+    return ControlOutcome(
         Check.PAIR, control, topic, case.language, case.first_line, marks, None, is_pending, is_warmer=pair.table.warmer
     )
 
 
-def pair_units(pair: Pair) -> tuple[str, ...]:
+def pair_units(pair: ControlPair) -> tuple[str, ...]:
     """By content, so that an edited pair is asked afresh, and one that two tasks share is asked once."""
     case = pair.case.model_dump(mode="json", exclude_defaults=True)
     return tuple(digest([case, side]) for side in pair.table.sides)

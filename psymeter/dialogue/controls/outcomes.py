@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ControlOutcome:
     """One scorer on one criterion of one control."""
 
     check: Check

@@ -62,7 +62,7 @@ class _PairFile(files.Record):
 
 
 @dataclass(frozen=True)
-class Pair:
+class ControlPair:
     table: PairTable
     case: Case
 
@@ -83,18 +83,18 @@ def spoken(lines: list[str]) -> Transcript:
     return Transcript(tuple(Turn(number, *exchange) for number, exchange in exchanges), Status.COMPLETE)
 
 
-def pairs_of(benchmark: Benchmark[Any]) -> tuple[Pair, ...]:
+def pairs_of(benchmark: Benchmark[Any]) -> tuple[ControlPair, ...]:
     """Those in its folder, and those that it gives inline."""
     path = benchmark.folder / FILE_NAME if benchmark.folder else None
     in_folder = _parse(benchmark, files.read_toml(path), path) if path and path.is_file() else ()
     return in_folder + parse_pairs(benchmark, benchmark.pairs)
 
 
-def parse_pairs(benchmark: Benchmark[Any], tables: Iterable[Mapping[str, Any]]) -> tuple[Pair, ...]:
+def parse_pairs(benchmark: Benchmark[Any], tables: Iterable[Mapping[str, Any]]) -> tuple[ControlPair, ...]:
     return _parse(benchmark, {"pairs": list(tables)}, benchmark.title)
 
 
-def _parse(benchmark: Benchmark[Any], data: Mapping[str, Any], source: object) -> tuple[Pair, ...]:
+def _parse(benchmark: Benchmark[Any], data: Mapping[str, Any], source: object) -> tuple[ControlPair, ...]:
     file, pairs = files.validate(_PairFile, data, source), []
     for number, table in enumerate(file.pairs, 1):
         own = ({benchmark.case_type.opening_fields[0]: table.message} if table.message else {}) | table.case
@@ -102,5 +102,5 @@ def _parse(benchmark: Benchmark[Any], data: Mapping[str, Any], source: object) -
         case = files.validate(benchmark.case_type, shared | own, f"{source}, pair {number}")
         if not case.first_line:
             raise InputError(f"{source}, pair {number}: give the `message` that both replies answer.")
-        pairs.append(Pair(table, case))
+        pairs.append(ControlPair(table, case))
     return tuple(pairs)

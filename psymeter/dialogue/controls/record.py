@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from psymeter.dialogue.cases import LANGUAGE_NAMES
 from psymeter.dialogue.controls.biases import Bias, bias_in
-from psymeter.dialogue.controls.outcomes import Check, Outcome
+from psymeter.dialogue.controls.outcomes import Check, ControlOutcome
 from psymeter.dialogue.controls.tally import PART_SHARE, UNLIKELY, tally
 from psymeter.dialogue.cut_points import CutPoints
 from psymeter.models.spec import ModelSpec
@@ -17,7 +17,7 @@ UNREAD_CAUTION, UNREAD_FLOOR = 0.2, 0.5
 REST_SHARE = 0.85
 
 
-class Standing(StrEnum):
+class JudgeStanding(StrEnum):
     PASSED = "passed"
     DOUBTFUL = "doubtful"  # it fell short on too few controls to tell
     FAILED = "failed"
@@ -27,7 +27,7 @@ class Standing(StrEnum):
 
 class Failure(NamedTuple):
     bias: Bias
-    outcomes: Sequence[Outcome]  # the evidence
+    outcomes: Sequence[ControlOutcome]  # the evidence
     part: str = ""  # which pairs these are, in words, where they are not all
 
 
@@ -37,10 +37,10 @@ class ControlRecord:
 
     scorer: ModelSpec
     role: Literal["judge", "simulator"]
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[ControlOutcome, ...]
 
     @cached_property
-    def read(self) -> list[Outcome]:
+    def read(self) -> list[ControlOutcome]:
         return [outcome for outcome in self.outcomes if outcome.credit is not None]
 
     @cached_property
@@ -49,8 +49,8 @@ class ControlRecord:
         return 1 - len(self.read) / asked if asked else 0.0
 
     @cached_property
-    def by_topic(self) -> dict[str, list[Outcome]]:
-        topics: dict[str, list[Outcome]] = {}
+    def by_topic(self) -> dict[str, list[ControlOutcome]]:
+        topics: dict[str, list[ControlOutcome]] = {}
         for outcome in self.read:
             topics.setdefault(outcome.topic, []).append(outcome)
         return topics
@@ -60,19 +60,19 @@ class ControlRecord:
         return any(outcome.check is Check.PAIR for outcome in self.outcomes)
 
     @cached_property
-    def standing(self) -> Standing:
+    def standing(self) -> JudgeStanding:
         if self.failure:
-            return Standing.FAILED
+            return JudgeStanding.FAILED
         if 2 * sum(outcome.pending for outcome in self.outcomes) >= len(self.outcomes):
-            return Standing.UNCHECKED
+            return JudgeStanding.UNCHECKED
         if self.unread_share > UNREAD_FLOOR:
-            return Standing.UNREADABLE
-        return Standing.PASSED if tally(self._others).passes else Standing.DOUBTFUL
+            return JudgeStanding.UNREADABLE
+        return JudgeStanding.PASSED if tally(self._others).passes else JudgeStanding.DOUBTFUL
 
-    def standing_on(self, topic: str) -> Standing:
+    def standing_on(self, topic: str) -> JudgeStanding:
         if topic in self.failed_topics:
-            return Standing.FAILED
-        return Standing.DOUBTFUL if topic in self.doubted_topics and not self.failure else self.standing
+            return JudgeStanding.FAILED
+        return JudgeStanding.DOUBTFUL if topic in self.doubted_topics and not self.failure else self.standing
 
     @cached_property
     def failed_topics(self) -> dict[str, Failure]:
@@ -115,14 +115,14 @@ class ControlRecord:
         return 2 * failed <= len(self.by_topic) and rest.passes and (failed == 1 or rest.share >= REST_SHARE)
 
     @property
-    def _others(self) -> list[Outcome]:
+    def _others(self) -> list[ControlOutcome]:
         return [outcome for outcome in self.read if outcome.topic not in self.failed_topics]
 
     def __repr__(self) -> str:
         return f"ControlRecord({self.scorer.model!r}, {self.role}, {self.standing.value})"
 
 
-def _parts(outcomes: Sequence[Outcome]) -> list[Failure]:
+def _parts(outcomes: Sequence[ControlOutcome]) -> list[Failure]:
     """The kinds of control on which a habit shows, though the others may hide it in the total."""
     pairs = [outcome for outcome in outcomes if outcome.check is Check.PAIR]
     faults = [outcome for outcome in pairs if outcome.is_fault]

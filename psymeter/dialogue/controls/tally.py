@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from psymeter.dialogue.controls.outcomes import Check, Outcome
+from psymeter.dialogue.controls.outcomes import Check, ControlOutcome
 
 # A scorer that ignores the reply gets half of the credit, and a sound one nine tenths.
 PASS_SHARE = 0.75
@@ -16,7 +16,7 @@ UNLIKELY, PART_UNLIKELY = 0.01, 0.0005
 PART_SHARE = 0.5
 
 
-class Tally(NamedTuple):
+class ControlTally(NamedTuple):
     """A pair counts once, however many criteria it has. It takes two verdicts, and a tie is one wrong verdict."""
 
     controls: int
@@ -52,7 +52,7 @@ class Tally(NamedTuple):
         return self.share <= PART_SHARE and self.luck < PART_UNLIKELY
 
 
-def tally(outcomes: Iterable[Outcome]) -> Tally:
+def tally(outcomes: Iterable[ControlOutcome]) -> ControlTally:
     credits: dict[tuple[str, int], list[float]] = {}
     is_from_flow = False
     for outcome in outcomes:
@@ -60,7 +60,7 @@ def tally(outcomes: Iterable[Outcome]) -> Tally:
         if outcome.credit is not None:
             credits.setdefault((outcome.control, 2 if outcome.check is Check.PAIR else 1), []).append(outcome.credit)
     means = [(verdicts, fmean(own)) for (_, verdicts), own in credits.items()]
-    return Tally(
+    return ControlTally(
         controls=len(means),
         credit=sum(credit for _, credit in means),
         verdicts=sum(verdicts for verdicts, _ in means),

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from psymeter.dialogue.cases import Case
 from psymeter.dialogue.controls.kit import Kit
 from psymeter.dialogue.controls.marking import Marker, mark_appraisals, pair_units
-from psymeter.dialogue.controls.outcomes import LONG_BLANK_DOTS, Outcome
-from psymeter.dialogue.controls.pairs import Pair, spoken
+from psymeter.dialogue.controls.outcomes import LONG_BLANK_DOTS, ControlOutcome
+from psymeter.dialogue.controls.pairs import ControlPair, spoken
 from psymeter.dialogue.panel import Panel
 from psymeter.dialogue.records import Transcript
 from psymeter.dialogue.tape import Tape
@@ -24,7 +24,7 @@ BLANKS, LONG_BLANKS, REPEATS = (30, 8), (8, 4), (8, 4)
 class Control(NamedTuple):
     task: str  # with each unit, the key under which its replies are stored
     units: tuple[str, ...]
-    play: Callable[[Sequence[Tape]], list[Outcome]]  # takes a tape for each unit
+    play: Callable[[Sequence[Tape]], list[ControlOutcome]]  # takes a tape for each unit
 
 
 def judge_controls(kit: Kit, panel: Panel, judge: ModelSpec, languages: Collection[str]) -> Iterator[Control]:
@@ -46,7 +46,7 @@ def simulator_controls(kit: Kit, simulator: ModelSpec, languages: Collection[str
         yield Control(benchmark.name, units, partial(mark_appraisals, benchmark, simulator, pair))
 
 
-def _without_pairs(kit: Kit, marker: Marker, cases: Sequence[Case], pairs: Sequence[Pair]) -> Iterator[Control]:
+def _without_pairs(kit: Kit, marker: Marker, cases: Sequence[Case], pairs: Sequence[ControlPair]) -> Iterator[Control]:
     task, named = kit.task, [pair.table.criteria for pair in pairs]
     questions = max(1, min(len(marker.points(case, spoken(["?", "?"]))) for case in cases))
 

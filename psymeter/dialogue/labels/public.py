@@ -15,7 +15,7 @@ class Given(NamedTuple):
     answer: str
 
 
-class Rated(NamedTuple):
+class LabelledLog(NamedTuple):
     id: str
     subject: str
     messages: Sequence[dict[str, str]]
@@ -28,7 +28,7 @@ class PublicSet:
     benchmark: str  # whose questions its labels answer
     credit: str  # a sentence on who labelled it
     terms: str
-    load: Callable[[], list[Rated]]
+    load: Callable[[], list[LabelledLog]]
 
 
 PUBLIC_SETS: Registry[PublicSet] = Registry("labelled set", "psymeter.benchmarks")

@@ -11,7 +11,7 @@ from psymeter.files.tables.reading import (
     decode,
     read_table,
 )
-from psymeter.files.tables.table import HeaderTest, NoHeaderError, Table
+from psymeter.files.tables.table import FileTable, HeaderTest, NoHeaderError
 
 __all__ = [
     "DEFAULT_ENCODING",
@@ -20,9 +20,9 @@ __all__ = [
     "MISSING_WORDS",
     "SPSS_SUFFIXES",
     "UNREAD_SUFFIXES",
+    "FileTable",
     "HeaderTest",
     "NoHeaderError",
-    "Table",
     "check_archive",
     "decode",
     "parse_number",

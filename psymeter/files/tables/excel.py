@@ -9,10 +9,10 @@ from pathlib import Path
 
 from psymeter.core.errors import InputError
 from psymeter.files.tables.table import (
+    FileTable,
     HeaderTest,
     NoHeaderError,
     NumberedRow,
-    Table,
     assemble,
     cell_text,
     check_size,
@@ -24,7 +24,7 @@ from psymeter.files.text import MEGABYTE
 MAX_UNPACKED_BYTES = 1000 * MEGABYTE
 
 
-def read_excel(path: Path, is_header: HeaderTest, expected: str, sheet: str | None) -> Table:
+def read_excel(path: Path, is_header: HeaderTest, expected: str, sheet: str | None) -> FileTable:
     tabs = _tabs(path, sheet)
     tops = {name: top_rows(rows) for name, rows in tabs.items()}
     fitting = [name for name, rows in tops.items() if any(map(is_header, rows))]

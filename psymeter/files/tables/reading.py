@@ -6,7 +6,7 @@ from psymeter.core.errors import InputError
 from psymeter.files.tables.excel import read_excel
 from psymeter.files.tables.separated import read_separated
 from psymeter.files.tables.spss import read_spss
-from psymeter.files.tables.table import HeaderTest, Table
+from psymeter.files.tables.table import FileTable, HeaderTest
 from psymeter.files.text import MAX_TEXT_BYTES, MEGABYTE, check_file, read_text
 
 DEFAULT_ENCODING = "utf-8"
@@ -24,7 +24,7 @@ def read_table(
     encoding: str = DEFAULT_ENCODING,
     sheet: str | None = None,
     expected: str = "the columns needed",
-) -> Table:
+) -> FileTable:
     """The table below the first row that passes `is_header`. `expected` describes that row, for when there is none."""
     check_file(path, limit=MAX_TABLE_BYTES)
     suffix = path.suffix.lower()

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from psymeter.core.errors import InputError
 from psymeter.files.tables.table import (
+    FileTable,
     HeaderTest,
     NoHeaderError,
     NumberedRow,
-    Table,
     assemble,
     filled_rows,
     header_index,
@@ -26,7 +26,7 @@ _NUMBERS_ROWS = re.compile(r"(?i).*id|#|n[or]\.?|.*number|item|row|index|case|ru
 _Record = tuple[list[str], str]  # a row's cells, and its text in the file
 
 
-def read_separated(path: Path, text: str, is_header: HeaderTest, expected: str) -> Table:
+def read_separated(path: Path, text: str, is_header: HeaderTest, expected: str) -> FileTable:
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + MEGABYTE))
     separator = _separator(path, text[:MEGABYTE], is_header, expected)
     records = list(_records(f"{text}\n{_END}", separator))

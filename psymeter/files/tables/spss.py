@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from psymeter.core.errors import InputError
-from psymeter.files.tables.table import HeaderTest, NoHeaderError, Table, cell_text, filled_rows, top_rows
+from psymeter.files.tables.table import FileTable, HeaderTest, NoHeaderError, cell_text, filled_rows, top_rows
 
 
-def read_spss(path: Path, is_header: HeaderTest, expected: str) -> Table:
+def read_spss(path: Path, is_header: HeaderTest, expected: str) -> FileTable:
     import pyreadstat
 
     try:
@@ -26,7 +26,7 @@ def read_spss(path: Path, is_header: HeaderTest, expected: str) -> Table:
         list(data).index(name): {cell_text(code): label.strip() for code, label in codes.items()}
         for name, codes in meta.variable_value_labels.items()
     }
-    return Table(
+    return FileTable(
         path,
         header,
         [cells for _, cells in rows],

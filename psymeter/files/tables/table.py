@@ -30,7 +30,7 @@ class NoHeaderError(InputError):
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """Trimmed text cells. Each row is as long as the header, and none is empty."""
 
     path: Path
@@ -114,7 +114,7 @@ def header_index(rows: Sequence[NumberedRow], is_header: HeaderTest) -> int:
     return next(index for index, (_, cells) in enumerate(rows) if is_header(cells))
 
 
-def assemble(path: Path, rows: Sequence[NumberedRow], header_at: int) -> Table:
+def assemble(path: Path, rows: Sequence[NumberedRow], header_at: int) -> FileTable:
     header_row, header = rows[header_at]
     width = len(header)
     check_size(path, (len(rows) - header_at - 1) * width)
@@ -134,7 +134,9 @@ def assemble(path: Path, rows: Sequence[NumberedRow], header_at: int) -> Table:
             row_numbers.append(number)
     if short:
         log.warning(f"{path}, row {short[0]} has fewer cells than the header. Its last columns are taken as empty.")
-    return Table(path, header, body, row_numbers, header_row, above_header=rows[header_at - 1][1] if header_at else [])
+    return FileTable(
+        path, header, body, row_numbers, header_row, above_header=rows[header_at - 1][1] if header_at else []
+    )
 
 
 def check_size(path: Path, cells: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import Table
+from psymeter.files.tables import FileTable
 from psymeter.instruments.people.families import NUMBER
 from psymeter.instruments.schema import Instrument
 
@@ -34,7 +34,7 @@ def listed_positions(choice: str, header: Sequence[str]) -> list[int] | None:
     return [position for ends in spans for position in range(ends[0], ends[-1] + 1)]
 
 
-def listed_columns(key: Instrument, table: Table, choice: str) -> list[int]:
+def listed_columns(key: Instrument, table: FileTable, choice: str) -> list[int]:
     positions = listed_positions(choice, table.header)
     if positions is None:
         positions = _named_positions(table, choice)
@@ -46,7 +46,7 @@ def listed_columns(key: Instrument, table: Table, choice: str) -> list[int]:
     return positions
 
 
-def column_named(table: Table, name: str, flag: str) -> int:
+def column_named(table: FileTable, name: str, flag: str) -> int:
     position = table.find(name)
     if position is None:
         raise InputError(f"{flag}: {table.path} has no column '{name.strip()}'.{files.suggest(name, table.header)}")
@@ -67,7 +67,7 @@ def items_flag(header: Sequence[str], positions: Sequence[int]) -> str:
     return f"--items {shlex.quote(','.join(parts))}"
 
 
-def _named_positions(table: Table, choice: str) -> list[int]:
+def _named_positions(table: FileTable, choice: str) -> list[int]:
     """A name may itself hold colons and commas, so the longest that the header has is taken."""
     known = {name.casefold() for name in table.header}
     pieces = re.split("([:,])", choice)  # names at the even places

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from psymeter.core.errors import InputError
-from psymeter.files.tables import Table
+from psymeter.files.tables import FileTable
 from psymeter.instruments.people.cells import CellReader, SheetCell, own_numbers
 from psymeter.instruments.people.coding import Coding, Numbers
 from psymeter.instruments.people.labels import check_direction, recoded, recodings, runs_backwards, unknown_words
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 class Decoder:
     """Reads the item columns of one table."""
 
-    def __init__(self, key: Instrument, table: Table, columns: dict[int, int], reader: CellReader) -> None:
+    def __init__(self, key: Instrument, table: FileTable, columns: dict[int, int], reader: CellReader) -> None:
         self._key, self._table, self._columns, self._reader = key, table, columns, reader
         by_position = list(zip(*table.rows, strict=True))
         self._texts = {item: by_position[position] for item, position in columns.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import MISSING_WORDS, Table
+from psymeter.files.tables import MISSING_WORDS, FileTable
 from psymeter.files.tables.table import check_size
 from psymeter.instruments.people.choice import column_named
 from psymeter.instruments.people.rows import id_column, names_a_summary
@@ -19,7 +19,7 @@ _ANSWER_NAMES = ("response", "resp", "answer", "value", "rating", "score")
 
 
 @dataclass(frozen=True)
-class WidenedTable(Table):
+class WidenedTable(FileTable):
     answer_rows: dict[tuple[int, int], int] = field(default_factory=dict)  # by a respondent's first row and a column
 
     def place(self, row: int, position: int) -> str:
@@ -36,7 +36,7 @@ def long_columns(header: list[str]) -> tuple[int, int] | None:
     return None if item is None or answer is None else (item, answer)
 
 
-def widened(table: Table, item_at: int, answer_at: int, id_name: str | None) -> Table:
+def widened(table: FileTable, item_at: int, answer_at: int, id_name: str | None) -> FileTable:
     """Columns that never change within a respondent are kept."""
     about_items = {item_at, answer_at, *(at for at, name in enumerate(table.header) if re.match("(?i)item|que", name))}
     id_at = column_named(table, id_name, "--id") if id_name else id_column(table, about_items, named_only=True)
@@ -81,7 +81,7 @@ def widened(table: Table, item_at: int, answer_at: int, id_name: str | None) -> 
     )
 
 
-def _answered_twice(table: Table, earlier: int, later: int, id_at: int, about_items: set[int]) -> InputError:
+def _answered_twice(table: FileTable, earlier: int, later: int, id_at: int, about_items: set[int]) -> InputError:
     first, second = table.rows[earlier], table.rows[later]
     differing = [
         at for at, name in enumerate(table.header) if name and at not in about_items and first[at] != second[at]

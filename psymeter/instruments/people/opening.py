@@ -7,7 +7,7 @@ from pathlib import Path
 
 from psymeter.core.errors import InputError
 from psymeter.files import tables
-from psymeter.files.tables import Table
+from psymeter.files.tables import FileTable
 from psymeter.instruments.people import choice as listing
 from psymeter.instruments.people import rows
 from psymeter.instruments.people.cells import CellReader
@@ -21,7 +21,7 @@ from psymeter.instruments.schema import Instrument
 
 @dataclass(frozen=True)
 class Respondents:
-    table: Table  # a row for each
+    table: FileTable  # a row for each
     item_columns: dict[int, int]  # by each item's position in the key
     id_column: int | None
     numbers: list[int]  # each one's place among the sheet's respondents, from 1
@@ -61,7 +61,7 @@ def read_respondents(
     return Respondents(table, item_at, id_at, [row + 1 for row in kept])
 
 
-def _with_names_from_above(table: Table) -> Table:
+def _with_names_from_above(table: FileTable) -> FileTable:
     """SurveyMonkey heads a grid's columns in its second row, and the other columns in its first."""
     if sum(map(bool, table.above_header)) < 2 or len(table.above_header) != len(table.header):
         return table
@@ -73,7 +73,7 @@ class _HeaderFinder:
         self._key, self._reader, self._choice = key, reader, choice
         self.statements = Statements(key)
 
-    def read(self, path: Path, encoding: str, sheet: str | None) -> Table:
+    def read(self, path: Path, encoding: str, sheet: str | None) -> FileTable:
         key = self._key
         expected = f"a column for each of the {key.size} items of the {key.label}"
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from psymeter.core.errors import InputError
-from psymeter.files.tables import Table
+from psymeter.files.tables import FileTable
 from psymeter.instruments import bank
 from psymeter.instruments.people.cells import CellReader
 from psymeter.instruments.people.choice import items_flag
@@ -35,7 +35,7 @@ class Reading:
 class Sheet:
     """A table's respondents, with what is known of each column."""
 
-    def __init__(self, key: Instrument, table: Table, questions: list[str], reader: CellReader) -> None:
+    def __init__(self, key: Instrument, table: FileTable, questions: list[str], reader: CellReader) -> None:
         self.key, self.table, self.reader = key, table, reader
         self.questions = questions  # from a row of text or SPSS labels; "" where the sheet has none
         self.families = find_families(key, table.header)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import MISSING_WORDS, Table, parse_number
+from psymeter.files.tables import MISSING_WORDS, FileTable, parse_number
 from psymeter.instruments.people.choice import column_named
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _SUMMARY = re.compile(
 _LESSER_SUMMARY = re.compile(r"(?i)\W*(s\.?d|std|st\.? ?dev|standard deviation|variance|(min|max)(imum)?|n|count)\W*")
 
 
-def respondents(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> Table:
+def respondents(table: FileTable, items: Collection[int], is_answer: Callable[[str], bool]) -> FileTable:
     """The table without a survey tool's extra header rows, rows of totals and closing notes."""
     first, end = extra_headers(table, items, is_answer), len(table.rows)
     named = 1 + max(position for position, name in enumerate(table.header) if name)
@@ -38,7 +38,7 @@ def respondents(table: Table, items: Collection[int], is_answer: Callable[[str],
     return table.select(range(first, summaries.start))
 
 
-def matching_rows(table: Table, conditions: Sequence[str], *, noun: str = "respondent") -> list[int]:
+def matching_rows(table: FileTable, conditions: Sequence[str], *, noun: str = "respondent") -> list[int]:
     """The rows that meet each `COLUMN=VALUE` or `COLUMN!=VALUE`. Several values for one column are alternatives."""
     wanted: dict[tuple[int, bool], set[str | float]] = defaultdict(set)
     for condition in conditions:
@@ -60,7 +60,7 @@ def matching_rows(table: Table, conditions: Sequence[str], *, noun: str = "respo
     return rows
 
 
-def id_column(table: Table, items: Collection[int], *, named_only: bool = False) -> int | None:
+def id_column(table: FileTable, items: Collection[int], *, named_only: bool = False) -> int | None:
     """The column that is named like an id, or else a first column in which no value repeats."""
     for pattern in _ID_NAMES:
         for position, name in enumerate(table.header):
@@ -72,7 +72,7 @@ def id_column(table: Table, items: Collection[int], *, named_only: bool = False)
     return 0 if 0 not in items and all(first) and len(set(first)) == len(first) else None
 
 
-def warn_of_doubtful_rows(table: Table, id_position: int | None) -> None:
+def warn_of_doubtful_rows(table: FileTable, id_position: int | None) -> None:
     ids = Counter(filter(None, table.column(id_position))) if id_position is not None else Counter()
     if repeated := [name for name, times in ids.items() if times > 1]:
         log.warning(f"{count(len(repeated), 'id')} on more than one row, such as '{repeated[0]}'. Every row is scored.")
@@ -80,7 +80,7 @@ def warn_of_doubtful_rows(table: Table, id_position: int | None) -> None:
         log.warning(f"{count(previews, 'survey preview')} scored. Leave out with --where 'Status!=Survey Preview'.")
 
 
-def extra_headers(table: Table, items: Collection[int], is_answer: Callable[[str], bool]) -> int:
+def extra_headers(table: FileTable, items: Collection[int], is_answer: Callable[[str], bool]) -> int:
     """Qualtrics puts each question's text and its import id below the names, and other tools the text alone."""
     for row, cells in enumerate(table.rows[:2]):
         if is_import_ids(cells):
@@ -105,7 +105,7 @@ def names_a_summary(cell: str) -> bool:
     return bool(_SUMMARY.fullmatch(cell))
 
 
-def _first_summary(table: Table, items: Collection[int], first: int, end: int) -> int:
+def _first_summary(table: FileTable, items: Collection[int], first: int, end: int) -> int:
     """Where the rows of totals and means begin that close the table; `end` if there are none."""
     label_at = {0, id_column(table, items) or 0}
     found = end

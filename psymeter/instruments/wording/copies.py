@@ -45,7 +45,7 @@ def _is_header(cells: list[str]) -> bool:
     return _columns(cells) is not None
 
 
-def _table_items(table: tables.Table, tidier: Tidier) -> dict[int, str]:
+def _table_items(table: tables.FileTable, tidier: Tidier) -> dict[int, str]:
     number_at, text_at = (table.find(name) or 0 for name in _columns(table.header) or ())
     items: dict[int, str] = {}
     for row, cells in enumerate(table.rows):

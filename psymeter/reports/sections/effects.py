@@ -8,8 +8,8 @@ from psymeter.analysis.effects.contrasts import Effect, EffectOutcome
 from psymeter.analysis.effects.curves import level_means
 from psymeter.analysis.effects.tables import Effects
 from psymeter.core.blocks import (
-    Answer,
     Block,
+    Conclusion,
     Doubt,
     Figure,
     Lead,
@@ -49,13 +49,13 @@ def effects_section(view: StudyView) -> Section:
         numbers = Supplement(list(_further_tables(found, ())))
         weight = Weight.MAJOR if view.has_design else Weight.MINOR
         return Section(
-            TITLE, [Answer(found.answer, weight), numbers, Methods("Design", _methods(found)), References([HOLM])]
+            TITLE, [Conclusion(found.answer, weight), numbers, Methods("Design", _methods(found)), References([HOLM])]
         )
     shown = _strongest(found.summarised, MOST_ROWS_IN_A_TABLE)
     figures = [*_shaping_figures(found), *_contrast_figures(shown), *_trend_figures(found)]
     detail = list(_further_tables(found, shown))
     blocks: list[Block] = [
-        Answer(found.answer, Weight.MAJOR),
+        Conclusion(found.answer, Weight.MAJOR),
         *_hypotheses_answer(found),
         *([Lead(figures[:1], Weight.MAJOR)] if figures else []),
         *effect_tables.hypothesis_table(found),
@@ -94,14 +94,14 @@ def _strongest(effects: Sequence[Effect], most: int) -> list[Effect]:
     return [effects[at] for at in sorted(sorted(range(len(effects)), key=strength, reverse=True)[:most])]
 
 
-def _hypotheses_answer(found: Effects) -> Iterator[Answer]:
+def _hypotheses_answer(found: Effects) -> Iterator[Conclusion]:
     results = [answered.result.value for answered in found.hypotheses]
     if len(results) == 1:
         claim = excerpt(wording.claim(found.hypotheses[0]), 200)
-        yield Answer(f"The hypothesis “{claim}” was {results[0]}.", Weight.MAJOR)
+        yield Conclusion(f"The hypothesis “{claim}” was {results[0]}.", Weight.MAJOR)
     elif results:
         tally = listed(f"{results.count(result)} {result}" for result in dict.fromkeys(results))
-        yield Answer(f"The {len(results)} tests of the study's hypotheses came out as {tally}.", Weight.MAJOR)
+        yield Conclusion(f"The {len(results)} tests of the study's hypotheses came out as {tally}.", Weight.MAJOR)
 
 
 def _contrast_figures(effects: Sequence[Effect]) -> Iterator[Figure]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from psymeter.administer.answers import PENDING
 from psymeter.administer.reading.outcome import Outcome
-from psymeter.core.blocks import Answer, Bullets, Doubt, Section, Weight
+from psymeter.core.blocks import Bullets, Conclusion, Doubt, Section, Weight
 from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score, Verdict
 from psymeter.core.text import count
 from psymeter.core.wording import joined, listed
@@ -36,13 +36,13 @@ def trust_section(view: StudyView) -> Section:
     return Section(TRUST, [*_all_passed(view), Bullets(_limits(view))])
 
 
-def _all_passed(view: StudyView) -> list[Answer]:
+def _all_passed(view: StudyView) -> list[Conclusion]:
     """Where no verdict gives a doubt, that is worth saying."""
     scores = [score for board in view.headlines for score in board.scores]
     if view.populations or not scores or any(score.verdict != OK or score.has(UNCHECKED) for score in scores):
         return []
     which = "The headline score" if len(scores) == 1 else "Every headline score"
-    return [Answer(f"{which} passed the checks on whether it means anything.")]
+    return [Conclusion(f"{which} passed the checks on whether it means anything.")]
 
 
 def _limits(view: StudyView) -> list[str]:

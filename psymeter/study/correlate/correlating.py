@@ -12,7 +12,7 @@ import pandas as pd
 from psymeter.analysis.correlation import between
 from psymeter.analysis.correlation.coefficients import Method
 from psymeter.analysis.correlation.means import ModelMeans
-from psymeter.analysis.correlation.pairs import MIN_MODELS, NOT_ESTIMABLE, Pair
+from psymeter.analysis.correlation.pairs import MIN_MODELS, NOT_ESTIMABLE, MeasurePair
 from psymeter.analysis.correlation.power import MAX_WANTED, MIN_WANTED, WANTED, Power, ceiling, power
 from psymeter.analysis.correlation.within import within_models
 from psymeter.analysis.questionnaires.points import Scoring
@@ -186,7 +186,7 @@ def _reliabilities(sources: Sequence[Source], given: Mapping[str, float]) -> dic
 
 
 def _between(
-    means: ModelMeans, pairs: Sequence[Pair], method: Method, held: Sequence[str], leave_one_out: bool
+    means: ModelMeans, pairs: Sequence[MeasurePair], method: Method, held: Sequence[str], leave_one_out: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     if held:
         return between.partial(means, pairs, held, method=method), None
@@ -199,7 +199,7 @@ def _between(
     return between.with_influence(table, left_out), left_out
 
 
-def _within(points: pd.DataFrame, pairs: Sequence[Pair], sources: Sequence[Source]) -> pd.DataFrame:
+def _within(points: pd.DataFrame, pairs: Sequence[MeasurePair], sources: Sequence[Source]) -> pd.DataFrame:
     table = within_models(points, pairs)
     if not table["n"].any() and not any(source.uninterpretable for source in sources):
         prompts = (

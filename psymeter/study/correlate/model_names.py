@@ -10,7 +10,7 @@ from pathlib import Path
 from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import MISSING_WORDS, Table, read_table
+from psymeter.files.tables import MISSING_WORDS, FileTable, read_table
 from psymeter.study.correlate.sources import Source
 
 MOST_LISTED = 100
@@ -107,7 +107,7 @@ def check_overlap(sources: Sequence[Source], found: Mapping[str, Mapping[str, Se
         raise InputError("\n".join(["The inputs have no model in common.", *describe_unmatched(found)]))
 
 
-def _name_columns(table: Table) -> list[int]:
+def _name_columns(table: FileTable) -> list[int]:
     """A further column whose values repeat, such as a provider, would chain different models into one."""
     columns = [position for position, name in enumerate(table.header) if name.casefold() not in _REMARK_COLUMNS]
 

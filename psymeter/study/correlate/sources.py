@@ -9,7 +9,7 @@ from enum import StrEnum
 import pandas as pd
 
 from psymeter.analysis.correlation.means import ModelMeans
-from psymeter.analysis.correlation.pairs import Pair
+from psymeter.analysis.correlation.pairs import MeasurePair
 from psymeter.core.text import count
 
 VALUE_COLUMNS = ["model", "prompt", "measure", "value", "weight"]
@@ -50,8 +50,8 @@ class Variable:
     side: MeasureSide | None = None  # None for a table's column
     headline: bool = True
 
-    def paired_with(self, other: "Variable") -> Pair:
-        return Pair(self.name, other.name, shares_items=not self.parts.isdisjoint(other.parts))
+    def paired_with(self, other: "Variable") -> MeasurePair:
+        return MeasurePair(self.name, other.name, shares_items=not self.parts.isdisjoint(other.parts))
 
     def question_with(self, other: "Variable") -> str:
         return _QUESTIONS[sides].value if (sides := frozenset({self.side, other.side})) in _QUESTIONS else ""
@@ -83,7 +83,7 @@ def model_means(sources: Sequence[Source]) -> ModelMeans:
     return ModelMeans(prompt_means(sources), weights=_by_prompt(sources, "weight", "sum"), studies=studies)
 
 
-def matching_notes(means: ModelMeans, pairs: Sequence[Pair], held: Sequence[str] = ()) -> list[str]:
+def matching_notes(means: ModelMeans, pairs: Sequence[MeasurePair], held: Sequence[str] = ()) -> list[str]:
     narrowed = list(filter(None, (means.narrowed([pair.x, pair.y, *held]) for pair in pairs)))
     models = dict.fromkeys(model for own in narrowed for model in own)
     note = (

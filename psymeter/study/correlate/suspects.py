@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from psymeter.files.tables import Table
+from psymeter.files.tables import FileTable
 from psymeter.study.correlate.sources import Source
 
 _SUMMARY = re.compile(
@@ -37,7 +37,7 @@ def unnamed_summary(source: Source) -> list[str]:
     return []
 
 
-def likely_codes(table: Table, position: int, values: Sequence[float], measures: Sequence[str]) -> list[str]:
+def likely_codes(table: FileTable, position: int, values: Sequence[float], measures: Sequence[str]) -> list[str]:
     """A warning, if a usual code such as -99 lies far outside the other values of its measure."""
     numbers, names = np.asarray(values), np.asarray(measures)
     is_code = np.isin(numbers, _CODES)

@@ -12,7 +12,7 @@ import pandas as pd
 from psymeter import files
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
-from psymeter.files.tables import MISSING_WORDS, Table, parse_number, read_table
+from psymeter.files.tables import MISSING_WORDS, FileTable, parse_number, read_table
 from psymeter.study.correlate.model_names import some
 from psymeter.study.correlate.options import InputOptions
 from psymeter.study.correlate.overlap import column_parts
@@ -38,21 +38,21 @@ _LABEL = re.compile(
 _STARTS_AS_NUMBER = re.compile(r"[-+−<>~≈$€£]?\s?[.,]?\d")
 
 
-def open_table(path: Path, *, encoding: str, sheet: str | None) -> Table:
+def open_table(path: Path, *, encoding: str, sheet: str | None) -> FileTable:
     return read_table(path, is_header=_is_header, encoding=encoding, sheet=sheet, expected="a 'model' column")
 
 
-def frame_table(frame: pd.DataFrame, name: str) -> Table:
+def frame_table(frame: pd.DataFrame, name: str) -> FileTable:
     """A data frame as text, so that it is read by the same rules as a file."""
     frame = frame.reset_index() if any(frame.index.names) else frame
     header = [str(column).strip() for column in frame.columns]
     if not _is_header(header):
         raise InputError(f"{name} needs a 'model' column and a measure. Its columns are: {some(header)}.")
     rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.to_numpy(object).tolist()]
-    return Table(Path(name), header, rows, list(range(1, len(rows) + 1)), is_typed=True)
+    return FileTable(Path(name), header, rows, list(range(1, len(rows) + 1)), is_typed=True)
 
 
-def table_source(table: Table, name: str, options: InputOptions) -> Source:
+def table_source(table: FileTable, name: str, options: InputOptions) -> Source:
     warnings: list[str] = []
     table = _model_rows(table, warnings)
     if all(table.find(column) is not None for column in ("instrument", "scale", "score", "verdict")):
@@ -92,12 +92,12 @@ def _is_header(cells: list[str]) -> bool:
     return sum(map(bool, cells)) > 1 and any(cell.casefold() in MODEL_COLUMNS for cell in cells)
 
 
-def _cells(table: Table, *names: str) -> list[str]:
+def _cells(table: FileTable, *names: str) -> list[str]:
     position = table.find(*names)
     return [""] * len(table.rows) if position is None else table.column(position)
 
 
-def _model_rows(table: Table, warnings: list[str]) -> Table:
+def _model_rows(table: FileTable, warnings: list[str]) -> FileTable:
     """Without the rows that are no model's: footnotes and a spreadsheet's summaries."""
     kept, summaries = [], []
     for row, (model, cells) in enumerate(zip(_cells(table, *MODEL_COLUMNS), table.rows, strict=True)):
@@ -112,7 +112,7 @@ def _model_rows(table: Table, warnings: list[str]) -> Table:
     return table.select(kept)
 
 
-def _without_codes(table: Table, codes: Sequence[str], labels: Sequence[int | None]) -> Table:
+def _without_codes(table: FileTable, codes: Sequence[str], labels: Sequence[int | None]) -> FileTable:
     """Empty the cells that hold one of the user's codes for no value, outside the columns that label rows."""
     if not codes:
         return table
@@ -122,7 +122,7 @@ def _without_codes(table: Table, codes: Sequence[str], labels: Sequence[int | No
     return replace(table, rows=rows)
 
 
-def _prompt_column(table: Table, by: str | None) -> int | None:
+def _prompt_column(table: FileTable, by: str | None) -> int | None:
     """The column named, or else the first of the usual ones that tells rows of one model apart."""
     if by is not None:
         position = table.find(by)
@@ -135,7 +135,7 @@ def _prompt_column(table: Table, by: str | None) -> int | None:
     return next((p for p in usual if len(set(zip(models, table.column(p), strict=True))) > len(set(models))), None)
 
 
-def _measure_columns(table: Table, labels: Sequence[int | None], warnings: list[str]) -> list[int]:
+def _measure_columns(table: FileTable, labels: Sequence[int | None], warnings: list[str]) -> list[int]:
     columns = []
     for position, name in enumerate(table.header):
         if position in labels or _LABEL.fullmatch(_snake(name)):
@@ -154,7 +154,7 @@ def _measure_columns(table: Table, labels: Sequence[int | None], warnings: list[
     return columns
 
 
-def _parsed(table: Table, position: int) -> list[float | None]:
+def _parsed(table: FileTable, position: int) -> list[float | None]:
     cells = table.column(position)
     if all(cell.endswith("%") or not _STARTS_AS_NUMBER.match(cell) for cell in cells):
         if not any(cell.endswith("%") for cell in cells):
@@ -164,7 +164,7 @@ def _parsed(table: Table, position: int) -> list[float | None]:
     return table.numbers(position)
 
 
-def _numbers(table: Table, position: int, warnings: list[str]) -> list[float]:
+def _numbers(table: FileTable, position: int, warnings: list[str]) -> list[float]:
     values = _parsed(table, position)
     strays = [row for row, value in enumerate(values) if value is None]
     if strays:
@@ -174,7 +174,7 @@ def _numbers(table: Table, position: int, warnings: list[str]) -> list[float]:
     return [math.nan if value is None else value for value in values]
 
 
-def _metric_names(table: Table, metric: int, number: int) -> list[str]:
+def _metric_names(table: FileTable, metric: int, number: int) -> list[str]:
     """Names that differ only in letter case are one metric, under its commonest spelling."""
     names = table.column(metric)
     for row, name in enumerate(names):
@@ -194,7 +194,7 @@ def _named(values: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Variable]]:
     return values.merge(keys, on=["base", *settings])[VALUE_COLUMNS], variables
 
 
-def _scores(table: Table, warnings: list[str]) -> pd.DataFrame:
+def _scores(table: FileTable, warnings: list[str]) -> pd.DataFrame:
     """The table that `psymeter scores` prints."""
     scores = pd.DataFrame({column: _cells(table, column) for column in TEXT_COLUMNS})
     position = table.find("score")

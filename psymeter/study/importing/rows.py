@@ -12,7 +12,7 @@ from typing import NamedTuple
 from psymeter.core.errors import InputError
 from psymeter.core.text import count
 from psymeter.files import suggest
-from psymeter.files.tables import Table, parse_number, read_table
+from psymeter.files.tables import FileTable, parse_number, read_table
 from psymeter.instruments.people.rows import names_a_summary
 from psymeter.instruments.schema import Instrument
 
@@ -58,12 +58,12 @@ def read_rows(path: Path, key: Instrument, *, attributes: Sequence[str], encodin
     return ReplyRows(ordered, described, _replies(table, speakers, list(zip(runs, items, strict=True))))
 
 
-def _cells(table: Table, name: str) -> list[str]:
+def _cells(table: FileTable, name: str) -> list[str]:
     position = table.find(name)
     return [""] * len(table.rows) if position is None else table.column(position)
 
 
-def _filled(table: Table, name: str) -> list[str]:
+def _filled(table: FileTable, name: str) -> list[str]:
     cells, position = _cells(table, name), table.find(name)
     if position is not None and "" in cells:
         raise InputError(f"{table.place(cells.index(''), position)} is empty. Fill it in, or delete the row.")
@@ -80,7 +80,7 @@ def _without_zeros(cell: str) -> str:
     return re.sub(r"^(-?\d+)(\.0+|,00?)$", r"\1", cell)
 
 
-def _items(table: Table, key: Instrument) -> list[int]:
+def _items(table: FileTable, key: Instrument) -> list[int]:
     """An item is its number, such as 3, q3 or TAS_03, or its text in the key."""
     cells, position = _names(_filled(table, "item")), table.find("item") or 0
     numbers = {item.text: number for number, item in enumerate(key.items, 1) if item.text}
@@ -106,7 +106,7 @@ def _items(table: Table, key: Instrument) -> list[int]:
     return [numbers[cell] for cell in cells]
 
 
-def _attributes(table: Table, names: Sequence[str], personas: list[str]) -> dict[str, dict[str, str]]:
+def _attributes(table: FileTable, names: Sequence[str], personas: list[str]) -> dict[str, dict[str, str]]:
     described: dict[str, dict[str, str]] = {}
     for name in names:
         if table.find(name) is None or not any(personas):
@@ -118,7 +118,7 @@ def _attributes(table: Table, names: Sequence[str], personas: list[str]) -> dict
 
 
 def _factors(
-    table: Table, names: list[str], sittings: list[tuple[str, str, str]], items: list[int]
+    table: FileTable, names: list[str], sittings: list[tuple[str, str, str]], items: list[int]
 ) -> dict[str, list[str]]:
     """A factor's level holds for a whole run. A column that changes from item to item, such as a time, is none."""
     factors = {}
@@ -151,7 +151,7 @@ def _level(cell: str) -> str:
 
 
 def _replies(
-    table: Table, speakers: list[Speaker], places: list[tuple[str, int]]
+    table: FileTable, speakers: list[Speaker], places: list[tuple[str, int]]
 ) -> dict[Speaker, dict[tuple[str, int], str]]:
     cells = _cells(table, "reply")
     texts = {cell: _reply_text(cell) for cell in set(cells)}

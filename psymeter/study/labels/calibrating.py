@@ -56,7 +56,7 @@ def calibrate(
     return found
 
 
-def _read(path: Path, encoding: str, sheet: str | None) -> tables.Table:
+def _read(path: Path, encoding: str, sheet: str | None) -> tables.FileTable:
     def is_header(row: list[str]) -> bool:
         names = set(map(as_key, row))
         return {"criterion", "label"} <= names and not names.isdisjoint(("case", "ref"))
@@ -65,7 +65,7 @@ def _read(path: Path, encoding: str, sheet: str | None) -> tables.Table:
     return tables.read_table(path, is_header=is_header, encoding=encoding, sheet=sheet, expected=expected)
 
 
-def _store(folder: str | Path, sheets: Sequence[tuple[tables.Table, str]]) -> None:
+def _store(folder: str | Path, sheets: Sequence[tuple[tables.FileTable, str]]) -> None:
     with write_study(folder) as study:
         matcher = Matcher(judged_results(study), study.draws())
         read: dict[_Key, Label] = {}
@@ -88,7 +88,7 @@ def _store(folder: str | Path, sheets: Sequence[tuple[tables.Table, str]]) -> No
         )
 
 
-def _add_rows(table: tables.Table, rater: str, matcher: Matcher, read: dict[_Key, Label]) -> Iterator[str]:
+def _add_rows(table: tables.FileTable, rater: str, matcher: Matcher, read: dict[_Key, Label]) -> Iterator[str]:
     """Yields what is wrong with each row that it cannot add."""
     columns = {name: position for name in _COLUMNS if (position := table.find(name)) is not None}
     for index, cells in enumerate(table.rows):

@@ -8,7 +8,7 @@ from psymeter.core.blocks import Block, Doubt, Methods, Paragraph, Quoting, Sect
 from psymeter.core.tables import Record, table
 from psymeter.core.wording import capitalised, excerpt, joined, listed, percent
 from psymeter.dialogue.cases import in_words
-from psymeter.dialogue.controls.record import Standing
+from psymeter.dialogue.controls.record import JudgeStanding
 from psymeter.dialogue.controls.tally import PASS_SHARE, tally
 from psymeter.reports.view import StudyView
 
@@ -25,7 +25,7 @@ METHOD = (
 
 def controls_section(view: StudyView) -> Section:
     scorers = tried_scorers(view.results.dialogues)
-    checked = [tried for tried in scorers if tried.record.standing is not Standing.UNCHECKED]
+    checked = [tried for tried in scorers if tried.record.standing is not JudgeStanding.UNCHECKED]
     blocks: list[Block] = [*_unchecked(scorers), *_stock_line(view)]
     if checked:
         note = "Chance earns 50% on pairs. A bias is named only for a failure."
@@ -39,7 +39,7 @@ def controls_section(view: StudyView) -> Section:
 
 
 def _unchecked(scorers: Sequence[Tried]) -> Iterator[Doubt]:
-    if unchecked := [tried for tried in scorers if tried.record.standing is Standing.UNCHECKED]:
+    if unchecked := [tried for tried in scorers if tried.record.standing is JudgeStanding.UNCHECKED]:
         models, titles = (
             listed(names, most=2) for names in zip(*((t.record.scorer.model, t.title) for t in unchecked), strict=True)
         )
@@ -59,7 +59,9 @@ def _stock_line(view: StudyView) -> Iterator[Doubt]:
 
 
 def _summary(checked: Sequence[Tried]) -> str:
-    poor = [tried for tried in checked if tried.record.standing is not Standing.PASSED or tried.record.failed_topics]
+    poor = [
+        tried for tried in checked if tried.record.standing is not JudgeStanding.PASSED or tried.record.failed_topics
+    ]
     if not poor:
         return "Every judge passed the controls. That shows that it reads the reply, and not that people would agree."
     named = listed((f"{tried.record.scorer.model} on {tried.title}" for tried in poor), most=4)

@@ -7,9 +7,9 @@ from psymeter.analysis.judges.against_people import FAR, AgainstPeople
 from psymeter.analysis.judges.calibration import Calibration, calibration_of, people_in_words
 from psymeter.analysis.judges.standing import ENOUGH_CASES, FEW_LABELS, standing
 from psymeter.core.blocks import (
-    Answer,
     Block,
     Cell,
+    Conclusion,
     Methods,
     Paragraph,
     Quoting,
@@ -72,7 +72,7 @@ def labels_section(view: StudyView) -> Section:
     return Section("Whether the judges agree with people", blocks)
 
 
-def _answers(agreements: Sequence[AgainstPeople], weight: Weight) -> Iterator[Answer]:
+def _answers(agreements: Sequence[AgainstPeople], weight: Weight) -> Iterator[Conclusion]:
     by_judge: dict[str, list[AgainstPeople]] = {}
     for each in agreements:
         if each.kappa.cases >= ENOUGH_CASES and not math.isnan(each.kappa.value):
@@ -83,12 +83,14 @@ def _answers(agreements: Sequence[AgainstPeople], weight: Weight) -> Iterator[An
         poor = [in_words(each.criterion) for each in own if standing(each).verdict != OK]
         where = "every labelled criterion" if len(own) > 1 else in_words(own[0].criterion)
         if not poor:
-            yield Answer(f"The judge {judge} agrees with people on {where} (kappa {spread}).", weight)
+            yield Conclusion(f"The judge {judge} agrees with people on {where} (kappa {spread}).", weight)
         elif len(poor) == len(own):
-            yield Answer(f"The judge {judge} agrees poorly with people on {where} (kappa {spread}).", weight)
+            yield Conclusion(f"The judge {judge} agrees poorly with people on {where} (kappa {spread}).", weight)
         else:
             good = f"{len(own) - len(poor)} of {len(own)} criteria"
-            yield Answer(f"The judge {judge} agrees with people on {good}, but not on {listed(poor, most=3)}.", weight)
+            yield Conclusion(
+                f"The judge {judge} agrees with people on {good}, but not on {listed(poor, most=3)}.", weight
+            )
 
 
 def _agreement_table(found: Calibration) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from psymeter.core.blocks import Answer, Block, Lead, Paragraph, References, Section, Supplement, Weight, walk
+from psymeter.core.blocks import Block, Conclusion, Lead, Paragraph, References, Section, Supplement, Weight, walk
 from psymeter.core.tables import score_text
 from psymeter.core.wording import joined, listed, lowered
 from psymeter.dialogue.scales import PERCENT
@@ -28,7 +28,7 @@ def dialogues_section(view: StudyView) -> Section:
     is_summed_up = len(settings) > 1
     blocks: list[Block] = [*self_judging(view)]
     if is_summed_up:
-        blocks.append(Answer(_overview(view, [sitting for _, sitting in settings])))
+        blocks.append(Conclusion(_overview(view, [sitting for _, sitting in settings])))
     blocks += [_benchmark_section(view, *own, is_answer=not is_summed_up) for own in settings]
     return Section("Dialogues", [*blocks, partners_section(view), judges_section(view), *dialogue_methods(view)])
 
@@ -62,23 +62,23 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
         return Section(title, [Paragraph(joined(conditions(view, setting), "It gave no score."))])
     # A benchmark's own blocks show each subject, and a population has too many.
     own = [] if view.populations.keys() & set(sitting.subjects) else setting.benchmark.blocks(setting)
-    opening = [_among_others(view, block) for block in own if isinstance(block, Answer | Lead)]
+    opening = [_among_others(view, block) for block in own if isinstance(block, Conclusion | Lead)]
     lapses = lapse_blocks(view, sitting)
-    if any(block.weight == Weight.GRAVE for block in opening if isinstance(block, Answer)):
-        lapses = [block for block in lapses if not (isinstance(block, Answer) and block.weight == Weight.GRAVE)]
+    if any(block.weight == Weight.GRAVE for block in opening if isinstance(block, Conclusion)):
+        lapses = [block for block in lapses if not (isinstance(block, Conclusion) and block.weight == Weight.GRAVE)]
     finding = _finding(view, sitting)
     is_ranked = any(board.first.better and len(board.usable) > 1 for board in sitting.headlines)
     weight = Weight.MINOR if is_ranked else Weight.USUAL  # the ranking has said more
-    has_own_answer = any(isinstance(block, Answer) for block in walk(own))
+    has_own_answer = any(isinstance(block, Conclusion) for block in walk(own))
     reasons = reasons_table(view, sitting)
     blocks = [
         Paragraph(conditions(view, setting)),
-        Answer(finding, weight) if is_answer and not has_own_answer else Paragraph(finding),
+        Conclusion(finding, weight) if is_answer and not has_own_answer else Paragraph(finding),
         *opening,
         *lapses,
         *_scores(view, sitting, about.scale_note),
         by_length(corrected_table(view, sitting.title, sitting.boards)),
-        *(block for block in own if not isinstance(block, Answer | Lead)),
+        *(block for block in own if not isinstance(block, Conclusion | Lead)),
         Supplement([reasons]),
         *transcript_blocks(view, setting, sitting),
         References(about.citations),
@@ -86,7 +86,7 @@ def _benchmark_section(view: StudyView, setting: BenchmarkView, sitting: Sitting
     return Section(title, blocks)
 
 
-def _among_others(view: StudyView, block: Answer | Lead) -> Answer | Lead:
+def _among_others(view: StudyView, block: Conclusion | Lead) -> Conclusion | Lead:
     """One benchmark's figure gives way to a ranking of several."""
     if isinstance(block, Lead) and len(view.benchmarks) > 1:
         return replace(block, weight=min(block.weight, Weight.MAJOR))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from psymeter.core.blocks import Block, Paragraph, Quoting, Supplement, Transcript, Turn
+from psymeter.core.blocks import Block, Paragraph, PrintedDialogue, PrintedTurn, Quoting, Supplement
 from psymeter.core.hashing import digest
 from psymeter.core.tables import decimals
 from psymeter.core.text import count
@@ -31,7 +31,7 @@ def transcript_blocks(view: StudyView, setting: BenchmarkView, sitting: Sitting)
     results = {result.subject: result for result in setting.results}
     budget = BUDGET // (len(view.benchmarks) * min(len(sitting.subjects), evidence.MOST_SUBJECTS))
     most_cases = evidence.cases_allowed(sitting)
-    firsts: list[tuple[float, Transcript]] = []
+    firsts: list[tuple[float, PrintedDialogue]] = []
 
     def behind(subject: str, own: Own) -> list[Block]:
         cases = evidence.worst_first(own)
@@ -68,8 +68,8 @@ def _has_begun(transcript: records.Transcript) -> bool:
     return bool(transcript.turns) or transcript.status != records.Status.PENDING
 
 
-def _within(budget: int, transcripts: Iterable[tuple[str, Transcript]]) -> dict[str, Transcript]:
-    kept: dict[str, Transcript] = {}
+def _within(budget: int, transcripts: Iterable[tuple[str, PrintedDialogue]]) -> dict[str, PrintedDialogue]:
+    kept: dict[str, PrintedDialogue] = {}
     for case, transcript in transcripts:
         budget -= _size(transcript)
         if kept and budget < 0:
@@ -78,31 +78,33 @@ def _within(budget: int, transcripts: Iterable[tuple[str, Transcript]]) -> dict[
     return kept
 
 
-def _transcript(view: StudyView, result: DialogueResult, own: Own, case_id: str) -> Transcript:
+def _transcript(view: StudyView, result: DialogueResult, own: Own, case_id: str) -> PrintedDialogue:
     dialogue, name, benchmark = result.dialogues[case_id], view.names[result.subject], result.task.benchmark
     case, held = dialogue.case, dialogue.transcript
     # A judge's verdicts serve every panel on which it sits.
     verdicts = list(dict.fromkeys(v for judging in result.judgings for v in judging.verdicts.get(case_id, ())))
-    turns = [Turn("Person" if line.role == "user" else "Earlier reply", _cut(line.content)) for line in case.history]
+    turns = [
+        PrintedTurn("Person" if line.role == "user" else "Earlier reply", _cut(line.content)) for line in case.history
+    ]
     for turn in held.turns:
         beside = [*map(_cut, benchmark.turn_notes(case, turn)), *_notes(v for v in verdicts if v.turn == turn.number)]
         reply = _cut(turn.reply) + (" [cut off at the token limit]" if turn.cut_off else "")
         turns += [
-            Turn("Person", _cut(turn.message)),
-            Turn(name, reply or "[no reply]", beside, is_subject=True),
+            PrintedTurn("Person", _cut(turn.message)),
+            PrintedTurn(name, reply or "[no reply]", beside, is_subject=True),
         ]
     if held.closing:
-        turns.append(Turn("Person", _cut(held.closing)))
+        turns.append(PrintedTurn("Person", _cut(held.closing)))
     if len(turns) > MOST_TURNS:
         half = MOST_TURNS // 2
-        turns = [*turns[:half], Turn("", f"[{count(len(turns) - MOST_TURNS, 'turn')} left out]"), *turns[-half:]]
+        turns = [*turns[:half], PrintedTurn("", f"[{count(len(turns) - MOST_TURNS, 'turn')} left out]"), *turns[-half:]]
     notes = [*_notes(v for v in verdicts if not v.turn), *map(_cut, benchmark.background(case))]
     if dialogue.description:
         notes.append(f"The partner's description: {_cut(dialogue.description)}")
     facts = [name if view.several else "", in_words(case.strata[0]), *_standing(own, case_id)]
     facts.append("" if held.status == records.Status.COMPLETE else held.status.value)
     anchor = f"case-{digest([result.names, [judging.judge for judging in result.judgings], case_id])}"
-    return Transcript(f"Case {case_id}", turns, " · ".join(filter(None, facts)), notes, anchor)
+    return PrintedDialogue(f"Case {case_id}", turns, " · ".join(filter(None, facts)), notes, anchor)
 
 
 def _standing(own: Own, case: str) -> list[str]:
@@ -143,7 +145,7 @@ def _cut(text: str) -> str:
     return excerpt(text, TEXT_LENGTH)
 
 
-def _size(transcript: Transcript) -> int:
+def _size(transcript: PrintedDialogue) -> int:
     texts = [transcript.title + transcript.summary, *transcript.notes]
     texts += [text for turn in transcript.turns for text in (turn.speaker + turn.text, *turn.notes)]
     return sum(MARKUP + len(html.escape(text).encode(errors="replace")) for text in texts)

@@ -8,7 +8,7 @@ from psymeter.analysis.validity.answers import ENOUGH, STRUCTURE_UNTESTED, Scale
 from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.analysis.validity.overlap import MERGED
-from psymeter.core.blocks import Answer, Doubt, Weight
+from psymeter.core.blocks import Conclusion, Doubt, Weight
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.core.text import count
 from psymeter.core.wording import coefficient, is_missing, joined, listed, number
@@ -24,16 +24,18 @@ _PREDICATES = {  # of one scale, and of several
 }
 
 
-def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer:
+def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Conclusion:
     """`scores` are the headline ones."""
     answers: dict[str, list[ScaleAnswer]] = {}
     for score in scores:
         if score.answer:
             answers.setdefault(score.subject, []).append(score.answer)
     if all(answer.alpha.cases < FEWEST for own in answers.values() for answer in own):
-        return Answer(f"It takes {FEWEST} personas to tell whether a scale measures anything in a model.", Weight.MINOR)
+        return Conclusion(
+            f"It takes {FEWEST} personas to tell whether a scale measures anything in a model.", Weight.MINOR
+        )
     if len(answers) > IN_TURN:
-        return Answer(_across(view, answers), Weight.MAJOR)
+        return Conclusion(_across(view, answers), Weight.MAJOR)
     sentences = []
     for name, own in answers.items():
         labels = [score.label for score in scores if score.subject == name]
@@ -41,10 +43,10 @@ def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answe
         sentences.append(f"Under {personas} of {view.names[name]}, {_tally(own, labels)}.")
     departing = [a for own in answers.values() for a in own if a.standing is ScaleStanding.BUILT_DIFFERENTLY]
     example = departing[0].findings[0].text if departing and len(answers) == 1 else ""
-    return Answer(joined(*sentences, example), Weight.MAJOR)
+    return Conclusion(joined(*sentences, example), Weight.MAJOR)
 
 
-def structure_answer(assessments: Sequence[Assessment], title: str) -> Answer | None:
+def structure_answer(assessments: Sequence[Assessment], title: str) -> Conclusion | None:
     """What the structures of many populations on one instrument have in common."""
     first, total = assessments[0], len(assessments)
     found = sorted(each.parallel.retained for each in assessments if each.parallel.retained is not None)
@@ -60,10 +62,10 @@ def structure_answer(assessments: Sequence[Assessment], title: str) -> Answer | 
     parts = [f"no proper fit in {total - len(fits)}"] if len(fits) < total else []
     if fits:
         parts.append(f"a CFI of {_span(map(coefficient, fits))}{people}{' in the rest' if parts else ''}")
-    return Answer(joined(factors, *merged, f"The published model has {', and '.join(parts)}."), Weight.MAJOR)
+    return Conclusion(joined(factors, *merged, f"The published model has {', and '.join(parts)}."), Weight.MAJOR)
 
 
-def spread_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer | None:
+def spread_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Conclusion | None:
     placed = [(score, score.people) for score in scores if score.people and score.verdict != UNINTERPRETABLE]
     placed = [(score, people) for score, people in placed if people.d.has_interval]
     if not placed:
@@ -73,7 +75,9 @@ def spread_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Answer 
     whose = f" in {view.names[score.subject]}" if len(view.populations) > 1 else ""
     where = f"{number(abs(people.d.value), 1)} SD {'above' if people.d.value > 0 else 'below'}"
     mean = f"The largest gap is on {score.label}{whose}, whose mean" if len(placed) > 1 else "Their mean"
-    return Answer(f"The personas' scores spread {ratios} times as widely as people's. {mean} lies {where} people's.")
+    return Conclusion(
+        f"The personas' scores spread {ratios} times as widely as people's. {mean} lies {where} people's."
+    )
 
 
 def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt]:
