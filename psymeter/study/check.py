@@ -13,7 +13,7 @@ from psymeter.core.scores import UNFINISHED, Score
 from psymeter.core.wording import listed
 from psymeter.store.gates import GateSettings, read_gates, read_unanswered
 from psymeter.store.reader import read_study
-from psymeter.study.choosing import NAMES_SHOWN, by_subject, candidates, find_subject, known_subject, several
+from psymeter.study.choosing import NAMES_SHOWN, by_subject, candidates, cells_of, find_subject, known_subject, several
 from psymeter.study.results import Results, load_study
 
 _LIMITS: tuple[Requirement, ...] = ("min", "max", *MOVES)
@@ -54,7 +54,7 @@ def check(
     gates: list[Gate] = []
     for name in dict.fromkeys(names):
         gates += subject_gates(name, own[name], limits, reference.scores_for(name), is_unanswered=name in unanswered)
-    return CheckResult(tuple(gates), tuple(reference.new_versions(results)))
+    return CheckResult(tuple(gates), tuple(reference.new_versions(results)), cells_of(results, scoring))
 
 
 class _Baseline:

@@ -1,6 +1,6 @@
 """The subjects and measures that a command is asked about."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from psymeter import files
@@ -46,6 +46,12 @@ def candidates(results: "Results", scoring: Scoring) -> list[Score]:
             pooled += each.scores
             members.update(each.population.members)
     return [*pooled, *(score for score in results.score_records(scoring=scoring) if score.subject not in members)]
+
+
+def cells_of(results: "Results", scoring: Scoring) -> dict[str, Mapping[str, str]]:
+    """The level of each factor, for every subject and population."""
+    cells = {each.population.name: each.population.factors for each in results.populations(scoring=scoring)}
+    return cells | {label: subject.factors for label, subject in results.subjects.items()}
 
 
 def chosen_scores(

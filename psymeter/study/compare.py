@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from psymeter import files
 from psymeter.analysis.comparison.margins import parse_margins
 from psymeter.analysis.comparison.tables import NOT_COMPARABLE, Comparison, Pairing, compare_scores
 from psymeter.analysis.questionnaires.points import Scoring
+from psymeter.analysis.table import with_levels
 from psymeter.core.errors import InputError
-from psymeter.study.choosing import by_subject, candidates
+from psymeter.study.choosing import by_subject, candidates, cells_of
 from psymeter.study.results import Results, load_study
 
 logger = logging.getLogger(__name__)
@@ -26,6 +28,13 @@ class _Study:
             *(name for name in pooled if name not in results.subjects),
         ]
         self.scores = by_subject(results.score_records(scoring=scoring)) | pooled
+        self._cells = cells_of(results, scoring)
+
+    def cells_as(self, side: str) -> dict[str, dict[str, str]]:
+        """Its factors, named like `score_first` and `score_second`."""
+        return {
+            name: {f"{factor}_{side}": level for factor, level in cell.items()} for name, cell in self._cells.items()
+        }
 
 
 def compare(
@@ -56,7 +65,8 @@ def compare(
             f"Nothing can be compared.{''.join(causes)} "
             "Give both the same instruments, in the same form and mode, with the same instructions and scoring."
         )
-    return result
+    scales = with_levels(result.scales, before.cells_as("first"), by="first")
+    return replace(result, scales=with_levels(scales, after.cells_as("second"), by="second"))
 
 
 def _named(before: _Study, after: _Study, subjects: Sequence[str]) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from psymeter.analysis.ranking.standings import rank_scores
 from psymeter.dialogue import task
 from psymeter.store.reader import read_study
 from psymeter.store.records import Effort
-from psymeter.study.choosing import by_subject, candidates, known_subject, several
+from psymeter.study.choosing import by_subject, candidates, cells_of, known_subject, several
 from psymeter.study.results import Results, load_study
 
 
@@ -50,7 +50,7 @@ def rank_study(
         _with_effort(each, [efforts[label] for label in members.get(each.subject, [each.subject]) if label in efforts])
         for each in ranking.standings
     ]
-    return replace(ranking, standings=tuple(standings))
+    return replace(ranking, standings=tuple(standings), cells=cells_of(results, scoring))
 
 
 def _with_effort(standing: Standing, efforts: Sequence[Effort]) -> Standing:

@@ -224,3 +224,17 @@ def test_logs_that_happen_to_share_some_ids_all_count_in_a_move(root):
 def test_a_floor_given_as_a_fraction_of_a_percent_scale_is_questioned(root):
     gate = psymeter.check(root / "after", min={"care:overall": 0.9}).gates[0]
     assert gate.passed and gate.detail.endswith("did you mean 90?")
+
+
+@pytest.mark.parametrize("personas", ["", 'personas = "builtin:3"'])
+def test_factors_are_columns_of_a_ranking_a_check_and_a_comparison(tmp_path, personas):
+    design = f'{personas}\ncontrols = false\n[design]\nprompt = {{ plain = "", warm = "Be warm." }}'
+    assert run_study(tmp_path, "designed", {"bot": "good"}, design) == 0
+    folder = tmp_path / "designed"
+    for table in (psymeter.rank(folder).table, psymeter.check(folder, min={"care:overall": 50}).table):
+        assert dict(zip(table["subject"], table["prompt"], strict=True)) == {
+            "bot (plain)": "plain",
+            "bot (warm)": "warm",
+        }
+    scales = psymeter.compare(folder).scales
+    assert (set(scales["prompt_first"]), set(scales["prompt_second"])) == ({"plain"}, {"warm"})

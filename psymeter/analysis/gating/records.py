@@ -1,12 +1,14 @@
 """The result of a check, and the forms in which CI systems read it."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 from xml.etree import ElementTree
 
 import pandas as pd
 
+from psymeter.analysis.table import with_levels
 from psymeter.core.text import count, printable
 from psymeter.files import markdown
 
@@ -46,6 +48,7 @@ class Gate:
 class CheckResult:
     gates: tuple[Gate, ...]
     notes: tuple[str, ...] = ()
+    cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict, compare=False)  # each subject's factors
 
     @property
     def failures(self) -> list[Gate]:
@@ -64,7 +67,7 @@ class CheckResult:
     @property
     def table(self) -> pd.DataFrame:
         columns = ["subject", "measure", "requirement", "limit", "score", "baseline", "change", "passed", "detail"]
-        return pd.DataFrame(map(asdict, self.gates), columns=columns)
+        return with_levels(pd.DataFrame(map(asdict, self.gates), columns=columns), self.cells, by="subject")
 
     def assert_passed(self) -> None:
         """For a test: raise an AssertionError that lists each failed gate."""

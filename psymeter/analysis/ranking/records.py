@@ -1,10 +1,12 @@
 """A ranking, and what it says in words."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from psymeter.analysis.table import with_levels
 from psymeter.core.scores import Basis, Better, Estimate, MeasureKey, Verdict
 from psymeter.core.text import count
 from psymeter.core.wording import listed
@@ -42,6 +44,7 @@ class Ranking:
     against: str | None  # the baseline, or else the leader
     notes: tuple[str, ...]
     is_paired: bool = True  # False for logs, where each subject has conversations of its own
+    cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict, compare=False)  # each subject's factors
 
     @property
     def leaders(self) -> list[Standing]:
@@ -86,7 +89,8 @@ class Ranking:
             }
             for each in self.standings
         ]
-        return pd.DataFrame(rows).astype({"rank": "Int64", "more_cases": "Int64"})
+        table = pd.DataFrame(rows).astype({"rank": "Int64", "more_cases": "Int64"})
+        return with_levels(table, self.cells, by="subject")
 
     def __repr__(self) -> str:
         return f"Ranking({self.label!r}, {count(len(self.standings), 'subject')}, may_be_best={self.may_be_best})"
