@@ -1,9 +1,11 @@
 import asyncio
 import itertools
+import time
 
 import pytest
 
 from psymeter import Subject
+from psymeter.models.in_process import batching
 from psymeter.models.in_process.batching import BATCH_SIZE, Batcher
 from psymeter.models.interface import Message, Prompt, Reply
 from psymeter.models.workers import WorkerLost
@@ -37,6 +39,29 @@ def test_one_worker_finishes_a_model_before_it_loads_the_next():
     assert ask_all(workers, 4 * BATCH_SIZE) == list(range(4 * BATCH_SIZE))
     assert [model for model, _ in itertools.groupby(batch[1] for batch in workers.batches)] == ["local/a", "local/b"]
     assert {batch[2] for batch in workers.batches} == {BATCH_SIZE}
+
+
+def test_a_model_is_kept_when_its_batch_ends_between_two_looks_at_the_workers(monkeypatch):
+    class Slow(Echoing):
+        async def answer_batch(self, *batch):
+            await asyncio.sleep(batching.GATHER_SECONDS / 2)
+            return await super().answer_batch(*batch)
+
+    async def lane(batcher, model):
+        for _ in range(4):
+            await batcher.reply(Subject(model=model), Prompt((Message("user", "Hello"),)))
+            time.sleep(batching.GATHER_SECONDS)  # as storing the replies holds up the loop
+            for _ in range(5):
+                await asyncio.sleep(0)
+
+    async def ask():
+        batcher = Batcher(workers)
+        await asyncio.gather(lane(batcher, "local/a"), lane(batcher, "local/b"))
+
+    monkeypatch.setattr(batching, "POLL_SECONDS", 0)
+    workers = Slow("only")
+    asyncio.run(ask())
+    assert [batch[1] for batch in workers.batches] == ["local/a"] * 4 + ["local/b"] * 4
 
 
 def test_two_workers_each_keep_to_one_model():

@@ -13,6 +13,8 @@ from psymeter.models.workers import WorkerLost, Workers
 BATCH_SIZE = 40
 # Jobs need a moment to turn one batch's replies into the next requests, or the model would be unloaded too soon.
 GATHER_SECONDS = 0.02
+# A cluster may gain a worker while all the others are busy.
+POLL_SECONDS = 1
 # A request that has outlived this many workers is probably what kills them.
 MAX_LOST_WORKERS = 3
 
@@ -46,13 +48,13 @@ class Batcher:
     async def _dispatch(self) -> None:
         try:
             while self._waiting or self._busy:
-                await asyncio.sleep(GATHER_SECONDS)
                 idle = [worker for worker in await self._workers.names() if worker not in self._busy]
+                await asyncio.sleep(GATHER_SECONDS)  # one that finishes meanwhile waits for a pause of its own
                 for worker in sorted(idle, key=lambda worker: self._model_on.get(worker) not in self._waiting):
                     if self._waiting:
                         self._busy[worker] = asyncio.create_task(self._answer(worker, self._take(worker)))
                 if self._busy:
-                    await asyncio.wait(self._busy.values(), timeout=1, return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait(self._busy.values(), timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         except Exception as error:
             for model in list(self._waiting):
                 _resolve(self._waiting.pop(model), error)
