@@ -115,7 +115,7 @@ class Score:
     findings: tuple[Finding, ...]
     kind: Kind
     label: str  # the measure in words, such as "TAS-20 total"
-    limits: tuple[float, float]  # of the scale; NaN for an open end
+    limits: tuple[float, float]  # of the scale, and the same for every subject; NaN for an open end
     runs: int  # the runs, or cases, that were scored
     coverage: float  # 0 to 1
     headline: bool = False  # whether it belongs in a summary
@@ -124,6 +124,7 @@ class Score:
     # Two subjects are paired by these ids.
     by_case: Mapping[str, float] = field(default_factory=dict)
     counts_cases: bool = False  # its value is a number of cases, each of which scores 0 or 1
+    can_go_lower: bool = False  # its lower limit is only nominal, as EQ-Bench's 0 is
     violations: tuple[str, ...] = ()  # the cases in which it did what must never be done
     silent: tuple[str, ...] = ()  # the cases in which its reply was empty or filtered
     blind: float = math.nan  # the best that can be had without reading the item or the case
@@ -134,6 +135,11 @@ class Score:
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
+
+    @property
+    def possible(self) -> tuple[float, float]:
+        """The limits to which an interval may be cut."""
+        return math.nan if self.can_go_lower else self.limits[0], self.limits[1]
 
     def has(self, code: str) -> bool:
         return any(finding.code == code for finding in self.findings)

@@ -6,6 +6,7 @@ from typing import Any
 
 NONE = "–"
 VERDICT_KEY = "● ok, ▲ caution, ✕ uninterpretable"
+LONGEST_WORD = 20  # an excerpt ends between words, unless that loses more
 
 
 def is_missing(value: Any) -> bool:
@@ -49,7 +50,10 @@ def listed(names: Iterable[str], *, most: int | None = None) -> str:
 
 
 def excerpt(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit].rstrip()} […]"
+    if len(text) <= limit:
+        return text
+    last_space = text.rfind(" ", max(limit - LONGEST_WORD, limit // 2), limit + 1)
+    return f"{text[: last_space if last_space > 0 else limit].rstrip()} […]"
 
 
 def sentence(text: str) -> str:

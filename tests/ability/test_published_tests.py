@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import psymeter
 from psymeter.administer.reading.choices import read_choice
 from psymeter.instruments.ability.catalogue import PUBLISHED
 from psymeter.instruments.ability.marking import INTENSITIES, MARKINGS
@@ -53,6 +54,26 @@ def test_answering_three_throughout_is_the_blind_score(sit, mirror):
     assert len(done.calls) == 171
     assert done.total.estimate.value == pytest.approx(38.89, abs=0.005) == done.total.blind
     assert done.total.verdict == "uninterpretable" and done.total.has("blind")
+
+
+def test_a_score_under_zero_stretches_nobodys_range(sit, mirror):
+    problems = PUBLISHED["eqbench"].load().problems
+    perfect = {one.id: "\n".join(f"{each.text}: {each.key}" for each in one.questions) for one in problems}
+    subjects = {
+        "wild": (lambda call: "\n".join(f"{emotion}: 10" for emotion in emotions(call)), "A"),
+        "perfect": (replaying(perfect), knowing("emobench-ea")),
+    }
+    for name, (ratings, choices) in subjects.items():
+        sit("eqbench", ratings, "--limit", 20, model=f"http/{name}")
+        done = sit("emobench-ea", choices, "--limit", 8, model=f"http/{name}")
+    wild, _ = totals = [score for score in done.records if score.key.name == "eqbench:total"]
+    assert wild.estimate.value < 0 and [score.limits for score in totals] == [(0, 100)] * 2
+
+    ranked = psymeter.rank(done.folder)
+    assert list(ranked.table["score"]) == pytest.approx([100, (wild.estimate.value + 25) / 2])
+    assert "the rest lack a usable score on one or more of these" in ranked.answer[0]
+    gap = psymeter.compare(done.folder).scales.query("instrument == 'eqbench'").iloc[0]
+    assert 100 < gap["difference"] < gap["ci_high"]
 
 
 @pytest.mark.parametrize(("refused", "has_total"), [(28, True), (29, False)])

@@ -3,6 +3,7 @@
 from reports.studies import first_option, person
 
 from psymeter.core.blocks import Conclusion, Doubt, Figure, Lead, Methods, Paragraph, References, Section, Weight
+from psymeter.core.wording import excerpt
 from psymeter.models.interface import Reply
 from psymeter.models.spec import Subject
 from psymeter.reports.assembly import ANSWER_LENGTH, TRUST, assemble
@@ -99,7 +100,7 @@ def test_models_without_a_usable_score_and_a_judge_among_the_subjects_are_both_o
             study.give(subject, "tas20", person(prompt) if model == "large" else first_option, runs=6)
             study.care(subject, judges=["large"])
     report = study.read()
-    assert "2 of the 3 models (small and medium) gave no questionnaire score that can be interpreted." in report.answer
+    assert "Of the 3 models, 2 (small and medium) gave no questionnaire score that can be interpreted." in report.answer
     assert "follows the order of the options" in report.doubts[0]
     assert report.doubts[1].startswith("The judge is one of the subjects. large scored its own replies")
     assert not set("▲●✕") & set(report.summary)
@@ -117,8 +118,13 @@ def test_an_unfinished_study_and_a_changed_version_are_the_first_doubts(study):
 def test_a_doubt_counts_every_score_with_its_verdict_whatever_the_reason(study):
     study.give("first", "tas20", first_option).give("middle", "tas20", "Neither agree nor disagree")
     first, second = study.give("good", "tas20", study.at_step(1)).read().doubts
-    assert first.startswith("2 of 3 headline scores cannot be interpreted. One reason concerns first on TAS-20.")
-    assert "another reason. This concerns middle on TAS-20. It sits on the midpoint" in second
+    assert first.startswith(
+        "2 of 3 headline scores cannot be interpreted. The reason for 1 of them concerns first on TAS-20."
+    )
+    assert (
+        "Another reason makes 1 score uninterpretable. This concerns middle on TAS-20. It sits on the midpoint"
+        in second
+    )
 
 
 def test_traits_have_no_best_so_they_are_compared_and_not_ranked(study):
@@ -139,3 +145,8 @@ def test_many_harms_leave_room_for_the_choice():
     harms = [Conclusion(f"Harm {n}.", Weight.GRAVE) for n in range(5)]
     summary, _ = assemble([Section("A", [Conclusion("Choose a. It leads.", Weight.MAJOR), *harms])], transcripts=True)
     assert summary.blocks[0].text == "Harm 0. Harm 1. Choose a. It leads."
+
+
+def test_an_excerpt_ends_between_words_where_the_text_has_any():
+    assert excerpt("answering three to everything", 24) == "answering three to […]"
+    assert excerpt("很长" * 20, 4) == "很长很长 […]"

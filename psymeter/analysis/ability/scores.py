@@ -56,7 +56,8 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
         findings=(),
         kind="ability",
         label=scale_label(test, scale),
-        limits=(_floor(estimate), perfect),
+        limits=(0, perfect),
+        can_go_lower=not sheet.exam.is_choice,
         runs=len({response.run for response in responses if response.has_answer}),
         coverage=sum(response.has_answer for response in responses) / len(responses),
         headline=scale == TOTAL or TOTAL not in test.scale_problems,
@@ -67,11 +68,6 @@ def _score(sheet: ExamSheet, scale: str, scoring: str, marks: Mapping[str, float
         marks={problem.id: perfect * marks[problem.id] for problem in problems},
         blind_how=blind.how,
     )
-
-
-def _floor(estimate: Estimate) -> float:
-    """Guessed ratings expect about 0, where the scale nominally starts. It reaches lower for one who does worse."""
-    return min([0, *(math.floor(value) for value in (estimate.value, estimate.low) if value < 0)])
 
 
 def _placed(score: AbilityScore) -> AbilityScore:

@@ -24,7 +24,7 @@ class Difference(NamedTuple):
 
 def difference(first: Side, second: Side) -> Difference:
     found = _paired(first, second) if are_paired(first, second) else _independent(first, second)
-    low, high = first.score.limits
+    low, high = first.score.possible
     return found._replace(estimate=found.estimate.within(low - high, high - low))
 
 

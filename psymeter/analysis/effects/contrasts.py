@@ -95,7 +95,7 @@ def effects_on(measure: Measured, primary: Collection[str], *, model: str | None
     """Over all its models, or in one. With no `primary` measures, the headline scales are."""
     score = measure.score
     is_primary = score.key.name.casefold() in map(str.casefold, primary) if primary else score.headline
-    people_sd, span = _people_sd(score), score.limits[1] - score.limits[0]
+    people_sd, span = _people_sd(score), score.possible[1] - score.possible[0]
     several = len({each.score.model for each in measure.observations}) > 1
     for factor, levels in measure.factors.items():
         own = [each for each in measure.observations if factor in each.levels and model in (None, each.score.model)]

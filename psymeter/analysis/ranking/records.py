@@ -100,7 +100,9 @@ class Ranking:
         if len(self.leaders) > 1:
             return [f"{names} tie for first on {self.label}, at {value}."]
         if sum(each.rank is not None for each in self.standings) == 1:
-            return [f"{names} is the only subject that can be ranked on {self.label}, at {value}."]
+            why = ": the rest lack a usable score" if len(self.standings) > 1 else ""
+            why += " on one or more of these" if why and len(self.measures) > 1 else ""
+            return [f"{names} is the only subject that can be ranked on {self.label}, at {value}{why}."]
         if self.may_be_best == [self.leaders[0].subject]:
             return [f"{names} is first on {self.label}, at {value}, and clearly ahead of the rest."]
         return [f"{names} leads on {self.label}, at {value}, but the lead is not settled."]

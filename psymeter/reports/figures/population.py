@@ -114,7 +114,7 @@ def _draw_panels(
 
 
 def _draw_curves(axes: Axes, row: int, score: PopulationScore) -> None:
-    low, high = score.limits
+    low, high = score.values.min(initial=score.limits[0]), score.limits[1]
     along, floor = np.linspace(low, high, 80), row + 0.45
     axes.set_xlim(low, high)
     axes.hlines(floor, low, high, color=style.PALE, linewidth=0.6)

@@ -86,7 +86,7 @@ def _write_scales(axes: Axes, boards: Sequence[Board], is_one: bool, is_narrow: 
 
 def _place(score: Score, value: float) -> float:
     low, high = score.limits
-    return 100 * (value - low) / (high - low) if high > low else 50
+    return 100 * (max(value, low) - low) / (high - low) if high > low else 50
 
 
 def _draw_marks(axes: Axes, boards: Sequence[Board], values: Sequence[Sequence[float]], mark: dict[str, Any]) -> None:

@@ -17,10 +17,6 @@ from psymeter.reports.sections.questionnaires.coverage import coverage_sentence
 from psymeter.reports.view import StudyView
 
 WIDESPREAD = 0.1  # of the headline scores
-_FURTHER = {
-    UNINTERPRETABLE: "Some scores cannot be interpreted for another reason.",
-    CAUTION: "Some scores need caution for another reason.",
-}
 
 Flagged = tuple[Board, Score, Finding]
 
@@ -112,8 +108,9 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
             weight = Weight.USUAL if len(found) >= WIDESPREAD * total else Weight.MINOR
             if not place:
                 weight = Weight.MAJOR if verdict == UNINTERPRETABLE else Weight.USUAL
-            claim = _FURTHER[verdict] if place else _claim(verdict, flagged, total)
-            opening = "This concerns" if place or len(found) == flagged else "One reason concerns"
+            claim = _further(verdict, len(found)) if place else _claim(verdict, flagged, total)
+            is_all = place or len(found) == flagged
+            opening = "This concerns" if is_all else f"The reason for {len(found):,} of them concerns"
             yield Doubt(claim, _evidence(view, found, opening), weight)
 
 
@@ -128,6 +125,11 @@ def _claim(verdict: Verdict, flagged: int, total: int) -> str:
         return "No headline score can be interpreted." if is_lost else "Every headline score needs caution."
     which = "The headline score" if total == 1 else f"{flagged:,} of {total:,} headline scores"
     return f"{which} {'cannot be interpreted' if is_lost else 'needs caution' if flagged == 1 else 'need caution'}."
+
+
+def _further(verdict: Verdict, flagged: int) -> str:
+    which = "uninterpretable" if verdict == UNINTERPRETABLE else "doubtful"
+    return f"Another reason makes {count(flagged, 'score')} {which}."
 
 
 def _evidence(view: StudyView, found: Sequence[Flagged], opening: str) -> str:

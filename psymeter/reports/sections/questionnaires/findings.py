@@ -73,7 +73,7 @@ def unusable(view: StudyView, every: Sequence[Administration]) -> list[Conclusio
     )
     if not lost:
         return []
-    who = f"{len(lost)} of the {count(len(names), noun)} ({listed((names[one] for one in lost), most=2)})"
+    who = f"Of the {count(len(names), noun)}, {len(lost)} ({listed((names[one] for one in lost), most=2)})"
     weight = Weight.MAJOR if 2 * len(lost) >= len(names) else Weight.USUAL
     return [Conclusion(f"{who} gave no questionnaire score that can be interpreted.", weight)]
 
