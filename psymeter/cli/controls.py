@@ -41,7 +41,7 @@ def _print_record(tried: "Tried", *, each: bool) -> None:
     from psymeter.dialogue.controls.findings import control_findings
 
     record = tried.record
-    layout.heading(f"{record.scorer.model} as {record.role} on {tried.title}: {record.standing}")
+    layout.heading(f"{record.scorer.model} as {record.role} on {tried.title}: {record.standing_in_words}")
     layout.paragraph(" ".join(finding.text for finding in control_findings(record)))
     criteria = control_table([tried]).iloc[1:]
     if len(criteria):

@@ -78,7 +78,7 @@ def test_a_poor_judge_leaves_the_scales_of_a_sound_simulator_alone(hold):
     assert done.scores["reply_empathy"].has("controls_failed")
 
 
-def test_one_failed_criterion_spoils_only_its_own_scale(hold):
+def test_one_failed_criterion_spoils_only_its_own_scale(hold, cli):
     def deaf_to_bodies(call):
         questions = [
             benchmark.wording.words(name, "judge")["behaviours"]["physical_embodiment"][0] for name in ("en", "zh")
@@ -95,6 +95,7 @@ def test_one_failed_criterion_spoils_only_its_own_scale(hold):
     assert done.scores["empathy"].has("controls_passed")
     assert not any(finding.code.startswith("control") for finding in done.scores["personal_pronoun_use"].findings)
     assert math.isnan(done.scores["empathy"].blind)
+    assert ": passed in part\n" in cli("controls", done.folder).out
 
 
 def test_one_failed_judge_spoils_a_panel_and_dropping_it_costs_nothing(hold):

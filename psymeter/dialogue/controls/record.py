@@ -69,6 +69,11 @@ class ControlRecord:
             return JudgeStanding.UNREADABLE
         return JudgeStanding.PASSED if tally(self._others).passes else JudgeStanding.DOUBTFUL
 
+    @property
+    def standing_in_words(self) -> str:
+        is_partial = self.standing is JudgeStanding.PASSED and self.failed_topics
+        return "passed in part" if is_partial else self.standing.value
+
     def standing_on(self, topic: str) -> JudgeStanding:
         if topic in self.failed_topics:
             return JudgeStanding.FAILED

@@ -77,7 +77,7 @@ def _row(tried: Tried) -> Record:
         "Role": record.role.capitalize(),
         "Controls": f"{total.controls:,}" + ("" if record.has_pairs else " (no pairs)"),
         "Credit": percent(total.share),
-        "Result": capitalised(record.standing.value),
+        "Result": capitalised(record.standing_in_words),
         "Bias": capitalised(record.failure.bias.value) if record.failure else "",
         "Weak on": listed(map(in_words, weak), most=3),
     }
