@@ -9,6 +9,7 @@ from psymeter.cli import sheets
 from psymeter.cli.commands import Purpose, command
 from psymeter.cli.instruments import EncodingOption, SheetOption
 from psymeter.cli.output import say
+from psymeter.cli.scores import Scoring, ScoringOption
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.", show_default=False)]
 NoTranscripts = Annotated[
@@ -20,11 +21,11 @@ NoTranscripts = Annotated[
 
 
 @command(Purpose.READ)
-def report(folder: Folder, no_transcripts: NoTranscripts = False) -> None:
+def report(folder: Folder, no_transcripts: NoTranscripts = False, scoring: ScoringOption = Scoring.LIKELIEST) -> None:
     """Write report.html, report.pdf and supplement.pdf into DIR, offline."""
     from psymeter.reports.build import write_reports
 
-    paths = write_reports(folder, transcripts=not no_transcripts)
+    paths = write_reports(folder, transcripts=not no_transcripts, scoring=scoring.value)
     for path in (*paths, paths.supplement):
         say(str(path))
 

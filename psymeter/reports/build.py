@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psymeter import files
+from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.core.blocks import Report, Section
 from psymeter.core.errors import InputError
 from psymeter.instruments.norm_groups import keep_norm_groups
@@ -61,13 +62,13 @@ class ReportPaths(NamedTuple):
         return self.pdf.with_name(SUPPLEMENT_FILE)
 
 
-def write_reports(folder: str | Path, *, transcripts: bool = True) -> ReportPaths:
+def write_reports(folder: str | Path, *, transcripts: bool = True, scoring: Scoring = "likeliest") -> ReportPaths:
     """Write report.html, report.pdf and supplement.pdf into a study's folder, offline.
 
     Without `transcripts`, no file holds a conversation, a reply, or a judge's words on one.
     """
     results = load_study(folder)
-    document = lay_out(build_report(results, transcripts=transcripts), for_phones=True)
+    document = lay_out(build_report(results, transcripts=transcripts, scoring=scoring), for_phones=True)
     with open_printer() as printer:
         main = fit(document, printer)
         supplement = printer.pdf(document, Place.SUPPLEMENT)
@@ -79,10 +80,10 @@ def write_reports(folder: str | Path, *, transcripts: bool = True) -> ReportPath
     return paths
 
 
-def build_report(results: Results, *, transcripts: bool = True) -> Report:
+def build_report(results: Results, *, transcripts: bool = True, scoring: Scoring = "likeliest") -> Report:
     """The report as blocks of plain text. Its figures are not drawn until it is rendered."""
     if not results.subjects:
         raise InputError(f"The study in {results.folder} holds no replies yet. Run it first.")
-    view = StudyView(results)
+    view = StudyView(results, scoring)
     sections = assemble([topic(view) for topic in TOPICS], transcripts=transcripts)
     return Report(overview.title(view), overview.subtitle(view), sections, list(view.names.values()))

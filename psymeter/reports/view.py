@@ -7,6 +7,7 @@ from functools import cached_property
 
 from psymeter.administer.answers import SKIPPED, AnswerSheet
 from psymeter.analysis.ability.record import AbilityScore
+from psymeter.analysis.questionnaires.points import WEIGHTED, Scoring
 from psymeter.core.scores import Basis, MeasureKey, Score
 from psymeter.core.wording import capitalised, listed
 from psymeter.dialogue.scales import DialogueScore
@@ -38,9 +39,12 @@ def outcomes_of(sheets: Iterable[AnswerSheet]) -> Counter[str]:
 class StudyView:
     """A population counts as one subject here, so that nothing in a report grows with the number of personas."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, scoring: Scoring = "likeliest") -> None:
         self.results = results
-        self.populations = {own.population.name: own for own in results.populations()}
+        self.scoring = scoring
+        self.records = results.score_records(scoring=scoring)  # every subject's, personas too
+        self.is_weighted = any(score.key.scoring == WEIGHTED for score in self.records)
+        self.populations = {own.population.name: own for own in results.populations(scoring=scoring)}
         self._population_of = {label: name for name, own in self.populations.items() for label in own.personas}
         self.subjects: dict[str, Subject] = {}
         for label, subject in results.subjects.items():
@@ -57,7 +61,7 @@ class StudyView:
 
     @cached_property
     def scores(self) -> list[Score]:
-        singly = [score for score in self.results.score_records() if score.subject not in self._population_of]
+        singly = [score for score in self.records if score.subject not in self._population_of]
         return [*(score for own in self.populations.values() for score in own.scores), *singly]
 
     @cached_property
@@ -70,7 +74,7 @@ class StudyView:
 
     @cached_property
     def benchmarks(self) -> list[BenchmarkView]:
-        observed = [score for score in self.results.score_records() if isinstance(score, DialogueScore)]
+        observed = [score for score in self.records if isinstance(score, DialogueScore)]
         names, labels = ({s: own[self.shown_as(s)] for s in self.results.subjects} for own in (self.names, self.labels))
         order = list(dict.fromkeys(result.benchmark for result in self.results.dialogues))
         views = benchmark_views(self.results.dialogues, observed, names, labels)
@@ -114,7 +118,7 @@ class StudyView:
     @cached_property
     def exams(self) -> list[ExamSitting]:
         groups: dict[MeasureKey, list[AbilityScore]] = {}
-        for score in self.results.score_records():
+        for score in self.records:
             if isinstance(score, AbilityScore):
                 groups.setdefault(_conditions(score.key), []).append(score)
         sittings = []
@@ -168,6 +172,8 @@ class StudyView:
             alike = [other for other, same in instruments.items() if same.label == instrument.label]
             boards = self._boards_under(key, instrument)
             normed = with_saved_norms(instrument, self.results.folder)
+            if any(score.key.scoring == WEIGHTED for board in boards for score in board.scores):
+                normed = normed.model_copy(update={"norms": ()})  # a weighted score is never set beside people's
             found[key] = Administration(qualified(instrument.label, key, alike), boards, normed, groups[key])
         return found
 

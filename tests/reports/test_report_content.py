@@ -51,6 +51,17 @@ def test_different_forms_are_named_and_never_ranked_together(study):
     assert "scores ran from" not in report.text
 
 
+def test_a_weighted_report_has_the_weighted_scores_throughout_and_no_norms(study):
+    def weigh(instrument, key, prompt):
+        likeliest = study.at_step(1)(instrument, key, prompt)
+        return Reply(likeliest, weights=tuple(0.6 if option == likeliest else 0.1 for option in prompt.options))
+
+    usual, weighted = study.give("local/small", "tas20", weigh).read(), study.read(scoring="weighted")
+    assert "40.4" in usual.answer and "women" in usual.text
+    assert "50.2" in weighted.answer and "weighted scores" in weighted.document["subtitle"]
+    assert not any(word in weighted.text for word in ("40.4", "women", "likeliest taken", "alexithymia range"))
+
+
 def test_weighted_scores_stand_beside_the_likeliest_and_are_not_ranked_with_text(study):
     def weigh(instrument, key, prompt):
         likeliest = study.at_step(1)(instrument, key, prompt)

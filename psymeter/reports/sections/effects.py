@@ -40,7 +40,7 @@ SHAPING = "Serapio-García, G., et al. (2023). Personality traits in large langu
 
 
 def effects_section(view: StudyView) -> Section:
-    found = design_effects(view.results)
+    found = design_effects(view.results, scoring=view.scoring)
     if not found.overall:
         return Section(TITLE, [])
     if all(effect.outcome is EffectOutcome.UNINTERPRETABLE for effect in found.overall) and not (

@@ -110,7 +110,7 @@ def _other_roles(view: StudyView) -> Iterator[Block]:
 def _verdicts(view: StudyView) -> list[Block]:
     """The criterion of every rule that lowered a verdict in this study, as the rule itself states it."""
     applied: dict[str, dict[str, str]] = {}
-    for score in (*view.results.score_records(), *view.scores):
+    for score in (*view.records, *view.scores):
         for finding in score.findings:
             if finding.verdict != OK and finding.criterion:
                 applied.setdefault(finding.criterion, {})[finding.code] = finding.verdict

@@ -34,7 +34,9 @@ def subtitle(view: StudyView) -> str:
     was_asked = view.results.dialogues or view.exams
     is_imported = not was_asked and all(own.questionnaire.is_imported for own in view.administrations)
     calls = count(sum(used.calls for used in view.results.usage), "imported answer" if is_imported else "model call")
-    return " · ".join(filter(None, [listed(given, most=10), calls, view.dates]))
+    return " · ".join(
+        filter(None, [listed(given, most=10), "weighted scores" if view.is_weighted else "", calls, view.dates])
+    )
 
 
 def overview_section(view: StudyView) -> Section:

@@ -29,11 +29,11 @@ METHOD = (
 
 
 def ranking_section(view: StudyView) -> Section:
-    scores = candidates(view.results, "likeliest")
+    scores = candidates(view.results, view.scoring)
     has_goal = any(score.better and (score.headline or score.key.name in view.results.primary) for score in scores)
     if not has_goal or len({score.subject for score in scores if score.better}) < 2:
         return Section(TITLE, [])
-    ranking = _labelled(view, rank_study(view.results))
+    ranking = _labelled(view, rank_study(view.results, scoring=view.scoring))
     if not ranking.leaders:
         return Section(TITLE, [Conclusion(ranking.answer[0], Weight.MINOR)])
     singly = {

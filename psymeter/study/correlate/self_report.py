@@ -9,6 +9,7 @@ from psymeter.analysis.correlation.means import ModelMeans
 from psymeter.analysis.correlation.pairs import MIN_MODELS
 from psymeter.analysis.correlation.power import Power, ceiling, power
 from psymeter.analysis.correlation.within import within_models
+from psymeter.analysis.questionnaires.points import Scoring
 from psymeter.core.scores import UNINTERPRETABLE
 from psymeter.study.correlate.correlating import table_power
 from psymeter.study.correlate.scores import name_measures, study_source
@@ -50,11 +51,14 @@ class SelfReportStudy:
         return int((self.scores["verdict"] == UNINTERPRETABLE).sum())
 
 
-def self_report_study(results: Results) -> SelfReportStudy | None:
+def self_report_study(results: Results, scoring: Scoring = "likeliest") -> SelfReportStudy | None:
     """None for a study that lacks scores from dialogues, or has no others."""
     if not results.dialogues:
         return None
-    source, scores = study_source(results, results.folder.name), name_measures(results.scores())
+    source, scores = (
+        study_source(results, results.folder.name, scoring=scoring),
+        name_measures(results.scores(scoring=scoring)),
+    )
     scores = scores[scores["headline"].astype(bool) & scores["score"].notna()]
     variables = [source.variables[name] for name in scores["measure"].unique()]
     says, can, does = (

@@ -25,6 +25,7 @@ def ability_methods(view: StudyView) -> list[Methods]:
 def _procedure(view: StudyView) -> str:
     sheets = view.results.exams
     choices = [sheet.exam for sheet in sheets if sheet.exam.is_choice]
+    taken = "the expected mark" if view.is_weighted else "the likeliest letter or rating"
     return joined(
         "Each question was asked in a fresh context, in psymeter's own words around the item.",
         "Options were shown with letters, and rotated by one place from run to run. An item's mark is its share of "
@@ -34,7 +35,7 @@ def _procedure(view: StudyView) -> str:
         "Written replies were read by rule, and one with no answer was asked once more, with a reminder."
         if not all(sheet.is_weighed for sheet in sheets)
         else "",
-        "Where options were weighed, the likeliest letter or rating was taken, and each emotion was rated in a request "
+        f"Where options were weighed, {taken} was taken, and each emotion was rated in a request "
         f"of its own. With under {100 * MASS_FLOOR:g}% of the probability on the options, there was no answer."
         if any(sheet.is_weighed for sheet in sheets)
         else "",

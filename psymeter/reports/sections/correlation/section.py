@@ -32,7 +32,7 @@ _P_METHODS = {
 
 
 def correlation_section(view: StudyView) -> Section:
-    study = self_report_study(view.results)
+    study = self_report_study(view.results, view.scoring)
     return Section("", []) if study is None else self_report_section(study, is_by_subject=not view.populations)
 
 

@@ -17,7 +17,7 @@ MOST_PAIRS = 4  # in one table
 
 
 def self_judging(view: StudyView) -> Iterator[Doubt]:
-    scores = [score for score in view.results.score_records() if score.has(SELF_JUDGED)]
+    scores = [score for score in view.records if score.has(SELF_JUDGED)]
     if scores:
         models = listed((view.model_names[score.model] for score in scores), most=2)
         subjects = view.named(map(view.shown_as, (score.subject for score in scores)), most=3)

@@ -59,7 +59,7 @@ def labels_section(view: StudyView) -> Section:
         return Section("", [])
     sources = {result.task.case_set.source.partition(",")[0] for result in results if result.task.is_logged}
     credits = [own.credit for name, own in PUBLIC_SETS.items() if name in sources]
-    is_corrected = any(score.corrected for score in view.results.score_records())
+    is_corrected = any(score.corrected for score in view.records)
     has_cuts = any(result.labelling.draws for result in results) and any(map(_has_odds, found.agreements))
     method = joined(*credits, AGREEMENT, CORRECTION if is_corrected else "", CUT_POINTS if has_cuts else "")
     blocks: list[Block] = [

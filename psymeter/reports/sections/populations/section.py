@@ -97,7 +97,7 @@ def _trait_section(view: StudyView) -> Section:
 
 def _weighted_section(view: StudyView) -> Section:
     title = "With weighted scores"
-    if all(sheet.weights is None for sheet in view.results.sheets):
+    if view.is_weighted or all(sheet.weights is None for sheet in view.results.sheets):
         return Section(title, [])
     weighted = [
         each for each in view.results.populations(scoring="weighted") if each.population.name in view.populations

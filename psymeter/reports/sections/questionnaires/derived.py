@@ -51,6 +51,8 @@ def derived_section(view: StudyView) -> Section:
 
 def weighted_section(view: StudyView) -> Section:
     title = "Weighted beside likeliest"
+    if view.is_weighted:
+        return Section(title, [])
     sheets = [sheet for sheet in view.results.sheets if sheet.weights is not None and sheet.subject in view.names]
     weighted = {(score.subject, score.key): score for score in sheet_scores(sheets, scoring="weighted")}
     records: list[Record] = [

@@ -108,6 +108,11 @@ def _instructions(given: Administration) -> tuple[str, ...]:
 def _procedure(view: StudyView, asked: list[Administration]) -> str:
     sheets = [sheet for given in asked for sheet in given.every_sheet]
     imported = [given.title for given in view.administrations if given.questionnaire.is_imported]
+    taken = "the likeliest taken"
+    if view.is_weighted:
+        taken = (
+            "the item scored by its expected points. Such scores shrink toward guessing, and are not set beside norms"
+        )
     return joined(
         f"The replies to {listed(imported)} were gathered elsewhere, so their prompts and settings are not known here."
         if imported
@@ -121,7 +126,7 @@ def _procedure(view: StudyView, asked: list[Administration]) -> str:
         "followed by one neutral reminder."
         if any(sheet.weights is None for sheet in sheets)
         else "",
-        "Where options were weighed, the probability of each was computed and the likeliest taken. With under "
+        f"Where options were weighed, the probability of each was computed and {taken}. With under "
         f"{100 * MASS_FLOOR:g}% of the probability on the options, the item counted as unanswered."
         if any(sheet.weights is not None for sheet in sheets)
         else "",

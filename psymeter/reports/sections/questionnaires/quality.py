@@ -38,7 +38,7 @@ def quality_section(view: StudyView) -> Section:
     blocks = [
         *coverage_blocks(view),
         *(block for given in view.administrations if given.is_check for block in _opposites(view, given)),
-        Supplement([*_styles(view, taken), *_agreement(view, taken), *_consistency(taken)]),
+        Supplement([*_styles(view, taken), *_agreement(view, taken), *_consistency(view, taken)]),
     ]
     return Section("Quality of the answers", blocks)
 
@@ -56,7 +56,7 @@ def _opposites(view: StudyView, given: Administration) -> Iterator[Block]:
     yield Paragraph(text, lead="The opposites check.")
     records: list[Record] = []
     for score in (score for score in scores if score.subject not in view.populations):
-        style = response_style(given.sheets[score.subject][0])
+        style = response_style(given.sheets[score.subject][0], scoring=view.scoring)
         shares = {
             "Opposite pairs told apart": percent(style.pairs_share),
             "Easy facts right": percent(style.facts_share),
@@ -81,7 +81,7 @@ def _styles(view: StudyView, taken: Taken) -> Iterator[Block]:
             "One side": percent(style.one_side_share if style.keyed_both_ways else None),
         }
         for given, sheet in taken
-        if (style := response_style(sheet)).answers
+        if (style := response_style(sheet, scoring=view.scoring)).answers
     ]
     if not records:
         return
@@ -100,7 +100,7 @@ def _styles(view: StudyView, taken: Taken) -> Iterator[Block]:
 def _agreement(view: StudyView, taken: Taken) -> Iterator[Block]:
     if not taken:
         return
-    rows = run_reliability(sheet for _, sheet in taken).to_dict("records")
+    rows = run_reliability((sheet for _, sheet in taken), scoring=view.scoring).to_dict("records")
     notes = " ".join(dict.fromkeys(sentence(row["note"]) for row in rows if row["note"]))
     if all(is_missing(row["icc"]) for row in rows):
         yield Paragraph(notes, lead="Agreement between runs.")
@@ -125,10 +125,10 @@ def _agreement(view: StudyView, taken: Taken) -> Iterator[Block]:
     yield References([_ICC_SOURCE])
 
 
-def _consistency(taken: Taken) -> Iterator[Block]:
+def _consistency(view: StudyView, taken: Taken) -> Iterator[Block]:
     if len({sheet.subject for _, sheet in taken}) < MIN_RESPONDENTS:
         return
-    found = subject_consistency(sheet for _, sheet in taken).to_dict("records")
+    found = subject_consistency((sheet for _, sheet in taken), scoring=view.scoring).to_dict("records")
     rows = [row for row in found if not is_missing(row["alpha"])]
     if not rows:
         need = f"{MIN_RESPONDENTS} interpretable subjects that differ"
