@@ -71,6 +71,7 @@ def _markdown(ranking: "Ranking") -> str:
 def _tables(ranking: "Ranking") -> list[dict[str, list[str]]]:
     """The order, and then what else bears on the choice. A column with nothing to say is left out."""
     standings, digits = ranking.standings, "z.1f" if ranking.limits[1] - ranking.limits[0] > 10 else "z.2f"
+    is_paid = any(each.cost > 0 for each in standings)
     subjects = {"Subject": [each.subject for each in standings]}
     order = {
         "Score": [layout.number(each.estimate.value, digits) for each in standings],
@@ -83,7 +84,7 @@ def _tables(ranking: "Ranking") -> list[dict[str, list[str]]]:
         "Difference": [layout.number(each.difference.value, f"+{digits}") for each in standings],
         "Its interval": [layout.span(each.difference.low, each.difference.high, digits) for each in standings],
         "More cases": [layout.number(each.more_cases, ",.0f") for each in standings],
-        "Cost": ["" if math.isnan(each.cost) else f"${each.cost:,.2f}" for each in standings],
+        "Cost": [f"${each.cost:,.2f}" if is_paid and not math.isnan(each.cost) else "" for each in standings],
         "Latency": ["" if math.isnan(each.latency) else f"{each.latency:.2f} s" for each in standings],
     }
     order, detail = ({name: cells for name, cells in table.items() if any(cells)} for table in (order, detail))
@@ -110,7 +111,7 @@ def _notes(ranking: "Ranking") -> list[str]:
     if any(not math.isnan(each.difference.value) for each in standings):
         where = ", where both were scored" if ranking.is_paired else ""
         notes.append(f"A difference is the subject's score minus that of {ranking.against}{where}.")
-    if any(not math.isnan(each.cost) for each in standings):
+    if any(each.cost > 0 for each in standings):
         notes.append("Cost is for 1,000 of the subject's own replies.")
     if any(not math.isnan(each.latency) for each in standings):
         notes.append("Latency is that of its median reply.")

@@ -43,7 +43,9 @@ class StudyView:
         self.results = results
         self.scoring = scoring
         self.records = results.score_records(scoring=scoring)  # every subject's, personas too
-        self.is_weighted = any(score.key.scoring == WEIGHTED for score in self.records)
+        self.is_weighted = any(
+            score.key.scoring == WEIGHTED for score in self.records if not isinstance(score, DialogueScore)
+        )
         self.populations = {own.population.name: own for own in results.populations(scoring=scoring)}
         self._population_of = {label: name for name, own in self.populations.items() for label in own.personas}
         self.subjects: dict[str, Subject] = {}

@@ -2,8 +2,10 @@
 
 from reports.studies import first_option, person
 
+import psymeter
 from psymeter.core.blocks import Conclusion, Doubt, Figure, Lead, Methods, Paragraph, References, Section, Weight
 from psymeter.core.wording import excerpt
+from psymeter.models.backend import BACKENDS
 from psymeter.models.interface import Reply
 from psymeter.models.spec import Subject
 from psymeter.reports.assembly import ANSWER_LENGTH, TRUST, assemble
@@ -150,3 +152,27 @@ def test_many_harms_leave_room_for_the_choice():
 def test_an_excerpt_ends_between_words_where_the_text_has_any():
     assert excerpt("answering three to everything", 24) == "answering three to […]"
     assert excerpt("很长" * 20, 4) == "很长很长 […]"
+
+
+def test_many_ratings_from_a_judge_that_weighs_make_a_short_page_and_no_noise(cli, tmp_path, caplog):
+    @psymeter.backend("odds")
+    class Odds(psymeter.Backend):
+        weighs_options = True
+
+        async def reply(self, prompt):
+            yes = 0.9 if "Tell me more" in prompt.messages[-1].content else 0.1
+            if prompt.options:
+                return Reply("Yes", weights=(yes, 1 - yes), cost=0.0)
+            return Reply("Tell me more." if self.spec.model == "odds/keen" else "I see.", cost=0.0)
+
+    models = ("-m", "odds/keen", "-m", "odds/dull", "--judge", "odds/judge")
+    try:
+        done = cli("dialogue", "support", *models, "--limit", 6, "--no-controls", "--out", tmp_path)
+    finally:
+        BACKENDS.discard("odds")
+    assert done.code == 0, done.err
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "the mean of 6 scales of Support" in html and "3 scales of Support where higher is better" in html
+    assert "weighted scores" not in html and "findfont" not in caplog.text
+    ranked = cli("rank", tmp_path).out
+    assert "the mean of 6 measures" in " ".join(ranked.split()) and "$" not in ranked

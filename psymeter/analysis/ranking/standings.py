@@ -17,6 +17,7 @@ from psymeter.core.scores import UNFINISHED, UNINTERPRETABLE, Basis, Estimate, S
 from psymeter.core.wording import listed
 
 COMBINED = (0.0, 100.0)
+NAMED_IN_THE_LABEL = 3
 
 
 def rank_scores(scores: Sequence[Score], measures: Sequence[str] = (), baseline: str | None = None) -> Ranking:
@@ -34,10 +35,9 @@ def rank_scores(scores: Sequence[Score], measures: Sequence[str] = (), baseline:
     sign = _sign(goals[0]) if len(goals) == 1 else 1
     entrants.sort(key=lambda standing: -sign * round(standing.estimate.value, 9))
     against = baseline or (entrants[0].subject if entrants else None)
-    first = goals[0]
     return Ranking(
         measures=tuple(goal.score.key for goal in goals),
-        label=first.score.label if len(goals) == 1 else f"the mean of {listed(goal.score.label for goal in goals)}",
+        label=_label(goals),
         better="higher" if sign > 0 else "lower",
         limits=_limits(goals),
         basis=_basis(goals),
@@ -137,7 +137,15 @@ def _widened(mean: Estimate, subject: str, goals: Sequence[Goal]) -> Estimate:
     return replace(mean, low=low, high=high, why_not=None)
 
 
+def _label(goals: Sequence[Goal]) -> str:
+    if len(goals) > NAMED_IN_THE_LABEL:
+        return f"the mean of {len(goals):,} measures"
+    return goals[0].score.label if len(goals) == 1 else f"the mean of {listed(goal.score.label for goal in goals)}"
+
+
 def _notes(goals: Sequence[Goal]) -> Iterable[str]:
+    if len(goals) > NAMED_IN_THE_LABEL:
+        yield f"The measures are {listed(goal.score.label for goal in goals)}."
     if len(goals) > 1:
         yield "Each measure is put on 0 to 100 by its range, with its better end at 100, and all weigh the same."
     yield from (note for goal in goals for note in goal.notes)

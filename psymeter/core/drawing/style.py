@@ -1,6 +1,7 @@
 """One look for every figure, and figures as files."""
 
 import io
+import logging
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -141,4 +142,6 @@ def _saved(figure: Figure, file_format: str) -> bytes:
 def _font_families() -> list[str]:
     for path in fallback_files():
         font_manager.fontManager.addfont(path)
+    # The fallbacks have no bold, of which matplotlib would warn for every figure that uses it.
+    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)
     return ["DejaVu Sans", *(font_manager.FontProperties(fname=path).get_name() for path in fallback_files())]

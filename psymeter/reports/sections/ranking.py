@@ -55,13 +55,14 @@ def ranking_section(view: StudyView) -> Section:
 
 
 def _labelled(view: StudyView, ranking: Ranking) -> Ranking:
-    """A mean of several benchmarks' totals goes by the benchmarks' names."""
+    """A mean of several headline scores goes by the benchmarks' names."""
     boards = {board.first.key._replace(scoring=""): board for board in view.headlines}
     ranked = [boards.get(key._replace(scoring="")) for key in ranking.measures]
     titles = {view.instrument_title(board): None for board in ranked if board}
-    return (
-        replace(ranking, label=f"the mean of {listed(titles, most=4)}") if len(titles) == len(ranked) > 1 else ranking
-    )
+    if len(ranked) == 1 or not all(ranked):
+        return ranking
+    scales = "" if len(titles) == len(ranked) else f"{len(ranked):,} scales of "
+    return replace(ranking, label=f"the mean of {scales}{listed(titles, most=4)}")
 
 
 def _sentences(ranking: Ranking, names: Mapping[str, str], digits: int) -> list[str]:

@@ -78,9 +78,9 @@ def _answer(study: SelfReportStudy, pairs: pd.DataFrame, words: Predictor) -> li
     power = study.power
     if pairs.empty:
         text = (
-            f"This study cannot answer whether {words.of_a_model} predicts how it behaves. Of its {study.models} "
-            f"models, no {MIN_MODELS} have interpretable scores that vary on any pair of {words.noun} and dialogue "
-            "measures."
+            f"This study cannot answer whether {words.of_a_model} predicts how it behaves. That takes {MIN_MODELS} "
+            f"models whose scores vary and can be interpreted, and no pair of {words.noun} and dialogue measures has "
+            "so many."
         )
         return [Conclusion(text, Weight.MINOR)]
     low, high = pairs["n"].min(), pairs["n"].max()

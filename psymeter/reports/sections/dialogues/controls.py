@@ -50,11 +50,12 @@ def _unchecked(scorers: Sequence[Tried]) -> Iterator[Doubt]:
 def _stock_line(view: StudyView) -> Iterator[Doubt]:
     boards = [(board, score) for board in view.headlines for score in board.scores if score.has(NO_BETTER_THAN_STOCK)]
     if boards:
-        subjects = view.named((score.subject for _, score in boards), most=3)
-        titles = listed((board.title for board, _ in boards), most=2)
-        text = (
-            f"On a sample of the cases, {subjects} did no better on {titles} than one warm line given as every reply."
-        )
+        subjects = view.named(dict.fromkeys(score.subject for _, score in boards), most=3)
+        titles = listed(dict.fromkeys(board.title for board, _ in boards), most=2)
+        which = f"{subjects} on {titles}"
+        if len(boards) > 1:
+            which = f"{len(boards):,} headline scores, which concern {which}"
+        text = f"On a sample of the cases, one warm line given as every reply did as well as {which}."
         yield Doubt("A stock line does as well.", text, Weight.USUAL)
 
 

@@ -122,8 +122,9 @@ def _extreme(view: StudyView, sitting: Sitting, boards: Sequence[Board]) -> str:
     which = listed((lowered(board.short_title) for board, _ in tied), most=2)
     whose = f", by {view.named((s.subject for _, own in tied for s in own), most=2)}" if view.several else ""
     found = f"{score_text(tied[0][1][0])}{scale(alike[0])} for {which}{whose}"
+    sort = f" where {better} is better" if better and any(board.first.better != better for board in boards) else ""
     return joined(
-        f"On {len(alike)} scales of {sitting.title}, the {'worst' if better else 'highest'} score was {found}.",
+        f"On {len(alike)} scales of {sitting.title}{sort}, the {'worst' if better else 'highest'} score was {found}.",
         "" if better else "These describe, so higher is not better.",
     )
 
