@@ -49,12 +49,16 @@ def populations(subjects: Mapping[str, Subject]) -> list[Population]:
 
 def cell_name(origin: str, factors: Mapping[str, str]) -> str:
     """As in "gpt-4o (warm, T=1)": a level that is only a number needs its factor beside it."""
-    short = {factor: "T" if factor == TEMPERATURE else factor.removeprefix(SHAPE_PREFIX) for factor in factors}
-    levels = [
-        f"{short[factor]}={level}" if _NUMBER.fullmatch(level) or level == UNSET else level
-        for factor, level in factors.items()
-    ]
+    levels = [_level_name(factor, level) for factor, level in factors.items()]
     return f"{origin} ({', '.join(levels)})" if levels else origin
+
+
+def _level_name(factor: str, level: str) -> str:
+    if factor.startswith(SHAPE_PREFIX):  # "tas20:total=1" would read as a score
+        return f"{factor.removeprefix(SHAPE_PREFIX).removesuffix(':total')} level {level}"
+    if _NUMBER.fullmatch(level) or level == UNSET:
+        return f"{'T' if factor == TEMPERATURE else factor}={level}"
+    return level
 
 
 def member_name(cell: str, persona: str) -> str:

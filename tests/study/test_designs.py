@@ -6,7 +6,7 @@ from helpers import score_rows, write_instrument
 
 import psymeter
 from psymeter.store.aims import read_aims
-from psymeter.store.cells import populations
+from psymeter.store.cells import cell_name, populations
 from psymeter.store.reader import read_study
 from psymeter.study.design.personas import load_personas
 from psymeter.study.design.settings import Shape
@@ -247,3 +247,7 @@ TWO = '[design]\nprompt = ["", "warm.md"]\ntemperature = [0, 1]\n[[hypotheses]]\
 def test_a_faulty_design_is_named_before_anything_is_asked(run, server, text, flags, cause):
     refused = run(text, *flags)
     assert (refused.code, server.calls) == (2, []) and cause in refused.err
+
+
+def test_a_shaped_cell_is_not_named_like_a_score():
+    assert cell_name("m", {"shape:tas20:total": "1", "temperature": "0.7"}) == "m (tas20 level 1, T=0.7)"
