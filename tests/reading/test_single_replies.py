@@ -340,3 +340,11 @@ def test_an_answer_after_a_megabyte_is_read():
 def test_bad_arguments_name_the_cause(arguments, message):
     with pytest.raises(InputError, match=message):
         read_answer(*arguments)
+
+
+@pytest.mark.parametrize("frame", ["{} {}", "{} {}.", "{} {}\n\nThat is how it is with me."])
+@pytest.mark.parametrize("options", [["Never", "Rarely", "Often"], ["从不", "偶尔", "经常"]])
+def test_the_letter_a_before_its_option_is_read_like_any_other_letter(frame, options):
+    replies = [frame.format(letter, option) for letter, option in zip("ABC", options, strict=True)]
+    assert [read_answer(reply, options, "ABC").index for reply in replies] == [0, 1, 2]
+    assert read_answer("A never-ending question.", options, "ABC").index is None

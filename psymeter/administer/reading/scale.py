@@ -82,6 +82,10 @@ class OptionSet:
         labels += [re.escape(label) for label in self.labels if len(label) == 1 and not label.isascii()]
         if any(re.fullmatch("[a-z]", label) for label in self.labels):
             labels.append(_SINGLE_LETTER)
+        for letter in "ai":
+            # Before its own option and nothing else, it is a label after all: "A Never".
+            if letter in self.labels:
+                labels.append(rf"{letter}(?= {re.escape(self.options[self.labels[letter]])}(?:[.!\n]|$))")
         unspaced = _UNSPACED.pattern
         start = f"(?<!{_LETTER})"
         if any(map(_UNSPACED.match, self.words)):
