@@ -76,6 +76,13 @@ def test_a_clear_winner_is_named_as_the_one_to_choose(study):
     ]
 
 
+def test_the_ranking_explains_differences_only_where_it_has_some(study):
+    alone = study.converse("read", "heartbench").converse("unread", "heartbench", judge=lambda call: "?").read()
+    assert "Difference" not in alone.table("The ranking")[0]
+    assert "The difference is from" not in alone.text
+    assert "The difference is from" in study.converse("also read", "heartbench").read().text
+
+
 def test_a_tie_at_the_top_names_both_and_places_scores_that_never_varied(study):
     report = study.care("worse", cold=range(6)).care("a").care("b").read()
     assert report.answer.startswith("a and b tie for first")
@@ -121,7 +128,7 @@ def test_a_doubt_counts_every_score_with_its_verdict_whatever_the_reason(study):
     study.give("first", "tas20", first_option).give("middle", "tas20", "Neither agree nor disagree")
     first, second = study.give("good", "tas20", study.at_step(1)).read().doubts
     assert first.startswith(
-        "2 of 3 headline scores cannot be interpreted. The reason for 1 of them concerns first on TAS-20."
+        "2 of 3 headline scores cannot be interpreted. One reason accounts for 1, and concerns first on TAS-20."
     )
     assert (
         "Another reason makes 1 score uninterpretable. This concerns middle on TAS-20. It sits on the midpoint"

@@ -114,7 +114,8 @@ def _figure(ranking: Ranking, names: Mapping[str, str], digits: int) -> Figure:
 def _table(ranking: Ranking, names: Mapping[str, str], digits: int) -> Table:
     records = [_record(ranking, each, names[each.subject], digits) for each in ranking.standings[:LISTED]]
     over = f", over the {CASE_NOUNS[ranking.basis]}s that both met" if ranking.is_paired else ""
-    note = f"The difference is from {names[ranking.against or '']}{over}."
+    has_differences = any(record["Difference"] for record in records)
+    note = f"The difference is from {names[ranking.against or '']}{over}." if has_differences else ""
     rest = "“psymeter rank” lists every subject." if len(ranking.standings) > LISTED else ""
     return table("ranking", f"The ranking on {ranking.label}.", records, note, f"Brackets hold {INTERVAL}s.", rest)
 

@@ -110,7 +110,7 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
                 weight = Weight.MAJOR if verdict == UNINTERPRETABLE else Weight.USUAL
             claim = _further(verdict, len(found)) if place else _claim(verdict, flagged, total)
             is_all = place or len(found) == flagged
-            opening = "This concerns" if is_all else f"The reason for {len(found):,} of them concerns"
+            opening = "This concerns" if is_all else f"One reason accounts for {len(found):,}, and concerns"
             yield Doubt(claim, _evidence(view, found, opening), weight)
 
 
