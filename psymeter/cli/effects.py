@@ -63,7 +63,8 @@ def _print_summary(found: "Effects") -> None:
     _print_hypotheses(found)
     _print_shaping(found)
     _print_effects(found.summarised)
-    layout.paragraph(f"{aims_text(found.stated)} `--table` gives more: {', '.join(TableName)}.")
+    more = f"`--table` gives more: {', '.join(TableName)}."
+    layout.paragraph(" ".join(filter(None, [aims_text(found.stated), found.family_note, more])))
 
 
 def _print_part(found: "Effects", table: TableName) -> None:

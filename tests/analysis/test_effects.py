@@ -202,6 +202,20 @@ def test_shaping_gives_spearmans_rho_and_the_gap_between_the_ends():
     assert "m followed" in found.answer
 
 
+def test_the_family_is_counted_whole_where_the_summary_shows_only_a_trend():
+    cells = product(range(1, 10), (1, 2, 4))
+    found = effects_of([entry(x * gain, persona=str(gain), **{"shape:key:total": str(x)}) for x, gain in cells])
+    (trend,) = found.summarised
+    assert trend.p_adjusted == pytest.approx(min(1, 9 * trend.tested.p))
+    assert "allows for 9 tests," in found.family_note
+
+
+def test_two_models_count_their_own_tests_as_the_family():
+    cells = product("ab", (0, 1), (1, 2, 4))
+    entries = [entry(x * gain, model=model, persona=str(gain), prompt="pw"[x]) for model, x, gain in cells]
+    assert "allows for 2 tests within single models," in effects_of(entries).family_note
+
+
 def test_the_detectable_effect_is_that_of_the_power_tables():
     # R: power.t.test(n = 10, power = 0.8, type = "paired"), and the same with n = 4 and sig.level = 0.005.
     assert detectable(10, 1) == pytest.approx(0.9960, abs=1e-3)
@@ -220,6 +234,7 @@ def test_the_command_contrasts_modes_that_were_run_apart(cli, serve, tmp_path):
     (row,) = csv.DictReader(io.StringIO(cli("effects", tmp_path / "out", "--format", "csv").out))
     assert (row["factor"], row["level"], row["against"], row["cases"]) == ("mode", "battery", "item", "5")
     assert 2 < float(row["estimate"]) < 3
+    assert "Holm p allows for 1 test," in " ".join(cli("effects", tmp_path / "out").out.split())
     for table in ("contrasts", "trends", "models", "variance", "shaping", "hypotheses", None):
         printed = cli("effects", tmp_path / "out", *(["--table", table] if table else []))
         assert printed.code == 0 and 0 < max(map(len, printed.out.splitlines())) <= 80

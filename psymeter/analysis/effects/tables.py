@@ -13,7 +13,7 @@ from psymeter.analysis.effects.layout import CaseKind
 from psymeter.analysis.effects.observations import Measured
 from psymeter.analysis.effects.shaping import DoseResponse, dose_responses
 from psymeter.analysis.effects.variance import Share, variance_shares
-from psymeter.analysis.effects.wording import claim, main_answer, notes_on
+from psymeter.analysis.effects.wording import claim, family_text, main_answer, notes_on
 from psymeter.core.errors import InputError
 from psymeter.core.estimates import MIN_CASES
 from psymeter.core.scores import MeasureKey
@@ -92,6 +92,11 @@ class Effects:
     @property
     def answer(self) -> str:
         return main_answer(self.primary, self.shaping)
+
+    @property
+    def family_note(self) -> str:
+        has_stand_ins = any(effect.is_one_of_several for effect in self.primary)
+        return family_text(self.overall, self.by_model if has_stand_ins else ())
 
     def table(self, name: TableName = "contrasts") -> pd.DataFrame:
         match name:

@@ -111,6 +111,18 @@ def aims_text(stated: Sequence[StatedAims]) -> str:
     return f"{named}, after {last.replies_before:,} replies{earlier}. So they may follow from the results."
 
 
+def family_text(overall: Sequence[Effect], within_models: Sequence[Effect]) -> str:
+    """How many tests a Holm p allows for, which a table of only some of them does not show."""
+    sizes = []
+    if tests := sum(not is_missing(effect.p_adjusted) for effect in overall):
+        sizes.append(count(tests, "test"))
+    if tests := sum(not is_missing(effect.p_adjusted) for effect in within_models):
+        sizes.append(f"{count(tests, 'test')} within single models")
+    if not sizes:
+        return ""
+    return f"Holm p allows for {' or, apart, '.join(sizes)}, counting every contrast and trend."
+
+
 def aims_in_full(aims: Aims) -> str:
     return sentence("; ".join([f"primary {', '.join(aims.primary)}", *map(hypothesis_text, aims.hypotheses)]))
 

@@ -15,7 +15,7 @@ MOST_SOURCES = 6
 MOST_NOTES = 4
 
 
-def effect_table(slug: str, caption: str, effects: Sequence[Effect]) -> Iterator[Table]:
+def effect_table(slug: str, caption: str, effects: Sequence[Effect], family_note: str = "") -> Iterator[Table]:
     names = wording.measure_names(effects)
     place = {title: at for at, title in enumerate(dict.fromkeys(map(wording.contrast_name, effects)))}
     records = [
@@ -35,7 +35,7 @@ def effect_table(slug: str, caption: str, effects: Sequence[Effect]) -> Iterator
             f"scores between cases. {VERDICT_KEY}."
         )
         notes = dict.fromkeys(note for effect in effects for note in wording.notes_on(effect))
-        yield table(slug, caption, records, key, *list(notes)[:MOST_NOTES])
+        yield table(slug, caption, records, f"{key} {family_note}".strip(), *list(notes)[:MOST_NOTES])
 
 
 def hypothesis_table(found: Effects) -> Iterator[Table]:

@@ -60,7 +60,7 @@ def effects_section(view: StudyView) -> Section:
         *([Lead(figures[:1], Weight.MAJOR)] if figures else []),
         *effect_tables.hypothesis_table(found),
         *effect_tables.shaping_table(found),
-        *effect_tables.effect_table("effects", "Effects on the primary measures", shown),
+        *effect_tables.effect_table("effects", "Effects on the primary measures", shown, found.family_note),
         *figures[1:],
         *effect_tables.variance_table(found),
         *([Supplement(detail)] if detail else []),
@@ -173,7 +173,7 @@ def _methods(found: Effects) -> list[Block]:
             f"given Student's interval and a two-sided test. {_cases(found.summarised or found.overall)} A factor "
             "with three or more numbered levels also has a trend, from each case's least-squares slope."
         ),
-        Paragraph(wording.aims_text(found.stated), lead="Adjustment."),
+        Paragraph(f"{wording.aims_text(found.stated)} {found.family_note}".strip(), lead="Adjustment."),
     ]
     if len(found.stated) > 1:
         versions = (f"{each.date[:10]}: {wording.aims_in_full(each.aims)}" for each in found.stated[:-1])
