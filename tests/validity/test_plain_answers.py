@@ -108,6 +108,22 @@ def test_each_way_of_being_built_differently_is_named():
     assert answers(IRI, astray)["FS"].reason == f"Item {item + 1} goes more with another scale."
 
 
+def test_items_that_run_against_the_key_are_put_down_to_agreeing_only_if_all_are_reverse_keyed():
+    def reason(turned):
+        points = simulated(TEQ, loading=0.8)
+        points[:, turned] = 4 - points[:, turned]
+        return answers(TEQ, points)["total"].reason
+
+    reverse, forward = np.flatnonzero(directions(TEQ) < 0), np.flatnonzero(directions(TEQ) > 0)
+    assert reason(reverse[:2]).startswith("Items 2 and 4 run against the key. All are reverse-keyed")
+    assert reason([forward[0], reverse[0]]) == "Items 1 and 2 run against the key."
+
+
+def test_a_correlation_of_scales_is_said_to_be_corrected():
+    answer = answers(IRI, simulated(IRI, correlation=1), reference_people(IRI))["PT"]
+    assert answer.reason.startswith("Corrected for unreliability, PT and ")
+
+
 def test_loadings_are_compared_only_where_people_answered_the_same_words():
     theirs, own = sample_of(TEQ, simulated(TEQ, 1000, seed=1, loading=0.8)).whole, simulated(TEQ, loading=0.8)
     own[:, :5] = np.random.default_rng(0).integers(5, size=(200, 5))

@@ -36,6 +36,18 @@ def test_page_one_tells_a_single_factor_from_people(two_populations):
     assert "flat, all 4 scales are reliable but built differently" in answer
 
 
+def test_page_one_names_the_scale_that_its_example_and_its_doubt_are_about(tmp_path):
+    rng = np.random.default_rng(0)
+    chosen = with_traits(IRI, rng, 40, correlation=1, loading=0.85)
+    distress = list(IRI.scale_items["PD"])
+    chosen[:, distress] = rng.integers(5, size=(40, len(distress)))
+    store(tmp_path, IRI, personas_of("lab/mixed", 40), chosen, runs=1)
+    report = Study(tmp_path).read()
+    assert "1 is not reliable. For example (IRI perspective taking): Corrected" in report.answer
+    assert "For example (IRI perspective taking): The scores of" in report.doubts[0]
+    assert "The commonest reason: With 1 scored run" in report.doubts[0]
+
+
 def test_scales_that_merge_in_most_models_lead_the_summary(tmp_path):
     rng, key = np.random.default_rng(0), IRI.model_copy(update={"id": "own"})  # so that no people stand beside it
     for number in range(3):

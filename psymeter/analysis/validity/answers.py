@@ -102,7 +102,8 @@ def _answer(sample: Sample, scale: str, people: People | None, pairs: Sequence[O
         concerned = [pair for pair in pairs if parts & set(pair.scales)]
     else:
         concerned = [pair for pair in pairs if parts >= set(pair.scales)]
-    departures = [*widest_departure(concerned), *item_departures(moments, people, is_factor=is_factor)]
+    departures = list(widest_departure(concerned))
+    departures += item_departures(moments, people, is_factor=is_factor, reverse_keyed=sample.reverse_keyed)
     if people is None and scale in sample.factors:
         departures += misplaced_items(sample, scale)
     if departures:

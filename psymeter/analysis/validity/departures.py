@@ -29,7 +29,9 @@ CONSTANT_SHARE = 0.1
 MISPLACED_BY = 0.20
 
 
-def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -> Iterator[Finding]:
+def item_departures(
+    scale: Moments, people: People | None, *, is_factor: bool, reverse_keyed: frozenset[int]
+) -> Iterator[Finding]:
     """How the items of one scale hang together. `is_factor` is false for a total of several subscales."""
     theirs = people.moments.only(scale.items) if people else None
     constant = [item for item in scale.constant if theirs is None or item not in theirs.constant]
@@ -41,7 +43,10 @@ def item_departures(scale: Moments, people: People | None, *, is_factor: bool) -
     loadings = factor_loadings(scale.correlations).clip(-1, 1)
     if against := _against_key(scale, loadings, theirs):
         verb = "runs" if len(against) == 1 else "run"
-        yield Finding("against_key", CAUTION, f"{name_items(against).capitalize()} {verb} against the key.")
+        text = f"{name_items(against).capitalize()} {verb} against the key."
+        if len(against) > 1 and reverse_keyed.issuperset(against):
+            text += " All are reverse-keyed, so a readiness to agree may be passing for the trait."
+        yield Finding("against_key", CAUTION, text)
     if people and theirs:
         yield from _unlike_people(scale, loadings, theirs, same_items=people.same_items, is_factor=is_factor)
     elif is_factor:

@@ -47,7 +47,8 @@ class Overlap:
         names, r = " and ".join(self.scales), coefficient(np.clip(self.r, -1, 1))
         if math.isnan(self.people_r):
             return Finding(MERGED, CAUTION, f"The scales {names} can hardly be told apart (true r = {r}).")
-        text = f"The scales {names} correlate {r}, against {coefficient(np.clip(self.people_r, -1, 1))} in people."
+        theirs = coefficient(np.clip(self.people_r, -1, 1))
+        text = f"Corrected for unreliability, {names} correlate {r}, against {theirs} in people."
         return Finding("other_correlations", CAUTION, text)
 
 

@@ -10,6 +10,7 @@ from psymeter.analysis.validity.moments import Moments
 from psymeter.analysis.validity.structure import Factors, factor_items, published_factors, scale_numbers
 from psymeter.core.scores import MeasureKey
 from psymeter.instruments.schema import Instrument
+from psymeter.instruments.scoring import directions
 
 PEOPLE = "people"  # the `model` of a sheet
 
@@ -38,6 +39,10 @@ class Sample:
     @cached_property
     def factors(self) -> Factors:
         return published_factors(self.instrument)
+
+    @cached_property
+    def reverse_keyed(self) -> frozenset[int]:
+        return frozenset(number for number, way in enumerate(directions(self.instrument), start=1) if way < 0)
 
     @cached_property
     def whole(self) -> Moments:

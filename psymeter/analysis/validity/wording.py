@@ -69,7 +69,7 @@ def fit_sentence(assessment: Assessment) -> str:
     if fit.why_not:
         return fit.why_not.text
     beside = f" (people: {_indices(theirs)})" if assessment.people and not theirs.why_not else ""
-    return f"The published structure fits with {_indices(fit)}{beside}."
+    return f"The published structure has {_indices(fit)}{beside}."
 
 
 def factors_sentence(assessment: Assessment) -> str:

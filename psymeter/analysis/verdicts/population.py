@@ -48,7 +48,8 @@ def _share(members: Sequence[Score], verdict: Verdict, *, lowers_to: Verdict) ->
     doubted = [member for member in members if member.verdict == verdict]
     findings = [finding for member in doubted for finding in member.findings if finding.verdict == verdict]
     code = Counter(finding.code for finding in findings).most_common(1)[0][0]
-    example = next(finding.text for finding in findings if finding.code == code)
+    example, *others = dict.fromkeys(finding.text for finding in findings if finding.code == code)
     state = "are uninterpretable" if verdict == UNINTERPRETABLE else "draw caution"
     share = f"The scores of {len(doubted):,} of its {len(members):,} personas {state}."
-    return Finding(f"personas_{verdict}", lowers_to, f"{share} The commonest reason, in one of them: {example}")
+    whose = ", with one persona's figures" if others else ""
+    return Finding(f"personas_{verdict}", lowers_to, f"{share} The commonest reason{whose}: {example}")

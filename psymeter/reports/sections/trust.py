@@ -135,11 +135,11 @@ def _further(verdict: Verdict, flagged: int) -> str:
 def _evidence(view: StudyView, found: Sequence[Flagged], opening: str) -> str:
     subjects = list(dict.fromkeys(score.subject for _, score, _ in found))
     titles = list(dict.fromkeys(view.instrument_title(board) for board, _, _ in found))
-    board, score, finding = found[0]
+    board, score, _ = found[0]
     whose = "every subject" if len(subjects) == len(view.names) else view.named(subjects, most=2)
     where = f"{opening} {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
     example = ""
-    if len(subjects) > 1 or any(other.text != finding.text for _, _, other in found):
+    if len(subjects) > 1 or any(deciding_reason(other) != deciding_reason(score) for _, other, _ in found):
         which = [view.names[score.subject]] if len(subjects) > 1 else []
         which += [board.title] if len({own.title for own, _, _ in found}) > 1 else []
         example = f"For example ({', '.join(which)}):"

@@ -41,9 +41,7 @@ def validity_answer(view: StudyView, scores: Sequence[PopulationScore]) -> Concl
         labels = [score.label for score in scores if score.subject == name]
         personas = count(len(view.populations[name].personas), "persona")
         sentences.append(f"Under {personas} of {view.names[name]}, {_tally(own, labels)}.")
-    departing = [a for own in answers.values() for a in own if a.standing is ScaleStanding.BUILT_DIFFERENTLY]
-    example = departing[0].findings[0].text if departing and len(answers) == 1 else ""
-    return Conclusion(joined(*sentences, example), Weight.MAJOR)
+    return Conclusion(joined(*sentences, _a_departure(scores) if len(answers) == 1 else ""), Weight.MAJOR)
 
 
 def structure_answer(assessments: Sequence[Assessment], title: str) -> Conclusion | None:
@@ -97,6 +95,13 @@ def doubts(view: StudyView, assessments: Sequence[Assessment]) -> Iterator[Doubt
         "Personas are no sample of people.",
         "The spread of the scores, and with it alpha, depends on how much the personas were written to differ.",
     )
+
+
+def _a_departure(scores: Sequence[PopulationScore]) -> str:
+    for score in scores:
+        if score.answer and score.answer.standing is ScaleStanding.BUILT_DIFFERENTLY:
+            return joined(f"For example ({score.label}):" if len(scores) > 1 else "", score.answer.findings[0].text)
+    return ""
 
 
 def _tally(answers: Sequence[ScaleAnswer], labels: Sequence[str]) -> str:

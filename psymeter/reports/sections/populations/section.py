@@ -9,7 +9,7 @@ from psymeter.analysis.validity.assessment import Assessment
 from psymeter.analysis.validity.departures import FEWEST
 from psymeter.analysis.validity.traits import convergences
 from psymeter.core.blocks import Block, Bullets, Conclusion, Lead, Paragraph, Section, Supplement, Table, Weight
-from psymeter.core.wording import capitalised, joined
+from psymeter.core.wording import capitalised
 from psymeter.reports.sections.populations import figures, findings, tables
 from psymeter.reports.sections.populations.methods import population_methods
 from psymeter.reports.view import StudyView
@@ -77,16 +77,17 @@ def _questionnaire_section(
         main = [*tables.answer_grids(view, title, assessments), Bullets(tables.awkward(view, assessments))]
         detail.append(tables.reliability_table(view, title, assessments, why=True))
     else:
-        main = [*(_in_words(view, each) for each in assessments), tables.reliability_table(view, title, assessments)]
+        main = [block for each in assessments for block in _in_words(view, each)]
+        main.append(tables.reliability_table(view, title, assessments))
         detail.append(tables.loading_table(view, title, assessments))
     people = Paragraph(wording.people_sentence(assessments[0]))
     return Section(heading, [people, *main, *matrices[:is_first], Supplement(detail)])
 
 
-def _in_words(view: StudyView, assessment: Assessment) -> Paragraph:
+def _in_words(view: StudyView, assessment: Assessment) -> list[Block]:
     reasons = [f"{', '.join(scales)}: {text}" for text, scales in wording.reasons(assessment).items()]
     lead = f"{view.names[assessment.sample.name]}." if len(view.populations) > 1 else ""
-    return Paragraph(joined(wording.structure_sentences(assessment), *reasons), lead=lead)
+    return [Paragraph(wording.structure_sentences(assessment), lead=lead), Bullets(reasons)]
 
 
 def _trait_section(view: StudyView) -> Section:
