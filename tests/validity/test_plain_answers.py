@@ -119,6 +119,19 @@ def test_items_that_run_against_the_key_are_put_down_to_agreeing_only_if_all_are
     assert reason([forward[0], reverse[0]]) == "Items 1 and 2 run against the key."
 
 
+@pytest.mark.parametrize(
+    ("name", "items"),
+    [
+        ("iri", {3, 4, 7, 12, 13, 14, 15, 18, 19}),
+        ("eq-short", {3, 4, 5, 7, 11, 17}),  # its options begin with agreeing
+        ("godspeed", set()),  # word pairs have no side that agrees
+    ],
+)
+def test_reverse_keyed_items_are_those_that_score_for_disagreeing(name, items):
+    key = load_key(name)
+    assert sample_of(key, np.zeros((1, key.size))).reverse_keyed == items
+
+
 def test_a_correlation_of_scales_is_said_to_be_corrected():
     answer = answers(IRI, simulated(IRI, correlation=1), reference_people(IRI))["PT"]
     assert answer.reason.startswith("Corrected for unreliability, PT and ")

@@ -8,9 +8,9 @@ import numpy as np
 
 from psymeter.analysis.validity.moments import Moments
 from psymeter.analysis.validity.structure import Factors, factor_items, published_factors, scale_numbers
+from psymeter.analysis.verdicts.agreeing import items_scored_for_disagreeing
 from psymeter.core.scores import MeasureKey
 from psymeter.instruments.schema import Instrument
-from psymeter.instruments.scoring import directions
 
 PEOPLE = "people"  # the `model` of a sheet
 
@@ -42,7 +42,7 @@ class Sample:
 
     @cached_property
     def reverse_keyed(self) -> frozenset[int]:
-        return frozenset(number for number, way in enumerate(directions(self.instrument), start=1) if way < 0)
+        return items_scored_for_disagreeing(self.instrument)
 
     @cached_property
     def whole(self) -> Moments:

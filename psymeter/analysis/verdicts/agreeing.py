@@ -74,6 +74,14 @@ def agreeing_end(instrument: Instrument) -> int:
     return 1 if instrument.points[-1] >= instrument.points[0] else -1
 
 
+def items_scored_for_disagreeing(instrument: Instrument) -> frozenset[int]:
+    """The numbers of the reverse-keyed statements, whichever end of the options agrees."""
+    if instrument.item_kind != "statement" or not has_common_steps(instrument):
+        return frozenset()
+    ways = agreeing_end(instrument) * directions(instrument)
+    return frozenset(number for number, way in enumerate(ways, start=1) if way < 0)
+
+
 @per_instrument
 def _keyed_groups(instrument: Instrument) -> np.ndarray:
     """Scales by the two directions by items, with 1 where an item belongs. Each counts in its narrowest scale."""
