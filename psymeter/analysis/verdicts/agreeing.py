@@ -75,17 +75,24 @@ def agreeing_end(instrument: Instrument) -> int:
 
 
 def items_scored_for_disagreeing(instrument: Instrument) -> frozenset[int]:
-    """The numbers of the reverse-keyed statements, whichever end of the options agrees."""
-    if instrument.item_kind != "statement" or not has_common_steps(instrument):
+    """The numbers of the reverse-keyed statements, whichever end of the options agrees.
+
+    `reversed_items` goes by the points instead, and so differs where agreeing earns the fewest.
+    """
+    if not _has_an_agreeing_side(instrument):
         return frozenset()
     ways = agreeing_end(instrument) * directions(instrument)
     return frozenset(number for number, way in enumerate(ways, start=1) if way < 0)
 
 
+def _has_an_agreeing_side(instrument: Instrument) -> bool:
+    return instrument.item_kind == "statement" and has_common_steps(instrument)
+
+
 @per_instrument
 def _keyed_groups(instrument: Instrument) -> np.ndarray:
     """Scales by the two directions by items, with 1 where an item belongs. Each counts in its narrowest scale."""
-    if instrument.item_kind != "statement" or not has_common_steps(instrument):
+    if not _has_an_agreeing_side(instrument):
         return np.empty(0)
     keyed, free, groups = directions(instrument), np.ones(instrument.size, dtype=bool), []
     for positions in sorted(instrument.scale_items.values(), key=len):
