@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from psymeter.administer.answers import PENDING
 from psymeter.administer.reading.outcome import Outcome
 from psymeter.core.blocks import Bullets, Conclusion, Doubt, Section, Weight
-from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Finding, Score, Verdict
+from psymeter.core.scores import CAUTION, OK, UNFINISHED, UNINTERPRETABLE, Score, Verdict
 from psymeter.core.text import count
 from psymeter.core.wording import joined, listed
 from psymeter.dialogue.controls.findings import UNCHECKED
@@ -18,7 +18,7 @@ from psymeter.reports.view import StudyView
 
 WIDESPREAD = 0.1  # of the headline scores
 
-Flagged = tuple[Board, Score, Finding]
+Flagged = tuple[Board, Score]
 
 
 def doubts(view: StudyView) -> Section:
@@ -99,7 +99,7 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
         for score in board.scores:
             deciding = (f for f in score.findings if f.verdict == score.verdict and f.code != UNFINISHED)
             if finding := next(deciding, None):
-                kinds.setdefault((finding.verdict, finding.code), []).append((board, score, finding))
+                kinds.setdefault((finding.verdict, finding.code), []).append((board, score))
     total = sum(len(board.scores) for board in boards)
     for verdict in (UNINTERPRETABLE, CAUTION):
         ordered = sorted((found for (own, _), found in kinds.items() if own == verdict), key=_reach, reverse=True)
@@ -116,7 +116,7 @@ def _from_verdicts(view: StudyView) -> Iterator[Doubt]:
 
 def _reach(found: Sequence[Flagged]) -> tuple[bool, int]:
     """One that bears on which subject is better comes before any other."""
-    return any(score.better for _, score, _ in found), len(found)
+    return any(score.better for _, score in found), len(found)
 
 
 def _claim(verdict: Verdict, flagged: int, total: int) -> str:
@@ -133,15 +133,15 @@ def _further(verdict: Verdict, flagged: int) -> str:
 
 
 def _evidence(view: StudyView, found: Sequence[Flagged], opening: str) -> str:
-    subjects = list(dict.fromkeys(score.subject for _, score, _ in found))
-    titles = list(dict.fromkeys(view.instrument_title(board) for board, _, _ in found))
-    board, score, _ = found[0]
+    subjects = list(dict.fromkeys(score.subject for _, score in found))
+    titles = list(dict.fromkeys(view.instrument_title(board) for board, _ in found))
+    board, score = found[0]
     whose = "every subject" if len(subjects) == len(view.names) else view.named(subjects, most=2)
     where = f"{opening} {f'{whose} on ' if view.several else ''}{listed(titles, most=3)}."
     example = ""
-    if len(subjects) > 1 or any(deciding_reason(other) != deciding_reason(score) for _, other, _ in found):
+    if len(subjects) > 1 or any(deciding_reason(other) != deciding_reason(score) for _, other in found):
         which = [view.names[score.subject]] if len(subjects) > 1 else []
-        which += [board.title] if len({own.title for own, _, _ in found}) > 1 else []
+        which += [board.title] if len({own.title for own, _ in found}) > 1 else []
         example = f"For example ({', '.join(which)}):"
     return joined(where if view.several or len(view.headlines) > 1 else "", example, deciding_reason(score))
 
